@@ -10,6 +10,8 @@
 #include <cstdlib>
 #include <string>
 
+#include "base/opencl_build.hpp"
+
 #ifdef WARPSMITH_WITH_NVTX
 #include <nvtx3/nvToolsExt.h>
 #endif
@@ -45,7 +47,8 @@ const Session& session() {
         "kernel void a(global int* p) { p[get_global_id(0)] = 1; }"
         "kernel void b(global int* p) { p[get_global_id(0)] = 2; }";
     cl_program program = CL(clCreateProgramWithSource)(context, 1, &source, nullptr, nullptr);
-    require(CL(clBuildProgram)(program, 1, &device, "", nullptr, nullptr) == CL_SUCCESS, "build");
+    const auto build = [&] { return CL(clBuildProgram)(program, 1, &device, "", nullptr, nullptr); };
+    require(warpsmith::build_opencl_program(build, [] { return std::string(); }) == CL_SUCCESS, "build");
     return Session{CL(clCreateCommandQueueWithProperties)(context, device, nullptr, nullptr), program,
                    CL(clCreateBuffer)(context, CL_MEM_READ_WRITE, 1024, nullptr, nullptr)};
   }();
