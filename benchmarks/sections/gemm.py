@@ -7,9 +7,10 @@ import gemm_lists
 
 from . import ratios
 from .ratios import Family, Lines
-from .section import Figure, Section, Step
+from .section import Figure, Section, Step, share
 from .workspace import Workspace, values_path
 
+ROCMLIR = "problems/rocmlir-gemm-configs.txt"
 DEFAULT_SIZES = [(512,) * 3, (1024,) * 3, (2048,) * 3, (4096,) * 3, (1024, 2048, 512), (2048, 1024, 2048)]
 
 
@@ -27,7 +28,7 @@ def listed(name: str) -> Lines:
 
 
 def rocmlir(dtype: str) -> Lines:
-    return ratios.from_corpus("problems/rocmlir-gemm-configs.txt", "--dtype", dtype)
+    return ratios.from_corpus(ROCMLIR, "--dtype", dtype)
 
 
 TUNED = [
@@ -43,6 +44,12 @@ UNTUNED = [
     Family("untuned_default", "Untuned, the six default sizes, bf16", sized(DEFAULT_SIZES, "bf16"), 0.85),
     Family("untuned_4096", "Untuned, 4096³, bf16", sized([(4096,) * 3], "bf16"), 0.90),
 ]
+
+
+def as_given(workspace: Workspace) -> None:
+    """The list as rocMLIR ships it, with the defaults of `bench`."""
+    results = workspace.sweep("bench", "given", "-c", workspace.corpus(ROCMLIR), "--no-tuning")
+    workspace.record(**ratios.soundness_values("given", list(ratios.pair_results(results).values())))
 
 
 def held_out(workspace: Workspace) -> None:
@@ -71,7 +78,7 @@ SECTION = Section(
     "gemm",
     "Speed-ups of tuned GEMMs over cuBLASLt's best algorithm",
     ["gpu", "cublaslt", "corpus", "torch"],
-    140,
+    170,
     [
         Step(
             "tuned",
@@ -84,6 +91,7 @@ SECTION = Section(
             lambda workspace: ratios.measure_untuned(workspace, "untuned", UNTUNED, "--sample-time", 0.25),
             ratios.figures_of("untuned", UNTUNED),
         ),
+        Step("given", as_given, [share("given_correct", "Untuned, rocMLIR's list as it is: correct")]),
         Step(
             "held-out",
             held_out,
