@@ -151,8 +151,10 @@ Swap swap_into(const ReplayRequest& request, const std::vector<std::string>& com
   write_file_atomically(swap.variant_path, swap.variant_is_source ? variant.source : variant.binary);
 
   std::optional<SwapChecker> checker;
-  if (options.check)
-    checker.emplace(work.path(), ReplayRequest{prepared.settings, {}, request.warn}, variant, swap);
+  if (options.check) {
+    checker.emplace(work.path(), ReplayRequest{prepared.settings, {}, request.warn}, variant, swap,
+                    reproducer.arguments);
+  }
   const auto answer_agents = [&](double /*elapsed_s*/) {
     if (checker) checker->poll();
     return false;

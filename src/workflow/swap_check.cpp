@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/strings.hpp"
 #include "device/device_lock.hpp"
@@ -12,11 +13,13 @@ namespace warpsmith {
 
 namespace fs = std::filesystem;
 
-SwapChecker::SwapChecker(Path agent_folder, ReplayRequest request, Variant variant, SwapSettings swap)
+SwapChecker::SwapChecker(Path agent_folder, ReplayRequest request, Variant variant, SwapSettings swap,
+                         std::vector<CapturedArgument> declared)
     : folder_(std::move(agent_folder)),
       request_(std::move(request)),
       variant_(std::move(variant)),
       swap_(std::move(swap)),
+      declared_(std::move(declared)),
       lock_(open(runner_lock_path(folder_).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)) {
   if (!lock_ || flock(lock_.get(), LOCK_EX) != 0) {
     fail(ErrorKind::missing, "cannot lock a file in {}: {}; set TMPDIR to a local folder", folder_.string(),
@@ -25,11 +28,28 @@ SwapChecker::SwapChecker(Path agent_folder, ReplayRequest request, Variant varia
   fs::create_directory(checks_folder(folder_));
 }
 
+/// An agent cannot tell the names and types of a Triton kernel's arguments, which `extract` has recorded.
+Reproducer SwapChecker::read_with_declarations(const Path& slot) const {
+  Reproducer reproducer = read_reproducer(slot);
+  if (reproducer.arguments.size() != declared_.size()) return reproducer;
+  bool has_changed = false;
+  for (std::size_t i = 0; i < declared_.size(); ++i) {
+    auto captured = std::tie(reproducer.arguments[i].name, reproducer.arguments[i].type);
+    const auto declared = std::tie(declared_[i].name, declared_[i].type);
+    if (declared_[i].name.empty() || captured == declared) continue;
+    captured = declared;
+    has_changed = true;
+  }
+  // The replay's worker reads them from there.
+  if (has_changed) write_reproducer(slot, reproducer);
+  return reproducer;
+}
+
 bool SwapChecker::passes(const Path& slot) {
   std::string launch = "a launch";
   try {
     throw_refusal(slot);
-    const Reproducer reproducer = read_reproducer(slot);
+    const Reproducer reproducer = read_with_declarations(slot);
     launch = fmt::format("launch {} ({})", reproducer.dispatch, describe(reproducer.shape));
     ReplaySettings settings = request_.settings;
     settings.folder = slot;

@@ -8,20 +8,23 @@ namespace warpsmith {
 class SwapChecker {
  public:
   /// Agents that write to `agent_folder` wait for verdicts for as long as this exists. `request.warn` hears
-  /// at once of each launch that does not pass.
-  SwapChecker(Path agent_folder, ReplayRequest request, Variant variant, SwapSettings swap);
+  /// at once of each launch that does not pass. `declared` are the extracted launch's arguments.
+  SwapChecker(Path agent_folder, ReplayRequest request, Variant variant, SwapSettings swap,
+              std::vector<CapturedArgument> declared);
 
   /// Judges the launches that wait. It throws nothing, since that would end the program.
   void poll() noexcept;
   const SwapChecks& checks() const { return checks_; }
 
  private:
+  Reproducer read_with_declarations(const Path& slot) const;
   bool passes(const Path& slot);
 
   Path folder_;
   ReplayRequest request_;
   Variant variant_;
   SwapSettings swap_;
+  std::vector<CapturedArgument> declared_;
   Descriptor lock_;
   SwapChecks checks_;
 };

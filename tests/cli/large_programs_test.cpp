@@ -3,6 +3,7 @@
 
 #include "base/strings.hpp"
 #include "cli/loop.hpp"
+#include "reproducer/reproducer.hpp"
 
 namespace warpsmith::test {
 namespace {
@@ -135,6 +136,15 @@ TEST_F(CheckedSwap, AFaultOrALaunchThatCannotBeCapturedLeavesTheProgramWhole) {
   EXPECT_THAT(check("to[1L << 44] = 0;"), AllOf(Ends(1, "sum 35200"), Ends(1, "did not run to its end")));
   EXPECT_THAT(check("", {}, "gated"),
               AllOf(Ends(1, "sum 33152"), Ends(1, "CANNOT CHECK"), Ends(1, "replaced 0")));
+}
+
+TEST_F(CheckedSwap, KnowsTheDeclarationsThatOnlyTheReproducerHas) {
+  Reproducer reproducer = read_reproducer(folder);
+  reproducer.arguments.at(1).name = "sums";
+
+  write_reproducer(folder, reproducer);
+  EXPECT_THAT(check("to[i] += 1;"), Ends(1, "argument 1 (sums): 256 i32 elements"));
+  EXPECT_THAT(check("to[i] += 1;", {"--tolerance", "sums=5"}), Ends(0, "replaced 4 launches"));
 }
 
 TEST_F(CheckedSwap, ANewSizeIsANewShapeUpToALimit) {
