@@ -149,7 +149,7 @@ class Comparison {
       max_error_ = std::max(max_error_, one.error);
       const auto is_poison = [&] {
         return std::equal(&actual[at], &actual[at] + bytes, &expected[at],
-                          [](char a, char b) { return a == static_cast<char>(~b); });
+                          [bits = poisoned_bits(span_)](char a, char b) { return (a ^ b) == bits; });
       };
       if (!before.empty() && !marked(piece.offset + at)) ++unmarked_;
       if (!is_output(piece.offset + at)) {
@@ -199,14 +199,18 @@ class Comparison {
     const bool skipped =
         longest_untouched_run_ >= skipped_run || (untouched_run_ > 0 && ends_in_last_piece());
     const bool misses_update = update_squares_ > 0 && 4 * error_squares_ > update_squares_;
+    // Another rounding carries through some of a number's bytes, which then look like poison.
+    const bool by_chance = !typed_ && wrong_.count > unwritten_.count;
     if (stray_.count > 0) {
       judgement.fault = describe(stray_, "changed that the original does not write");
-    } else if (unwritten_.count > 0) {
+    } else if (unwritten_.count > 0 && !by_chance) {
       judgement.fault = describe(unwritten_, "never written");
     } else if (skipped) {
       judgement.fault = describe(untouched_, "left unchanged that the original changes");
     } else if (wrong_.count > 0) {
-      judgement.fault = describe(wrong_, tolerance_ + rtol_ > 0 ? "off by more than " + limits : "different");
+      Faults wrong = wrong_;
+      wrong.count += unwritten_.count;
+      judgement.fault = describe(wrong, tolerance_ + rtol_ > 0 ? "off by more than " + limits : "different");
       if (!typed_ && usage_ != nullptr) {
         judgement.fault += fmt::format("; its type is unknown, so to allow for rounding give --dtype {}TYPE",
                                        span_.keys.empty() ? "" : span_.keys.front() + "=");
@@ -258,6 +262,13 @@ class Comparison {
 };
 
 }  // namespace
+
+char poisoned_bits(const MemorySpan& span) {
+  // The complement of an integer 0 is -1, which a variant that may be off by one can really write.
+  const bool is_inexact_integer =
+      span.type != nullptr && span.type->exponent_bits == 0 && (span.tolerance || span.rtol);
+  return static_cast<char>(is_inexact_integer ? 0xaa : 0xff);
+}
 
 Judgement judge_original(const Stage& stage, const StagedKernel& kernel, const MemorySpan& span,
                          const Spread* spread) {

@@ -23,6 +23,9 @@ struct Usage {
   ByteMask written;  ///< Empty if no byte is.
 };
 
+/// The bits of each byte in which poison differs from the right answer.
+char poisoned_bits(const MemorySpan& span);
+
 struct Judgement {
   bool identical = true;
   std::string fault;     ///< Empty if it passes.

@@ -19,8 +19,9 @@ void mark_differences(ByteMask& mask, const MemorySpan& span, const Piece& piece
   }
 }
 
-std::string complement(std::string bytes) {
-  for (char& byte : bytes) byte = static_cast<char>(~byte);
+std::string poison_for(const Stage& stage, const MemorySpan& span, const Piece& piece) {
+  std::string bytes = stage.expected(piece);
+  for (const char bits = poisoned_bits(span); char& byte : bytes) byte = static_cast<char>(byte ^ bits);
   return bytes;
 }
 
@@ -50,7 +51,7 @@ Usage visible_usage(const Stage& stage, const MemorySpan& span) {
 void poison(Stage& stage, const StagedKernel& kernel, const MemorySpan& span, const ByteMask* mask,
             std::optional<char> byte) {
   for (const Piece& piece : pieces_of(span)) {
-    std::string bytes = byte ? std::string(piece.bytes, *byte) : complement(stage.expected(piece));
+    std::string bytes = byte ? std::string(piece.bytes, *byte) : poison_for(stage, span, piece);
     const std::string before = mask != nullptr ? stage.before(piece) : std::string();
     for (std::size_t i = 0; i < before.size(); ++i) {
       if (!(*mask)[piece.offset + i]) bytes[i] = before[i];
@@ -65,7 +66,7 @@ ByteMask writes_over_poison(Stage& stage, StagedKernel& kernel, const MemorySpan
   stage.run(kernel);
   ByteMask written;
   for (const Piece& piece : pieces_of(span)) {
-    mark_differences(written, span, piece, stage.actual(kernel, piece), complement(stage.expected(piece)));
+    mark_differences(written, span, piece, stage.actual(kernel, piece), poison_for(stage, span, piece));
   }
   return written;
 }

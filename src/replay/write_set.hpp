@@ -1,6 +1,6 @@
 // Finds which bytes the original writes. Comparing memory before and after cannot: an output that already
-// held the right answer looks like an input. Poison is the complement of the right answer, so no write
-// of that answer can go unseen.
+// held the right answer looks like an input. Poison differs from the right answer in every byte, so no
+// write of that answer can go unseen.
 #pragma once
 
 #include "replay/judge.hpp"
@@ -14,7 +14,7 @@ bool matches_program(const Stage& stage, const StagedKernel& original, const std
 /// The bytes that the program's launch changed, as all that is known of a span that was not probed.
 Usage visible_usage(const Stage& stage, const MemorySpan& span);
 
-/// Poisons the bytes of `mask`, or with a null mask the whole span. `byte` replaces the complement.
+/// Poisons the bytes of `mask`, or with a null mask the whole span. `byte` replaces the usual poison.
 /// Call it after `Stage::restore`.
 void poison(Stage& stage, const StagedKernel& kernel, const MemorySpan& span, const ByteMask* mask,
             std::optional<char> byte = {});

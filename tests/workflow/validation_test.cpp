@@ -80,6 +80,24 @@ TEST_F(Validating, AnOutputThatAlreadyHeldTheAnswerHidesNothing) {
               HasSubstr("fail: argument 0 (in): 1 f32 element changed"));
 }
 
+TEST_F(Validating, AnIntegerThatIsOffByOneIsNotTakenForPoison) {
+  out_type = "int";
+  const std::string zeros(count * sizeof(int), 0);
+  capture("out[i] = 0;", {floats(1), zeros}, zeros);
+  const BufferRules within_one{.tolerances = {"out=1"}};
+  EXPECT_THAT(verdict("out[i] = -(i & 1);", within_one), HasSubstr("pass: argument 1 (out): 128 i32"));
+  EXPECT_THAT(verdict("if (i > 0) out[i] = 0;", within_one), HasSubstr("1 i32 element never written"));
+}
+
+TEST_F(Validating, ACarryInABufferOfUnknownTypeIsNotTakenForPoison) {
+  out_type = "void";
+  const std::string store = "((global uint*)out)[i] = as_uint(in[i])";
+  capture(store + ";", {floats(1), floats(0)}, floats(1));
+  EXPECT_THAT(verdict(store + " - (i == 0 ? 1 : -1);"),
+              testing::AllOf(HasSubstr("258 bytes different"), HasSubstr("give --dtype")));
+  EXPECT_THAT(verdict("if (i > 0) " + store + ";"), HasSubstr("4 bytes never written"));
+}
+
 TEST_F(Validating, WhatTheOriginalSkipsMustStay) {
   capture("if (i < 200) out[i] = in[i];", {floats(1), floats(3)},
           floats(1).substr(0, 800) + floats(3).substr(800));
