@@ -93,7 +93,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="for the runs; with them in it, no device is needed")
     measured.add_options(parser)
     parser.add_argument("--runs", type=int, default=7)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=12)
     parser.add_argument("--provider", default="warpsmith")
     parser.add_argument("--sample-time", type=float, default=0.06, help="seconds for each case and round")
     parser.add_argument("--unit", type=int, default=512, help="the smallest dimension; 32 suits a CPU")
@@ -107,7 +107,10 @@ def main() -> None:
     runs = [measure(options, options.folder / f"run{i + 1}.json") for i in range(options.runs)]
     print(f"{len(runs)} runs on {runs[0]['run']['device']['name']}, in {time.monotonic() - start:.0f} s")
     most = min(max(result["round"] for result in run["results"]) for run in runs)
-    rates = [report_rates(options.warpsmith, runs, rounds) for rounds in sorted({1, min(3, most), most})]
+    rates = [
+        report_rates(options.warpsmith, runs, rounds)
+        for rounds in sorted({1, min(3, most), min(5, most), min(8, most), most})
+    ]
     measured.record(options.values, **rates[-1])
 
 

@@ -158,9 +158,9 @@ READERS = Section(
 )
 COMPARE = Section(
     "compare",
-    "`compare` on five runs of an unchanged benchmark, of 20 cases and five rounds, each against each",
+    "`compare` on five runs of an unchanged benchmark, of 20 cases and twelve rounds, each against each",
     ["gpu"],
-    90,
+    175,
     [
         Step(
             "rates",
