@@ -54,6 +54,12 @@ if(NOT WARPSMITH_FONT)
 endif()
 warpsmith_stop_if_missing()
 
+# src/base/fmt_library.cpp names internals of fmt 9 and 10. Any other version is used from its headers alone.
+file(STRINGS ${WARPSMITH_fmt_INCLUDE}/fmt/core.h fmt_is_known REGEX "^#define FMT_VERSION (9|10)[0-9][0-9][0-9][0-9]$")
+if(NOT fmt_is_known)
+  target_compile_definitions(deps::fmt INTERFACE FMT_HEADER_ONLY)
+endif()
+
 # CUDA is optional: from the wheels that ./dev unpacks into the build folder, from those in pip's build
 # environment, which is on the prefix path, or from a toolkit.
 set(wheel_folders ${PROJECT_BINARY_DIR}/wheels ${CMAKE_PREFIX_PATH})
