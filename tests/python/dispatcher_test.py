@@ -171,10 +171,14 @@ def test_a_dispatcher_raises_what_a_registry_reports():
         Registry().build(device="opencl:99")
 
 
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("dtype", ["fp16", "bf16", "fp32"])
-def test_the_example(examples, dtype):
+def test_the_example(examples, dtype, device):
+    """It takes the best device there is."""
     command = [sys.executable, examples / "python/time_gemm.py", "--dtype", dtype, "96", "257"]
-    assert subprocess.check_output(command, text=True).count("TFLOP/s") == 2
+    printed = subprocess.check_output(command, text=True)
+    assert printed.count("TFLOP/s") == 2
+    assert device is None or "mma_128x128" in printed or "fma_128x128" in printed
 
 
 @pytest.mark.gpu
