@@ -91,7 +91,7 @@ PYTORCH = Section(
     "pytorch",
     "Training steps, from a trace through `problems` and `tune` to `warpsmith.torch.apply`",
     ["gpu", "cublaslt", "cudnn", "torch", "package"],
-    150,
+    170,
     [
         training_step("gpt2", "GPT-2, bf16, 16×1024 tokens", 1.20, "a padded vocabulary"),
         training_step("resnet50", "ResNet-50, f16 NCHW, batch 256", 1.08, "`channels_last`"),
@@ -101,7 +101,7 @@ SUITE = Section(
     "suite",
     "`suite` on the example KernelBench level",
     ["gpu", "torch"],
-    90,
+    130,
     [
         Step(
             "level",

@@ -45,7 +45,7 @@ EXTRACTION = Section(
     "extraction",
     "Kernels of unmodified PyTorch programs",
     ["gpu", "torch", "triton"],
-    80,
+    60,
     [
         script_step(
             "torch_capture.py",
@@ -73,7 +73,7 @@ PRODUCTION = Section(
     "production",
     "CUDA graphs, Triton, a huge allocation, two ranks, and every kernel of two training steps",
     ["gpu", "torch", "triton"],
-    240,
+    170,
     [
         script_step(
             "torch_production.py",
@@ -160,7 +160,7 @@ COMPARE = Section(
     "compare",
     "`compare` on five runs of an unchanged benchmark, of 20 cases and twelve rounds, each against each",
     ["gpu"],
-    175,
+    180,
     [
         Step(
             "rates",
