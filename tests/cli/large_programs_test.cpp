@@ -141,7 +141,6 @@ TEST_F(CheckedSwap, AFaultOrALaunchThatCannotBeCapturedLeavesTheProgramWhole) {
 TEST_F(CheckedSwap, KnowsTheDeclarationsThatOnlyTheReproducerHas) {
   Reproducer reproducer = read_reproducer(folder);
   reproducer.arguments.at(1).name = "sums";
-
   write_reproducer(folder, reproducer);
   EXPECT_THAT(check("to[i] += 1;"), Ends(1, "argument 1 (sums): 256 i32 elements"));
   EXPECT_THAT(check("to[i] += 1;", {"--tolerance", "sums=5"}), Ends(0, "replaced 4 launches"));

@@ -57,6 +57,22 @@ TEST(Selection, ATileSteersTheChoiceWithinTheBestFamily) {
   }
 }
 
+TEST(Selection, ComposableKernelsExampleGetsItsTileInEachType) {
+  for (const ElementType type : {ElementType::f16, ElementType::bf16, ElementType::f32}) {
+    const KernelConfig config{.dtype_a = std::string(name(type)),
+                              .tile_m = 128,
+                              .tile_n = 128,
+                              .tile_k = 32,
+                              .pipeline = "compv4",
+                              .scheduler = "intrawave"};
+    const Selector selector{hopper, std::make_shared<TuningTable>(), config};
+    for (const std::int64_t side : {1024, 2048}) {
+      EXPECT_THAT(selector.select({make_gemm(type, side, side, side)}, full_alignment_bytes).plan.config,
+                  HasSubstr(type == ElementType::f32 ? "fma_128x128" : "mma_128x128"));
+    }
+  }
+}
+
 TEST(Selection, ASchedulerChoosesHowWarpgroupsShareTiles) {
   const auto chosen = [](const char* scheduler) {
     return choose(full_alignment_bytes, KernelConfig{.tile_m = 128, .tile_n = 128, .scheduler = scheduler})

@@ -178,7 +178,7 @@ def test_the_example(examples, dtype, device):
     command = [sys.executable, examples / "python/time_gemm.py", "--dtype", dtype, "96", "257"]
     printed = subprocess.check_output(command, text=True)
     assert printed.count("TFLOP/s") == 2
-    assert device is None or "mma_128x128" in printed or "fma_128x128" in printed
+    assert device is None or ("fma_" if dtype == "fp32" else "mma_") in printed
 
 
 @pytest.mark.gpu
