@@ -107,10 +107,8 @@ def main() -> None:
     runs = [measure(options, options.folder / f"run{i + 1}.json") for i in range(options.runs)]
     print(f"{len(runs)} runs on {runs[0]['run']['device']['name']}, in {time.monotonic() - start:.0f} s")
     most = min(max(result["round"] for result in run["results"]) for run in runs)
-    rates = [
-        report_rates(options.warpsmith, runs, rounds)
-        for rounds in sorted({1, min(3, most), min(5, most), min(8, most), most})
-    ]
+    fewer = [rounds for rounds in (1, 3, 5, 8) if rounds < most]
+    rates = [report_rates(options.warpsmith, runs, rounds) for rounds in [*fewer, most]]
     measured.record(options.values, **rates[-1])
 
 
