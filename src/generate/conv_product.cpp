@@ -14,7 +14,6 @@ namespace warpsmith {
 namespace {
 
 constexpr std::string_view prefix = "im2col";
-constexpr std::string_view tile_prefix = "wgmma";
 constexpr std::int64_t most_count = (std::int64_t{1} << 31) - 65536;
 
 std::int64_t step_depth(const Conv& conv) { return WgmmaConfig::step_bytes / size_bytes(conv.type); }
@@ -144,17 +143,14 @@ std::string fold_obstacle(const Conv& conv) {
 
 std::string name(const ConvConfig& config) {
   const OutputBlock block = config.block;
-  return fmt::format("{}{}{}{}{}{}{}", prefix, name(config.tile).substr(tile_prefix.size()),
-                     config.swap ? "_swap" : "", config.fold ? "_fold" : "", config.pick ? "_pick" : "",
+  return fmt::format("{}{}{}{}{}{}", tile_name(prefix, config.tile), config.swap ? "_swap" : "",
+                     config.fold ? "_fold" : "", config.pick ? "_pick" : "",
                      block != OutputBlock{} ? fmt::format("_b{}x{}", block.down, block.across) : "",
                      parts_suffix(config.parts));
 }
 
 std::optional<ConvConfig> parse_conv_config(std::string_view text) {
-  const std::vector<std::string_view> fields = split(text, '_');
-  if (fields.size() < 5) return std::nullopt;
-  const auto tile = parse_wgmma_config(
-      fmt::format("{}_{}_{}_{}_{}", tile_prefix, fields[1], fields[2], fields[3], fields[4]));
+  const std::optional<WgmmaConfig> tile = parse_leading_tile(text);
   if (!tile) return std::nullopt;
   ConvConfig config{*tile, contains(text, "_swap"), contains(text, "_fold"), contains(text, "_pick")};
   read_field(text, "b", {&config.block.down, &config.block.across});

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "base/error.hpp"
 #include "generate/async_conv.hpp"
@@ -14,6 +15,7 @@
 #include "generate/depthwise_conv.hpp"
 #include "generate/family.hpp"
 #include "generate/mfma_families.hpp"
+#include "generate/planes_conv.hpp"
 #include "generate/pointwise_conv.hpp"
 #include "generate/tiled_conv.hpp"
 #include "generate/tiled_gemm.hpp"
@@ -30,8 +32,8 @@ auto families_for(const Gemm& /*gemm*/) {
 
 /// A family is given the convolution as it was written, and calls `plain` itself.
 auto families_for(const Conv& /*conv*/) {
-  return std::array{depthwise_family, pointwise_family, im2col_family,    gather_family,
-                    mfma_conv_family, cpu_conv_family,  tiled_conv_family};
+  return std::array{depthwise_family, pointwise_family, im2col_family,   planes_family,
+                    gather_family,    mfma_conv_family, cpu_conv_family, tiled_conv_family};
 }
 
 void require_supported(const Problem& problem) {
@@ -42,9 +44,15 @@ void require_supported(const Problem& problem) {
 template <typename Operation>
 std::vector<Estimate> rank(const Operation& operation, const DeviceInfo& device) {
   std::vector<Estimate> all;
-  for (const Family<Operation>& family : families_for(operation))
+  std::set<std::string_view> only_if_tuned;
+  for (const Family<Operation>& family : families_for(operation)) {
     std::ranges::move(family.estimates(operation, device), std::back_inserter(all));
+    if (family.only_if_tuned) only_if_tuned.insert(family.prefix);
+  }
   std::ranges::stable_sort(all, {}, &Estimate::predicted_ns);
+  const auto first = std::ranges::find_if(
+      all, [&](const Estimate& estimate) { return !only_if_tuned.contains(family_of(estimate.config)); });
+  if (first != all.end()) std::rotate(all.begin(), first, first + 1);
   return all;
 }
 

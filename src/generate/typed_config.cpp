@@ -10,6 +10,7 @@
 #include "generate/conv_product.hpp"
 #include "generate/gather_product.hpp"
 #include "generate/mfma_config.hpp"
+#include "generate/planes_product.hpp"
 #include "generate/pointwise_conv.hpp"
 #include "generate/wgmma_config.hpp"
 
@@ -40,6 +41,8 @@ constexpr Syntax syntaxes[] = {
     {"fma_128x128x8_w2x2_s4", is_async},
     {"im2col_128x256_coop_s4_c1x2",
      [](std::string_view name) { return parse_conv_config(name).has_value(); }},
+    {"planes_128x256_coop_s4_c2x1_d64x3",
+     [](std::string_view name) { return parse_planes_config(name).has_value(); }},
     {"gemm_wgmma_128x256_coop_s4_c2x1",
      [](std::string_view name) {
        const auto config = parse_pointwise_config(name);

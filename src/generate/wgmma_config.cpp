@@ -105,6 +105,17 @@ std::optional<WgmmaConfig> parse_wgmma_config(std::string_view text) {
   return std::nullopt;
 }
 
+std::string tile_name(std::string_view family, const WgmmaConfig& tile) {
+  const std::string own = name(tile);
+  return std::string(family) + own.substr(own.find('_'));
+}
+
+std::optional<WgmmaConfig> parse_leading_tile(std::string_view text) {
+  const std::vector<std::string_view> fields = split(text, '_');
+  if (fields.size() < 5) return std::nullopt;
+  return parse_wgmma_config(fmt::format("wgmma_{}_{}_{}_{}", fields[1], fields[2], fields[3], fields[4]));
+}
+
 std::int64_t wgmma_steps(const Gemm& gemm) { return ceil_div(gemm.k * size_bytes(gemm.a_type), step_bytes); }
 
 std::string wgmma_obstacle(const Gemm& gemm, const DeviceInfo& device) {

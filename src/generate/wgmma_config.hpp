@@ -44,6 +44,10 @@ struct WgmmaConfig {
 std::string name(const WgmmaConfig& config);
 std::optional<WgmmaConfig> parse_wgmma_config(std::string_view text);
 
+/// A convolution's name starts as its tile's does, but for the family: "im2col_128x256_coop_s4_c1x2".
+std::string tile_name(std::string_view family, const WgmmaConfig& tile);
+std::optional<WgmmaConfig> parse_leading_tile(std::string_view text);
+
 /// Why no configuration can run this problem; empty if some can.
 std::string wgmma_obstacle(const Gemm& gemm, const DeviceInfo& device);
 /// Why this configuration is not valid; empty if it is.

@@ -121,6 +121,13 @@ double predicted_ns(const WgmmaConfig& config, const Gemm& gemm, const DeviceInf
   return product_ns(config, gemm, {.memory_ns = memory_ns(gemm, model)}, device, model);
 }
 
+double tiles_ns(WgmmaSchedule schedule, double waves, double multiply_ns, double store_ns,
+                const ModelConstants& model) {
+  const double one = multiply_ns + store_ns;
+  if (schedule != ping_pong) return waves * one;
+  return one + (waves - 1) * std::max(multiply_ns + model.ping_pong_interference * store_ns, one / 2);
+}
+
 double product_ns(const WgmmaConfig& config, const Gemm& gemm, const Traffic& traffic,
                   const DeviceInfo& device, const ModelConstants& model) {
   const WgmmaLayout layout = lay_out(config, gemm, device);
@@ -136,14 +143,8 @@ double product_ns(const WgmmaConfig& config, const Gemm& gemm, const Traffic& tr
     store += model.split_latency_ns + 4.0 * config.tile_m * config.tile_n * (config.split - 1) /
                                           config.split / model.split_bytes_per_ns;
   }
-  double all_tiles = waves * (multiply + store);
-  if (config.schedule == ping_pong) {
-    all_tiles =
-        multiply + store +
-        (waves - 1) * std::max(multiply + model.ping_pong_interference * store, (multiply + store) / 2);
-  } else if (shares_units) {
-    all_tiles = waves / 2 * multiply * model.shared_unit_slowdown + store;
-  }
+  const double all_tiles = shares_units ? waves / 2 * multiply * model.shared_unit_slowdown + store
+                                        : tiles_ns(config.schedule, waves, multiply, store, model);
   const double launch = config.prefetches > 0        ? model.prefetching_launch_ns
                         : layout.resident_blocks > 1 ? model.light_launch_ns
                                                      : model.launch_ns;

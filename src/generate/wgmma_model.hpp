@@ -11,6 +11,10 @@ namespace warpsmith {
 double predicted_ns(const WgmmaConfig& config, const Gemm& gemm, const DeviceInfo& device,
                     const ModelConstants& model = {});
 
+/// Of one block's tiles, from the times of one.
+double tiles_ns(WgmmaSchedule schedule, double waves, double multiply_ns, double store_ns,
+                const ModelConstants& model);
+
 /// How a product differs from the GEMM of its shape.
 struct Traffic {
   double memory_ns = 0;

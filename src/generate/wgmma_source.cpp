@@ -22,7 +22,8 @@ std::string multiply_function(const WgmmaConfig& config, const WgmmaLayout& layo
   const bool integers = is_integer(a.given.type);
   const int a_operands = layout.a_in_registers ? 4 : 1;
   std::string modifiers = integers ? "" : ", 1, 1";
-  if (bytes == 2) modifiers += fmt::format(", {:d}, {:d}", !a.k_major(), !b.k_major());
+  if (bytes == 2 && !layout.a_in_registers) modifiers += fmt::format(", {:d}", !a.k_major());
+  if (bytes == 2) modifiers += fmt::format(", {:d}", !b.k_major());
   return fmt::format(
       R"(static __device__ __forceinline__ void multiply(Sum (&d)[{count}], {a_parameter}, u64 b, bool accumulate) {{
   asm volatile("{{ .reg .pred keep; setp.ne.u32 keep, %{flag}, 0;"

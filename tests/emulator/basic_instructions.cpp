@@ -41,12 +41,14 @@ void start_copy(Call& call) {
 }
 
 void wait_for_copies(Call& call) {
-  auto& copies = call.thread.copies;
-  for (; !copies.empty() && copies.front().group + call[0] < call.thread.copy_groups; copies.pop_front()) {
-    const PendingCopy& copy = copies.front();
-    std::memset(copy.to, 0, copy.bytes);
-    if (copy.valid_bytes > 0) std::memcpy(copy.to, copy.from, copy.valid_bytes);
-  }
+  if (call.thread.copy_groups > call[0]) call.thread.land_copies(call.thread.copy_groups - call[0]);
+}
+
+void synchronise(Call& call) {
+  Block& block = *call.thread.block;
+  if (call.size() == 1) return call.thread.meet(block.meeting);
+  call.thread.meet(
+      block.named_meetings.try_emplace(call[0], Meeting{static_cast<int>(call[1])}).first->second);
 }
 
 Action conversion(std::string_view opcode) {
@@ -67,6 +69,18 @@ Action conversion(std::string_view opcode) {
   };
 }
 
+/// A selector's fourth bit asks for the byte's sign in its place.
+void permute(Call& call) {
+  const Word bytes = call[2] << 32 | (call[1] & 0xffffffff);
+  Word result = 0;
+  for (int i = 0; i < 4; ++i) {
+    const Word selector = call[3] >> 4 * i;
+    const Word byte = bytes >> 8 * (selector & 7) & 0xff;
+    result |= ((selector & 8) != 0 ? (byte >> 7) * 0xff : byte) << 8 * i;
+  }
+  call.set(0, result);
+}
+
 void shuffle(const Lanes& lanes) {
   std::array<Word, warp_lanes> values{};
   for (int i = 0; i < warp_lanes; ++i) values[i] = (*lanes[i])[1];
@@ -85,8 +99,9 @@ Action basic_action(std::string_view opcode) {
   if (is("mov.u32")) return [](Call& call) { call.set(0, call[1]); };
   if (is("setp.eq.") || is("setp.ne."))
     return [equal = is("setp.eq.")](Call& call) { call.set(0, (call[1] == call[2]) == equal ? 1 : 0); };
+  if (opcode == "prmt.b32") return permute;
   if (is("selp.")) return [](Call& call) { call.set(0, call[call[3] != 0 ? 1 : 2]); };
-  if (is("bar.sync")) return [](Call& call) { call.thread.meet(call.thread.block->meeting); };
+  if (is("bar.sync")) return synchronise;
   if (is("bar.warp.sync")) return [](Call& call) { call.thread.with_warp(call, [](const Lanes&) {}); };
   if (is("shfl.sync.idx")) return [](Call& call) { call.thread.with_warp(call, shuffle); };
   if (is("elect.sync")) return [](Call& call) { call.set(1, call.thread.lane() == 0 ? 1 : 0); };

@@ -48,6 +48,11 @@ void wait_for_phase(Call& call) {
   call.set(0, 1);
 }
 
+void arrive_after_copies(Call& call) {
+  call.thread.land_copies(call.thread.copy_groups + 1);
+  update(call.thread, call[0], 1, 0);
+}
+
 void send(Call& call) {
   for (Word i = 0; i < 4; ++i) {
     const Word word = call[1 + i];
@@ -147,6 +152,7 @@ Action hopper_action(std::string_view opcode) {
   if (is("mapa.")) return [](Call& call) { call.set(0, in_block(call[1], call[2])); };
   if (is("barrier.cluster.arrive")) return arrive_at_cluster;
   if (is("barrier.cluster.wait")) return wait_for_cluster;
+  if (is("cp.async.mbarrier.arrive.noinc")) return arrive_after_copies;
   if (is("st.async")) return send;
   if (is("cp.async.bulk.tensor")) {
     return contains(opcode, ".global.shared")

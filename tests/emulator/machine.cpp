@@ -1,6 +1,7 @@
 #include "emulator/machine.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <unordered_map>
 
 #include "base/error.hpp"
@@ -66,6 +67,14 @@ void Thread::meet(Meeting& meeting) {
   const Word round = meeting.completed;
   meeting.arrive();
   wait_for_change(meeting.completed, round);
+}
+
+void Thread::land_copies(Word group) {
+  for (; !copies.empty() && copies.front().group < group; copies.pop_front()) {
+    const PendingCopy& copy = copies.front();
+    std::memset(copy.to, 0, copy.bytes);
+    if (copy.valid_bytes > 0) std::memcpy(copy.to, copy.from, copy.valid_bytes);
+  }
 }
 
 void Thread::with_warp(Call& call, const std::function<void(const Lanes&)>& work) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <span>
 
 #include "base/launch_shape.hpp"
@@ -68,6 +69,7 @@ struct Block {
   Meeting meeting;
   std::vector<Warp> warps;
   std::vector<Wave> waves;
+  std::map<Word, Meeting> named_meetings;  ///< Of barriers that only some threads use.
 };
 
 struct PendingCopy {
@@ -92,6 +94,8 @@ struct Thread {
   /// Pauses until `counter` is no longer `seen`.
   void wait_for_change(const Word& counter, Word seen);
   void meet(Meeting& meeting);
+  /// Completes the cp.async copies of the groups before this one.
+  void land_copies(Word group);
   /// Once the whole warp is at this statement, one lane calls `work` with everyone's call.
   void with_warp(Call& call, const std::function<void(const Lanes&)>& work);
   /// Throws unless the bytes exist and the address is a multiple of `alignment`.

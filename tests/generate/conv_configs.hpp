@@ -7,6 +7,7 @@
 #include "generate/async_conv.hpp"
 #include "generate/generator.hpp"
 #include "generate/im2col_model.hpp"
+#include "generate/planes_model.hpp"
 #include "support/conv_cases.hpp"
 
 namespace warpsmith::test {
@@ -38,6 +39,7 @@ inline std::vector<std::string> unlikely_configs(const Conv& conv, int seed, con
     if (!all.empty()) configs.push_back(name(all[std::mt19937(seed)() % all.size()]));
   };
   add_one(im2col_configs(plain(conv), device));
+  add_one(planes_configs(plain(conv), device));
   add_one(gather_configs(plain(conv), device));
   return configs;
 }
@@ -46,6 +48,27 @@ inline std::vector<std::string> sweep_configs(const Conv& conv, int seed, const 
   std::vector<std::string> configs = first_of_each_family(conv, device);
   std::ranges::copy(unlikely_configs(conv, seed, device), std::back_inserter(configs));
   return configs;
+}
+
+/// The general sweep seldom draws what `planes` takes, or enough of it to go round a ring.
+inline std::pair<Conv, std::string> planes_case(int index, const DeviceInfo& device) {
+  std::mt19937 random(index);
+  for (;;) {
+    Conv conv = random_conv(index % 4 == 0 ? ElementType::bf16 : ElementType::f16, random);
+    conv.in_layout = conv.out_layout = ConvLayout::nchw;
+    if (index % 6 == 5) {
+      // Few of the drawn filters have one tap.
+      for (ConvAxis* axis : {&conv.h, &conv.w})
+        *axis = {.input = axis->input, .stride = index % 12 == 5 ? 2 : 1};
+    }
+    conv.n *= 1 + static_cast<std::int64_t>(random() % 6);
+    (random() % 2 == 0 ? conv.c : conv.k) *= 1 + static_cast<std::int64_t>(random() % 6);
+    const std::vector<PlanesConfig> configs = planes_configs(plain(conv), device);
+    if (configs.empty() || flops({conv}) > 1e8) continue;
+    PlanesConfig config = configs[random() % configs.size()];
+    if (random() % 2 == 0) config.slabs = config.tile.stages = 2;
+    return {conv, name(config)};
+  }
 }
 
 /// Small layers that reach each way of moving the data, with a configuration that takes it.
@@ -70,6 +93,17 @@ inline std::vector<std::pair<std::string, std::string>> arrangement_cases() {
           {"convfp16 -F 2 " + halving, tile + "_swap_b1x2"},
           {"convfp16 -F 1 " + halving, tile + "_swap_pick"},
           {"convfp16 -F 4 " + halving, tile + "_pick_r2"},
+          {"convfp16 -F 1 -H 14 -W 14 " + pointwise, "planes_128x128_ping_s3_c1x1_d64x2"},
+          {"convbfp16 -F 2 -H 7 -W 7 " + pointwise, "planes_128x256_coop_s4_c2x1_d64x3"},
+          {"convfp16 -F 2 " + window, "planes_256x64_coop_s4_c1x1_d32x2"},
+          {"convfp16 -F 1 -u 2 -v 2 " + window, "planes_256x128_coop_s4_c1x1_d16x3"},
+          {"convfp16 -F 2 -n 15 -c 27 -k 6 -H 18 -W 18 -y 5 -x 3 -p 2 -q 2 -l 2 -j 4",
+           "planes_256x96_coop_s2_c2x1_d16x2"},
+          {"convfp16 -F 2 -H 14 -W 14 -u 2 -v 2 " + pointwise, "planes_128x128_ping_s3_c1x1_d64x2"},
+          {"convfp16 -F 2 -H 10 -W 56 -u 2 -v 2 " + pointwise, "planes_64x256_ping_s3_c1x1_d64x2"},
+          {"convfp16 -F 4 " + window, "planes_128x128_coop_s4_c2x1_d128x2_r2"},
+          {"convfp16 -F 4 -H 14 -W 14 " + pointwise, "planes_256x96_coop_s3_c1x1_d64x2_r3"},
+          {"convfp16 -F 4 " + halving, "planes_128x64_coop_s3_c1x1_d64x2"},
           {"convfp16 -F 1 -H 14 -W 14 " + pointwise, mma},
           {"convfp16 -F 4 -H 14 -W 14 " + pointwise, mma + "_r9"},
           {"convfp16 -F 2 -H 7 -W 7 " + pointwise, mma},

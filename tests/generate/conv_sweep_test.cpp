@@ -4,6 +4,7 @@
 #include "conv_configs.hpp"
 #include "generate/resources.hpp"
 #include "measure/conv_checker.hpp"
+#include "support/checks.hpp"
 #include "support/devices.hpp"
 #include "support/sweep.hpp"
 
@@ -113,6 +114,20 @@ TEST_P(HopperConvKernels, EachArrangementIsRight) {
   for (const auto& [line, config] : test::arrangement_cases()) expect_correct(conv_of(line), {config});
 }
 
+TEST_P(HopperConvKernels, ASweepOfPlanesIsRight) {
+  if (device().info().arch != "sm_90") GTEST_SKIP() << "this family is for Hopper";
+  const auto [part, parts] = test::sweep_part();
+  for (int index = part; index < test::sweep_length(40); index += parts) {
+    // With few SMs, each block gets several tiles.
+    DeviceInfo target = device().info();
+    if (index % 2 == 0) target.compute_units = 4;
+    const auto [conv, config] = test::planes_case(index, target);
+    const auto launchable = bind_plan(plan_problem({conv}, target, config), device());
+    EXPECT_EQ(test::check_conv(device(), conv, *launchable).fault, "")
+        << config << " for " << to_line({conv});
+  }
+}
+
 ON_GPU(HopperConvKernels);
 ON_CPU(ConvKernels);
 ON_GPU(ConvKernels);
@@ -138,13 +153,14 @@ class ConvCompile : public testing::Test {
     }
   }
 
-  static void expect_clean(const Target& target, const Conv& conv, const std::string& config) {
+  static KernelResources expect_clean(const Target& target, const Conv& conv, const std::string& config) {
     const KernelPlan plan = plan_problem({conv}, target.device, config);
     const KernelBinary binary = compile_cached(*target.compiler, plan.source);
     const KernelResources resources = parse_resources(binary.log);
     const std::string what = plan.config + " on " + target.device.arch + " for " + to_line({conv});
     EXPECT_EQ(resources.spill_bytes + resources.stack_bytes, 0) << what;
     EXPECT_THAT(binary.log, testing::Not(HasSubstr("(C75"))) << what;
+    return resources;
   }
 };
 
@@ -161,6 +177,16 @@ TEST_F(ConvCompile, TheSweepIsFreeOfSpills) {
 TEST_F(ConvCompile, EachArrangementIsFreeOfSpills) {
   const Target target = offline_target("sm_90");
   for (const auto& [line, config] : test::arrangement_cases()) expect_clean(target, conv_of(line), config);
+}
+
+TEST_F(ConvCompile, TheSweepOfPlanesIsFreeOfSpills) {
+  const Target target = offline_target("sm_90");
+  const auto [part, parts] = test::sweep_part();
+  for (int index = part; index < test::sweep_length(16); index += parts) {
+    const auto [conv, config] = test::planes_case(index, target.device);
+    // Its warpgroups trade registers on the assumption that each thread starts with this many.
+    EXPECT_EQ(expect_clean(target, conv, config).registers, 168) << config;
+  }
 }
 
 TEST_F(ConvCompile, OtherArchitecturesGetTensorCoresWithoutSpills) {

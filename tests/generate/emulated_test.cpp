@@ -66,6 +66,14 @@ TEST_P(EmulatedKernels, ASweepOfConvolutionsIsRight) {
   }
 }
 
+TEST_P(EmulatedKernels, ASweepOfPlanesIsRight) {
+  const auto [part, parts] = test::sweep_part();
+  for (int index = part; index < test::sweep_length(6); index += parts) {
+    const auto [conv, config] = test::planes_case(index, hopper);
+    expect_correct(conv, config);
+  }
+}
+
 TEST_P(EmulatedKernels, EachArrangementIsRight) {
   for (const auto& [line, config] : test::arrangement_cases()) expect_correct(test::conv_of(line), config);
 }

@@ -1,0 +1,167 @@
+// Slabs: runs of a channels-first image's planes, kept in shared memory as they lie in global memory.
+//
+// A plane need not start on 16 bytes, so it is copied in whole chunks from the one in which it starts, and
+// arrives `shift` elements late. Images are multiples of 16 bytes, so the shift depends only on the channel's
+// remainder by 8. A position counts elements along one channel of all the images, in which each plane takes
+// `plane_chunks`. A slab has a row for each of `Config::slab_rows` channels, over the positions that a run of
+// `Config::slab_pixels` pixels reads.
+#pragma once
+
+#include "cuda/async_operand.cuh"
+#include "cuda/wgmma_ring.cuh"
+#include "gpu/conv_walk.cuh"
+
+constexpr int chunk_elements = 8;
+constexpr int most_taps = 32;
+constexpr int copying_threads = 96;
+
+/// Mirrors the struct of the same name in src/generate/planes_conv.cpp.
+struct Planes {
+  Walk walk;
+  Divisor plane_chunks;
+  int height, width, channels;
+  int chunks;         ///< Along one channel.
+  int before, after;  ///< How far a run reads beyond the origins of its first and last pixels.
+  Divisor taps;
+  int tap_bytes[most_taps];  ///< From a pixel's origin.
+
+  __device__ int plane() const { return height * width; }
+  __device__ int shift(int channel) const { return (u32)channel * plane() % chunk_elements; }
+  __device__ int position(Pixel origin) const {
+    return origin.image * plane_chunks.value * chunk_elements + origin.row * width + origin.column;
+  }
+  /// Both may lie outside the tensor.
+  __device__ int first_chunk(int first_pixel) const {
+    return (position(walk.origin(first_pixel)) - before) >> 3;
+  }
+  __device__ int last_chunk(int first_pixel) const {
+    return (position(walk.origin(first_pixel + Config::slab_pixels - 1)) + after) >> 3;
+  }
+  /// A bit for each tap that is not in the padding.
+  __device__ u32 taps_inside(Pixel origin) const {
+    const u32 row = along(walk.across, origin.column, width, 1, 1);
+    return along(walk.down, origin.row, height, row, walk.across.taps[0]);
+  }
+
+ private:
+  static __device__ u32 along(const WalkAxis& axis, int origin, int size, u32 bits, int bits_apart) {
+    u32 inside = 0;
+#pragma unroll 1
+    for (int i = 0; i < axis.taps[0]; ++i, origin += axis.tap_distance)
+      inside |= (u32)origin < size ? bits << i * bits_apart : 0;
+    return inside;
+  }
+};
+
+/// A second ring, after the other operand's, and a place in it. In backward-weight a table follows each slab.
+struct SlabRing {
+  /// An odd number of chunks, which spreads the channels of one load over the banks.
+  static constexpr int pitch = 16 * (Config::slab_chunks | 1);
+  static constexpr int table_at = Config::slab_rows * pitch;
+  static constexpr int bytes = table_at + (Config::sums_pixels ? 4 * Config::slab_pixels : 0);
+  static constexpr int barriers_at = Shared::barriers_at + 16 * (Config::stages + 3);
+  static constexpr int slabs_at = (barriers_at + 16 * Config::slabs + 127) / 128 * 128;
+  static constexpr int end = slabs_at + Config::slabs * bytes;
+
+  u32 base;
+  int index = 0;
+  u32 parity = 0;
+
+  __device__ u32 slab() const { return base + slabs_at + index * bytes; }
+  __device__ Barrier full() const { return {base + barriers_at + 16 * index}; }
+  __device__ Barrier empty() const { return {full().address + 8}; }
+
+  __device__ void advance() {
+    if (++index < Config::slabs) return;
+    index = 0;
+    parity ^= 1;
+  }
+  /// Called by a whole warp, once it has started its last loads from the slab.
+  __device__ void release() {
+    __syncwarp();
+    if (threadIdx.x % 32 == 0) empty().arrive();
+    advance();
+  }
+  __device__ void skip(u32 count) {
+    count += index;
+    index = count % Config::slabs;
+    parity ^= count / Config::slabs & 1;
+  }
+  __device__ void initialise_barriers() const {
+    if (threadIdx.x >= Config::slabs) return;
+    const SlabRing own{base, (int)threadIdx.x};
+    own.full().initialise(copying_threads * (Config::sums_pixels ? 2 : 1));
+    own.empty().initialise(4 * partners);
+  }
+};
+
+FUNCTION int copying_thread() { return threadIdx.x - (Config::threads - copying_threads); }
+
+/// The barrier's count must include this arrival.
+FUNCTION void arrive_after_copies(Barrier barrier) {
+  asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier.address) : "memory");
+}
+
+/// One thread's share of the slabs over a run of pixels. The threads form four lines, which take the rows in
+/// turns. Channels beyond the last are zeros, and what lies outside the planes is left as it was.
+class SlabCopier {
+  static constexpr int line_threads = copying_threads / 4;
+  static constexpr int rounds = (Config::slab_chunks + line_threads - 1) / line_threads;
+
+ public:
+  __device__ SlabCopier(const u16* tensor, const Planes& planes, int first_pixel, int first_channel)
+      : planes_(planes), channel_(first_channel + line_) {
+    const int first = planes.first_chunk(first_pixel);
+    const int last = min(planes.last_chunk(first_pixel), planes.chunks - 1);
+    const int image_elements = planes.channels * planes.plane();
+    int chunk = max(first, 0);
+    const int first_image = divide(&chunk, planes.plane_chunks);
+    images_ = tensor + (s64)first_image * image_elements;
+#pragma unroll
+    for (int i = 0; i < rounds; ++i) {
+      chunk = first + column_ + i * line_threads;
+      const bool exists = chunk >= 0 && chunk <= last;
+      chunk = max(chunk, 0);
+      const int image = divide(&chunk, planes.plane_chunks);
+      offsets_[i] = 2u * (image - first_image) * image_elements + 16 * chunk;
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        const bool in_plane = chunk * chunk_elements - planes.shift(channel_ + 4 * half) < planes.plane();
+        exists_[half] |= (u32)(exists && in_plane) << i;
+      }
+    }
+  }
+
+  /// Copies the next `Config::slab_rows` channels.
+  __device__ void copy(u32 slab) {
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const int channel = channel_ + 4 * half;
+      const int rows_left = planes_.channels - channel;
+      const u16* plane = images_ + (channel * planes_.plane() - planes_.shift(channel));
+      // Otherwise the compiler keeps a whole address for each round.
+      asm volatile("" : "+l"(plane));
+      const u32 to = slab + (line_ + 4 * half) * SlabRing::pitch + 16 * column_;
+#pragma unroll
+      for (int i = 0; i < rounds; ++i) {
+        if ((exists_[half] >> i & 1) == 0) continue;
+        const u8* from = (const u8*)plane + offsets_[i];
+#pragma unroll
+        for (int j = 0; j < Config::slab_rows; j += 8, from += 16u * planes_.plane())
+          copy_or_zero<16>(j >= rows_left, to + j * SlabRing::pitch + 16 * line_threads * i, from);
+      }
+    }
+    channel_ += Config::slab_rows;
+  }
+
+ private:
+  static_assert(rounds <= 32);
+
+  const Planes& planes_;
+  int line_ = copying_thread() / line_threads;
+  int column_ = copying_thread() % line_threads;
+  int channel_;
+  const u16* images_;    ///< The first that the slabs reach.
+  u32 offsets_[rounds];  ///< In bytes, from there to each chunk of channel 0.
+  u32 exists_[2] = {};   ///< A bit for each, in the thread's even and odd turns.
+};

@@ -1,0 +1,131 @@
+// Stores a consumer warpgroup's sums, which have a row for each pixel, as channels-first planes.
+#pragma once
+
+#include "cuda/planes_slab.cuh"
+#include "gpu/output.cuh"
+#include "gpu/tile_order.cuh"
+
+/// Boxes of a few filters are transposed through shared memory, so that the lanes store long runs of a plane,
+/// in the widest units that every plane's start allows. Two buffers take turns, so a box needs one barrier.
+///
+/// With `Config::doubles`, the planes are twice as high and wide as the walk, and zeros fill the odd rows and
+/// columns.
+class PlaneWriter {
+  using Out = Result<Config>;
+  static constexpr int scale = Config::doubles ? 2 : 1;
+  static constexpr int box_filters = Config::box_filters;
+  static constexpr int unit_pixels = Config::unit_pixels;
+  static constexpr int pitch = fragments * 128 + 16;
+  static constexpr int box_bytes = box_filters * pitch;
+  /// A thread stores `own_units` of the `units` of each of its filters.
+  static constexpr int units = fragments * 64 / unit_pixels * scale;
+  static constexpr int own_units = (units + 127) / 128;
+  static constexpr int filters_apart = 128 * own_units / units;
+  static constexpr int own_filters = box_filters / filters_apart;
+  static_assert(SlabRing::end + 2 * Config::consumers * box_bytes <= Config::shared_bytes);
+
+ public:
+  __device__ PlaneWriter(u16* tensor, const Walk& walk, int filters, u32 base, int consumer)
+      : tensor_(tensor),
+        walk_(walk),
+        filters_(filters),
+        buffers_(base + SlabRing::end + 2 * consumer * box_bytes),
+        barrier_(1 + consumer) {}
+
+  /// `at` is the consumer's first pixel and filter.
+  __device__ void write(const Sums& sums, Tile at) {
+    if (at.row >= walk_.pixels) return;
+    const int filter = threadIdx.x % 128 * own_units / units;
+    const int plane = walk_.per_image.value * scale * scale;
+    Unit own[own_units];
+#pragma unroll
+    for (int i = 0; i < own_units; ++i)
+      own[i] = unit_at(at.row, at.column + filter, (threadIdx.x % 128 + 128 * i) % units);
+#pragma unroll
+    for (int box = 0; box < Config::tile_n; box += box_filters) {
+      if (at.column + box >= filters_) break;
+      const u32 buffer = buffers_ + turn_;
+      turn_ = box_bytes - turn_;
+#pragma unroll
+      for (int i = 0; i < fragments * box_filters / 16; ++i) {
+        const int first = i / fragments * 16;
+        stage(buffer + first * pitch + i % fragments * 128, &sums[i % fragments][(box + first) / 2]);
+      }
+      asm volatile("bar.sync %0, 128;" ::"r"(barrier_) : "memory");
+#pragma unroll
+      for (Unit& unit : own) {
+        u32 words[own_filters][4];
+#pragma unroll
+        for (int i = 0; i < own_filters; ++i)
+          load_shared<2 * unit_pixels>(words[i],
+                                       buffer + (filter + i * filters_apart) * pitch + 2 * unit.pixel);
+#pragma unroll
+        for (int i = 0; i < own_filters; ++i, unit.to += filters_apart * plane) {
+          if constexpr (Config::doubles) spread(words[i], unit.is_blank);
+          if (box + i * filters_apart < unit.filters_left)
+            store_global<2 * unit_pixels * scale>(unit.to, words[i]);
+        }
+      }
+    }
+  }
+
+ private:
+  struct Unit {
+    u16* to;
+    int pixel;  ///< Among the consumer's.
+    int filters_left;
+    bool is_blank;
+  };
+
+  /// Units are in the order of memory, so in doubled planes each row's are followed by as many blank ones.
+  __device__ Unit unit_at(int first_pixel, int filter, int index) const {
+    int pixel = index * unit_pixels;
+    bool is_blank = false;
+    if constexpr (Config::doubles) {
+      const int in_row = index / 2 * unit_pixels;
+      const int row_start = in_row - walk_.position(first_pixel + in_row).column;
+      const int start = max(row_start, 0);
+      const int length = min(row_start + (int)walk_.per_row.value, fragments * 64) - start;
+      is_blank = pixel - 2 * start >= length;
+      pixel -= start + (is_blank ? length : 0);
+    }
+    const Pixel at = walk_.position(first_pixel + pixel);
+    const s64 plane = (s64)(at.image * filters_ + filter) * walk_.per_image.value * scale;
+    return {tensor_ + (plane + (at.row * scale + is_blank) * walk_.per_row.value + at.column) * scale, pixel,
+            first_pixel + pixel < walk_.pixels ? filters_ - filter : 0, is_blank};
+  }
+
+  /// Puts a zero after each element.
+  static __device__ void spread(u32 (&words)[4], bool is_blank) {
+#pragma unroll
+    for (int i = unit_pixels - 1; i >= 0; --i)
+      words[i] = __byte_perm(words[i / 2], 0, is_blank ? 0x4444 : i % 2 == 0 ? 0x4410 : 0x4432);
+  }
+
+  /// A lane's eight sums of 16 filters.
+  static __device__ void stage(u32 corner, const float* sums) {
+    const int lane = threadIdx.x % 32;
+    corner += threadIdx.x / 32 % 4 * 32;
+    if constexpr (Config::pairs) {
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const int first = i / 2 * 4 + i % 2;
+        store_shared<4>(corner + (i / 2 * 8 + lane % 4 * 2 + i % 2) * pitch + lane / 4 * 4,
+                        Out::pack(sums[first], sums[first + 2]));
+      }
+    } else {
+      asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
+                       corner + (lane / 16 * 8 + lane % 8) * pitch + lane / 8 % 2 * 16),
+                   "r"(Out::pack(sums[0], sums[1])), "r"(Out::pack(sums[2], sums[3])),
+                   "r"(Out::pack(sums[4], sums[5])), "r"(Out::pack(sums[6], sums[7]))
+                   : "memory");
+    }
+  }
+
+  u16* tensor_;
+  const Walk& walk_;
+  int filters_;
+  u32 buffers_;
+  int barrier_;
+  u32 turn_ = 0;
+};
