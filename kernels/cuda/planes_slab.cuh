@@ -137,16 +137,17 @@ class SlabCopier {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const int channel = channel_ + 4 * half;
-      const int rows_left = planes_.channels - channel;
+      int rows_left = planes_.channels - channel;
       const u16* plane = images_ + (channel * planes_.plane() - planes_.shift(channel));
-      // Otherwise the compiler keeps a whole address for each round.
-      asm volatile("" : "+l"(plane));
+      // Otherwise the compiler keeps an address for each round and a test for each row, and runs out of
+      // registers.
+      asm volatile("" : "+l"(plane), "+r"(rows_left));
       const u32 to = slab + (line_ + 4 * half) * SlabRing::pitch + 16 * column_;
 #pragma unroll
       for (int i = 0; i < rounds; ++i) {
         if ((exists_[half] >> i & 1) == 0) continue;
         const u8* from = (const u8*)plane + offsets_[i];
-#pragma unroll
+#pragma unroll 8
         for (int j = 0; j < Config::slab_rows; j += 8, from += 16u * planes_.plane())
           copy_or_zero<16>(j >= rows_left, to + j * SlabRing::pitch + 16 * line_threads * i, from);
       }
