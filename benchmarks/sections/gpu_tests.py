@@ -11,6 +11,7 @@ from .workspace import Workspace
 
 GEMM_SWEEP = ("generate_test", "Gpu/CudaKernels.ASweepOfShapesTypesAndTransposesIsRight/*")
 CONV_SWEEP = ("generate_test", "Gpu/ConvKernels.ASweepOfEveryFamilyIsRight/*")
+PLANES_SWEEP = ("generate_test", "Gpu/HopperConvKernels.ASweepOfPlanesIsRight/*")
 #: Any but those of a program that could not start.
 ANY_ENDING = range(-64, 126)
 
@@ -112,9 +113,10 @@ SWEEPS = Section(
     "sweeps",
     "Seeded random problems are checked",
     ["gpu", "generate_test", "compute-sanitizer"],
-    90,
+    110,
     [
         sweep_step("convolutions", "1,000 convolutions", CONV_SWEEP, 1000),
+        sweep_step("planes", "240 for the `planes` family", PLANES_SWEEP, 240),
         sweep_step("gemms", "2,000 GEMMs", GEMM_SWEEP, 2000),
         sweep_step("sanitized", "96 GEMMs under compute-sanitizer", GEMM_SWEEP, 96, sanitized=True),
     ],

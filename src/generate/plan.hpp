@@ -41,7 +41,8 @@ struct PlannedLaunch {
 /// Plain data, so that a benchmark, a library call and exported source all make the same launches.
 struct KernelPlan {
   std::string config;  ///< The family and its parameters: "wgmma_128x256_coop_s4_c2x1".
-  /// Depends on the configuration and the types, never on the sizes, so few binaries serve many problems.
+  /// Depends on the configuration and the types, and seldom on the sizes, so few binaries serve many
+  /// problems.
   KernelSource source;
   std::vector<PlannedLaunch> launches;
   std::int64_t workspace_bytes = 0;  ///< Scratch that needs no initial value.
