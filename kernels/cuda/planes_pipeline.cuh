@@ -36,6 +36,7 @@ FUNCTION void multiply_slabs(Sums& sums, Shared shared, RingPosition& ring, Slab
       for (int f = 0; f < fragments; ++f) {
         u32 a[4];
         reader.take(a, f);
+        // Keeps the packing in front of the fence.
         asm volatile("" : "+r"(a[0]), "+r"(a[1]), "+r"(a[2]), "+r"(a[3])::"memory");
         pin(sums[f]);
         wgmma_fence();
@@ -43,7 +44,7 @@ FUNCTION void multiply_slabs(Sums& sums, Shared shared, RingPosition& ring, Slab
         if (f == fragments - 1) wgmma_commit();
         reader.load(f, next);
       }
-      // With a second group left running, ptxas serialises the products of some configurations.
+      // Leaving two groups running would make ptxas serialise the products of some configurations.
       wgmma_wait<1>();
       if (slice == 0 && step > 0) shared.release(previous_stage);
     }

@@ -62,6 +62,7 @@ struct SlabRing {
   static constexpr int barriers_at = Shared::barriers_at + 16 * (Config::stages + 3);
   static constexpr int slabs_at = (barriers_at + 16 * Config::slabs + 127) / 128 * 128;
   static constexpr int end = slabs_at + Config::slabs * bytes;
+  static_assert(end <= Config::shared_bytes);
 
   u32 base;
   int index = 0;
@@ -76,7 +77,8 @@ struct SlabRing {
     index = 0;
     parity ^= 1;
   }
-  /// Called by a whole warp, once it has started its last loads from the slab.
+  /// Called by a whole warp, once it has started its last loads from the slab. The arrival is a release, so
+  /// they come before the refill.
   __device__ void release() {
     __syncwarp();
     if (threadIdx.x % 32 == 0) empty().arrive();
@@ -102,10 +104,12 @@ FUNCTION void arrive_after_copies(Barrier barrier) {
   asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier.address) : "memory");
 }
 
-/// One thread's share of the slabs over a run of pixels. The threads form four lines, which take the rows in
-/// turns. Channels beyond the last are zeros, and what lies outside the planes is left as it was.
+/// One thread's share of the slabs over a run of pixels. The threads form 4 or 8 lines, which take the rows
+/// in turns. Channels beyond the last are zeros, and what lies outside the planes is left as it was.
 class SlabCopier {
-  static constexpr int line_threads = copying_threads / 4;
+  static constexpr int lines = Config::copying_lines;
+  static constexpr int line_threads = copying_threads / lines;
+  static constexpr int turns = 8 / lines;  ///< After which the shifts repeat.
   static constexpr int rounds = (Config::slab_chunks + line_threads - 1) / line_threads;
 
  public:
@@ -125,9 +129,9 @@ class SlabCopier {
       const int image = divide(&chunk, planes.plane_chunks);
       offsets_[i] = 2u * (image - first_image) * image_elements + 16 * chunk;
 #pragma unroll
-      for (int half = 0; half < 2; ++half) {
-        const bool in_plane = chunk * chunk_elements - planes.shift(channel_ + 4 * half) < planes.plane();
-        exists_[half] |= (u32)(exists && in_plane) << i;
+      for (int turn = 0; turn < turns; ++turn) {
+        const bool in_plane = chunk * chunk_elements - planes.shift(channel_ + lines * turn) < planes.plane();
+        exists_[turn] |= (u32)(exists && in_plane) << i;
       }
     }
   }
@@ -135,17 +139,17 @@ class SlabCopier {
   /// Copies the next `Config::slab_rows` channels.
   __device__ void copy(u32 slab) {
 #pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      const int channel = channel_ + 4 * half;
+    for (int turn = 0; turn < turns; ++turn) {
+      const int channel = channel_ + lines * turn;
       int rows_left = planes_.channels - channel;
       const u16* plane = images_ + (channel * planes_.plane() - planes_.shift(channel));
       // Otherwise the compiler keeps an address for each round and a test for each row, and runs out of
       // registers.
       asm volatile("" : "+l"(plane), "+r"(rows_left));
-      const u32 to = slab + (line_ + 4 * half) * SlabRing::pitch + 16 * column_;
+      const u32 to = slab + (line_ + lines * turn) * SlabRing::pitch + 16 * column_;
 #pragma unroll
       for (int i = 0; i < rounds; ++i) {
-        if ((exists_[half] >> i & 1) == 0) continue;
+        if ((exists_[turn] >> i & 1) == 0) continue;
         const u8* from = (const u8*)plane + offsets_[i];
 #pragma unroll 8
         for (int j = 0; j < Config::slab_rows; j += 8, from += 16u * planes_.plane())
@@ -162,7 +166,7 @@ class SlabCopier {
   int line_ = copying_thread() / line_threads;
   int column_ = copying_thread() % line_threads;
   int channel_;
-  const u16* images_;    ///< The first that the slabs reach.
-  u32 offsets_[rounds];  ///< In bytes, from there to each chunk of channel 0.
-  u32 exists_[2] = {};   ///< A bit for each, in the thread's even and odd turns.
+  const u16* images_;       ///< The first that the slabs reach.
+  u32 offsets_[rounds];     ///< In bytes, from there to each chunk of channel 0.
+  u32 exists_[turns] = {};  ///< A bit for each.
 };

@@ -21,7 +21,7 @@ struct Work {
   __device__ int first_step(int part) const {
     return (part * part_slabs + min(part, longer_parts)) * slab_steps;
   }
-  /// Past the end of a group y is zeros, so x may repeat the last pixels.
+  /// Past the end of a group y is zeros, so x may repeat the last pixels. An infinity there gives NaN.
   __device__ int pixel(int step, int index) const {
     step += index / 64;
     const int group = divide(&step, group_steps);

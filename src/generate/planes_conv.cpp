@@ -87,6 +87,7 @@ Basis basis_of(const PlanesConfig& config, const PlanesProduct& product, const D
               .number("slab_rows", slab.rows)
               .number("slab_pixels", slab.pixels)
               .number("slab_chunks", slab.chunks)
+              .number("copying_lines", slab.lines)
               .flag("sums_pixels", product.sums_pixels())
               .flag("padded", product.padded)
               .flag("pairs", product.pairs)};

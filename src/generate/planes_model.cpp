@@ -24,8 +24,15 @@ constexpr auto tiles = std::to_array<WgmmaConfig>({{128, 256, cooperative},
                                                    {64, 256, ping_pong},
                                                    {128, 128, ping_pong},
                                                    {128, 64, ping_pong}});
-constexpr std::size_t listed = 10;
+constexpr std::size_t listed = 13;
+constexpr std::ptrdiff_t listed_per_tile = 3;
 constexpr int longest_ring = 8;
+
+// A copying warp's time for a slab, from the stall counts of its instructions. Backward-weight also finds the
+// slab's chunks and fills its table.
+constexpr double slab_ns = 60;
+constexpr double copy_ns = 5.5;
+constexpr double pixel_slab_ns = 220;
 
 struct Rated {
   PlanesConfig config;
@@ -115,12 +122,14 @@ class Model {
                            n * (tile.cluster_m > 1 ? 0.5 : constants_.neighbour_share);
     // A shallow slab has more waits, and more changes of tap.
     const double least = constants_.least_register_step_ns * (1 + 16.0 / config.depth);
-    return soft_max(
-        {least, m * n / constants_.sums_per_ns, m / 64 * (n + gathered_rows) / constants_.shared_rows_per_ns,
-         l2_rows * busy_blocks / constants_.l2_requests_per_ns,
-         constants_.load_latency_ns / (tile.stages - 1),
-         2 * constants_.load_latency_ns / ((config.slabs - 1) * steps)},
-        constants_.step_blend);
+    const double copier = slab_ns + copy_ns * static_cast<double>(slab.thread_copies) +
+                          (product_.sums_pixels() ? pixel_slab_ns : 0);
+    return soft_max({least, copier / steps, m * n / constants_.sums_per_ns,
+                     m / 64 * (n + gathered_rows) / constants_.shared_rows_per_ns,
+                     l2_rows * busy_blocks / constants_.l2_requests_per_ns,
+                     constants_.load_latency_ns / (tile.stages - 1),
+                     2 * constants_.load_latency_ns / ((config.slabs - 1) * steps)},
+                    constants_.step_blend);
   }
 
   const DeviceInfo& device_;
@@ -154,13 +163,12 @@ std::vector<PlanesConfig> planes_configs(const Conv& conv, const DeviceInfo& dev
 std::vector<Estimate> planes_estimates(const Conv& given, const DeviceInfo& device) {
   std::vector<Rated> all = candidates(plain(given), device);
   std::ranges::stable_sort(all, {}, &Rated::predicted_ns);
-  // Depths differ less than tiles do, so each tile and cluster has one place.
+  // The model may be wrong about tiles, so none takes many places with its clusters and depths.
   std::vector<WgmmaConfig> seen;
   std::vector<Estimate> estimates;
   for (const auto& [config, ns] : all) {
-    WgmmaConfig tile = config.tile;
-    tile.stages = 0;
-    if (estimates.size() == listed || std::ranges::count(seen, tile) > 0) continue;
+    const WgmmaConfig tile{config.tile.tile_m, config.tile.tile_n, config.tile.schedule};
+    if (estimates.size() == listed || std::ranges::count(seen, tile) == listed_per_tile) continue;
     seen.push_back(tile);
     estimates.push_back({name(config), ns});
   }

@@ -15,7 +15,8 @@ namespace {
 constexpr std::int64_t chunk_elements = PlanesProduct::chunk_elements;
 constexpr std::int64_t step_elements = PlanesProduct::step_elements;
 constexpr int most_sums = 128;
-/// A copying thread keeps an offset in a register for every 24.
+constexpr int copying_threads = 96;
+/// A copying thread keeps an offset in a register for each of its chunks of a row.
 constexpr std::int64_t most_chunks = 288;
 
 bool is_pointwise(const Conv& conv) {
@@ -160,11 +161,12 @@ std::string planes_obstacle(const Conv& conv, const DeviceInfo& device) {
   }
   if (source_of(conv).stride_n % chunk_elements != 0)
     return "an image that it gathers must be a multiple of 16 bytes";
-  // A last tile may stand for up to 512 more images, and a slab for 8,192 more positions.
+  // With room to spare for a last tile and a slab that run on past the tensor.
   const std::int64_t plane =
       std::max(conv_tensors(conv).x.stride_c, conv_tensors(conv).y.stride_c) + step_elements;
   const std::int64_t channels = std::max(conv.c, conv.k) + 512;
-  if (std::max(plane, channels) > 1 << 20 || conv.n > 1 << 30 ||
+  if (plane > 1 << 20) return "it takes planes of under about a million pixels";
+  if (channels > 1 << 20 || conv.n > 1 << 30 ||
       std::max({channels * (plane + 8192), (conv.n + 512) * std::max(plane, channels),
                 channels * channels * taps}) > 1 << 30)
     return "it counts positions, planes and a filter's elements in 30 bits";
@@ -203,6 +205,8 @@ SlabShape slab_shape(const PlanesConfig& config, const PlanesProduct& product) {
   slab.before = -least;
   slab.after = product.tap_offset(product.taps() - 1) + product.most_shift - least;
   slab.chunks = ceil_div(slab.before + most + slab.after, chunk_elements) + 1;
+  slab.lines = slab.chunks <= copying_threads / 8 ? 8 : 4;
+  slab.thread_copies = ceil_div(slab.chunks, copying_threads / slab.lines) * slab.rows / slab.lines;
   return slab;
 }
 
@@ -227,7 +231,7 @@ std::string planes_obstacle(const PlanesConfig& config, const PlanesProduct& pro
   const bool sums_pixels = product.sums_pixels();
   if (std::string obstacle = tile_obstacle(config.tile, sums_pixels); !obstacle.empty()) return obstacle;
   if (std::min(config.tile.stages, config.slabs) < 2 || std::max(config.tile.stages, config.slabs) > 32)
-    return "there must be 2 to 32 stages, and as many slabs";
+    return "there must be 2 to 32 stages, and 2 to 32 slabs";
   if (const int least = sums_pixels ? 64 : 16;
       config.depth != least && config.depth != 2 * least && config.depth != 4 * least)
     return fmt::format("a slab has {}, {} or {} {}", least, 2 * least, 4 * least,

@@ -66,6 +66,8 @@ struct SlabShape {
   std::int64_t before, after;  ///< Positions that are read beyond the origins of the first and last pixels.
   std::int64_t chunks;         ///< The most that a row needs, wherever it starts.
   std::int64_t count;          ///< For the whole sum.
+  int lines;                   ///< That the copying threads form.
+  std::int64_t thread_copies;
 };
 
 /// Ignores the rings and the parts.

@@ -12,6 +12,9 @@
 
 namespace warpsmith::test {
 
+inline const DeviceInfo hopper{
+    .arch = "sm_90", .compute_units = 132, .max_block_threads = 1024, .shared_bytes = 227 << 10};
+
 inline Conv conv_of(std::string_view line) { return std::get<Conv>(parse_problem(line).operation); }
 
 /// The same on every machine of a kind, so that a compile test can fill the kernel cache for a GPU.

@@ -9,11 +9,8 @@
 namespace warpsmith {
 namespace {
 
-using test::conv_of;
+using test::conv_of, test::hopper;
 using testing::HasSubstr;
-
-const DeviceInfo hopper{
-    .arch = "sm_90", .compute_units = 132, .max_block_threads = 1024, .shared_bytes = 227 << 10};
 
 TEST(Divisor, IsExactForEvery31BitDividendThatIsHard) {
   std::mt19937 random(1);

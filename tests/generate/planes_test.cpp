@@ -7,11 +7,8 @@
 namespace warpsmith {
 namespace {
 
-using test::conv_of;
+using test::conv_of, test::hopper;
 using testing::HasSubstr;
-
-const DeviceInfo hopper{
-    .arch = "sm_90", .compute_units = 132, .max_block_threads = 1024, .shared_bytes = 227 << 10};
 
 TEST(Planes, ASlabHoldsAllThatAnyRunOfPixelsReads) {
   for (int index = 0; index < 300; ++index) {
@@ -21,6 +18,7 @@ TEST(Planes, ASlabHoldsAllThatAnyRunOfPixelsReads) {
     const Walk& walk = product.walk;
     const std::int64_t plane = walk.per_image.value;
     std::vector<std::int64_t> origins;
+    origins.reserve(plane + slab.pixels);
     for (std::int64_t pixel = 0; pixel < plane + slab.pixels; ++pixel) {
       origins.push_back(pixel / plane * product.plane_chunks * 8 +
                         pixel % plane / walk.per_row.value * walk.down.stride * product.source.w +
@@ -84,7 +82,8 @@ TEST(Planes, RefusalsSayWhy) {
            {"convfp16 -F 1 -y 7 -x 7" + layer, tile + "_d64x2", "32 taps"},
            {"convfp16 -F 4 -y 5 -x 5" + layer, tile + "_d64x2", "16 taps"},
            {"convfp16 -F 1 -n 2 -c 3 -k 64 -H 7 -W 7", tile + "_d64x2", "multiple of 16 bytes"},
-           {"convfp16 -F 1 -n 2 -c 8 -k 8 -H 2000 -W 2000", tile + "_d64x2", "30 bits"},
+           {"convfp16 -F 1 -n 2 -c 8 -k 8 -H 2000 -W 2000", tile + "_d64x2", "million pixels"},
+           {"convfp16 -F 1 -n 2000 -c 8 -k 8 -H 1000 -W 1000", tile + "_d64x2", "30 bits"},
            {"convfp16 -F 1 -n 2 -c 8 -k 8 -H 8 -W 2000", tile + "_d16x2", "a slab's rows"},
            {"convfp16 -F 1" + layer, "planes_64x64_solo_s4_c1x1_d64x2", "coop"},
            {"convfp16 -F 4" + layer, "planes_128x128_ping_s4_c1x1_d64x2", "coop"},
