@@ -127,8 +127,6 @@ void sum_pixels(ConvProduct& product, const ConvConfig& config, const Conv& conv
   product.gemm = with_pitches(gemm, true);
 }
 
-bool has_one_tap(const ConvAxis& axis) { return axis.filter == 1 && axis.pad == 0; }
-
 std::string fold_obstacle(const Conv& conv) {
   if (conv.direction == Direction::bwd || conv.h.dilation != 1 || conv.w.dilation != 1)
     return "a fold is for forward and backward-weight passes with no dilation";
@@ -202,23 +200,16 @@ std::string im2col_obstacle(const ConvConfig& config, const Conv& conv, const De
 
 Conv walked_conv(const ConvConfig& config, const Conv& conv) {
   if (config.fold) return folding_of(conv).conv;
-  Conv walked = conv;
-  if (config.pick && conv.direction != Direction::bwd && has_one_tap(conv.h) && has_one_tap(conv.w)) {
-    walked.h = {.input = conv.output(conv.h)};
-    walked.w = {.input = conv.output(conv.w)};
-  }
-  return walked;
+  return config.pick && conv.direction != Direction::bwd && has_one_tap(conv) ? without_strides(conv) : conv;
 }
 
 ConvProduct conv_product(const ConvConfig& config, const Conv& conv) {
   const bool sums_pixels = conv.direction == Direction::wrw;
   const Conv walked = walked_conv(config, conv);
   ConvTensor source = sums_pixels ? conv_operands(conv).b : conv_operands(conv).a;
-  const auto is_pointwise = [](const ConvAxis& axis) { return has_one_tap(axis) && axis.stride == 1; };
   ConvProduct product{.walk = walk_of(walked, config.block),
-                      .gathers = !sums_pixels || config.fold || config.pick || !is_pointwise(conv.h) ||
-                                 !is_pointwise(conv.w) || conv.in_layout != ConvLayout::nchw ||
-                                 conv.out_layout != ConvLayout::nchw};
+                      .gathers = !sums_pixels || config.fold || config.pick || !is_pointwise(conv) ||
+                                 conv.in_layout != ConvLayout::nchw || conv.out_layout != ConvLayout::nchw};
   if (config.pick) product.picked[0] = source = walked == conv ? source : every_pixel_read(conv, source);
   product.feeds[1].operand = operand_b;
   feed_source(product, sums_pixels ? operand_b : operand_a, source);

@@ -56,6 +56,18 @@ bool is_within_reach(const WalkAxis& axis, std::int64_t positions, std::int64_t 
 
 }  // namespace
 
+bool has_one_tap(const Conv& conv) {
+  return conv.h.filter == 1 && conv.w.filter == 1 && conv.h.pad == 0 && conv.w.pad == 0;
+}
+
+bool is_pointwise(const Conv& conv) { return has_one_tap(conv) && conv.h.stride == 1 && conv.w.stride == 1; }
+
+Conv without_strides(Conv conv) {
+  conv.h = {.input = conv.output(conv.h)};
+  conv.w = {.input = conv.output(conv.w)};
+  return conv;
+}
+
 Walk walk_of(const Conv& conv) {
   const bool backward = conv.direction == Direction::bwd;
   const auto positions = [&](const ConvAxis& axis) {

@@ -38,6 +38,13 @@ struct Placement {
   std::int32_t unused = 0;  ///< What would be padding, so that equal plans have equal bytes.
 };
 
+/// A 1x1 filter with no padding; a pointwise one also has no strides.
+bool has_one_tap(const Conv& conv);
+bool is_pointwise(const Conv& conv);
+
+/// The pointwise convolution over only the pixels of x that one tap reads.
+Conv without_strides(Conv conv);
+
 /// Over x, or over y in backward-data. `conv` is plain, its strides are at most `most_phases`, and its sizes
 /// fit 31 bits.
 Walk walk_of(const Conv& conv);

@@ -19,12 +19,6 @@ constexpr int copying_threads = 96;
 /// A copying thread keeps an offset in a register for each of its chunks of a row.
 constexpr std::int64_t most_chunks = 288;
 
-bool is_pointwise(const Conv& conv) {
-  return std::ranges::all_of(std::array{conv.h, conv.w}, [](const ConvAxis& axis) {
-    return axis.filter == 1 && axis.stride == 1 && axis.pad == 0;
-  });
-}
-
 bool exchanges_images(const Conv& conv) {
   return conv.direction == Direction::wrw && is_pointwise(conv) && conv.k > conv.c;
 }
@@ -37,16 +31,9 @@ Conv with_images_exchanged(Conv conv) {
 }
 
 bool doubles_output(const Conv& conv) {
-  return conv.direction == Direction::bwd &&
-         std::ranges::all_of(std::array{conv.h, conv.w}, [](const ConvAxis& axis) {
-           return axis.filter == 1 && axis.stride == 2 && axis.pad == 0 && axis.input % 2 == 0;
-         });
-}
-
-Conv without_strides(Conv conv) {
-  conv.h = {.input = conv.output(conv.h)};
-  conv.w = {.input = conv.output(conv.w)};
-  return conv;
+  return conv.direction == Direction::bwd && has_one_tap(conv) &&
+         std::ranges::all_of(std::array{conv.h, conv.w},
+                             [](const ConvAxis& axis) { return axis.stride == 2 && axis.input % 2 == 0; });
 }
 
 ConvTensor source_of(const Conv& conv) {

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "device/hip/architectures.hpp"
 #include "generate/conv_passes.hpp"
+#include "generate/conv_walk.hpp"
 #include "generate/cuda_source.hpp"
 #include "generate/generator.hpp"
 
@@ -21,10 +22,7 @@ bool has_pipeline(const DeviceInfo& device) {
 }
 
 std::string obstacle(const Conv& conv, int parts, const DeviceInfo& device) {
-  for (const ConvAxis& axis : {conv.h, conv.w}) {
-    if (axis.filter != 1 || axis.stride != 1 || axis.pad != 0)
-      return "it takes 1x1 filters with a stride of 1 and no padding";
-  }
+  if (!is_pointwise(conv)) return "it takes 1x1 filters with a stride of 1 and no padding";
   if (conv.groups != 1) return "it takes one group";
   if (conv.in_layout != conv.out_layout || conv.in_layout == ConvLayout::chwn ||
       conv.filter_layout == ConvLayout::chwn)
