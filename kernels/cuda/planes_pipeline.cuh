@@ -63,7 +63,7 @@ template <typename Source, typename Fill, typename Consume>
 FUNCTION void run_slab_block(const Source& source, Fill fill, Consume consume) {
   extern __shared__ __align__(1024) u8 memory[];
   const Shared shared{shared_address(memory)};
-  SlabRing slabs{shared.base};
+  SlabRing slabs{{}, shared.base};
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
 
   slabs.initialise_barriers();

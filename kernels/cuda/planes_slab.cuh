@@ -54,7 +54,7 @@ struct Planes {
 };
 
 /// A second ring, after the other operand's, and a place in it. In backward-weight a table follows each slab.
-struct SlabRing {
+struct SlabRing : PositionIn<Config::slabs> {
   /// An odd number of chunks, which spreads the channels of one load over the banks.
   static constexpr int pitch = 16 * (Config::slab_chunks | 1);
   static constexpr int table_at = Config::slab_rows * pitch;
@@ -65,18 +65,11 @@ struct SlabRing {
   static_assert(end <= Config::shared_bytes);
 
   u32 base;
-  int index = 0;
-  u32 parity = 0;
 
-  __device__ u32 slab() const { return base + slabs_at + index * bytes; }
-  __device__ Barrier full() const { return {base + barriers_at + 16 * index}; }
+  __device__ u32 slab() const { return base + slabs_at + stage * bytes; }
+  __device__ Barrier full() const { return {base + barriers_at + 16 * stage}; }
   __device__ Barrier empty() const { return {full().address + 8}; }
 
-  __device__ void advance() {
-    if (++index < Config::slabs) return;
-    index = 0;
-    parity ^= 1;
-  }
   /// Called by a whole warp, once it has started its last loads from the slab. The arrival is a release, so
   /// they come before the refill.
   __device__ void release() {
@@ -84,14 +77,9 @@ struct SlabRing {
     if (threadIdx.x % 32 == 0) empty().arrive();
     advance();
   }
-  __device__ void skip(u32 count) {
-    count += index;
-    index = count % Config::slabs;
-    parity ^= count / Config::slabs & 1;
-  }
   __device__ void initialise_barriers() const {
     if (threadIdx.x >= Config::slabs) return;
-    const SlabRing own{base, (int)threadIdx.x};
+    const SlabRing own{{(int)threadIdx.x}, base};
     own.full().initialise(copying_threads * (Config::sums_pixels ? 2 : 1));
     own.empty().initialise(4 * partners);
   }

@@ -65,19 +65,22 @@ struct Shared {
   }
 };
 
-struct RingPosition {
+template <int stages>
+struct PositionIn {
   int stage = 0;
   u32 parity = 0;
 
   __device__ void advance() {
-    if (++stage == Config::stages) {
+    if (++stage == stages) {
       stage = 0;
       parity ^= 1;
     }
   }
   __device__ void skip(u32 steps) {
     steps += stage;
-    stage = steps % Config::stages;
-    parity ^= steps / Config::stages & 1;
+    stage = steps % stages;
+    parity ^= steps / stages & 1;
   }
 };
+
+using RingPosition = PositionIn<Config::stages>;
