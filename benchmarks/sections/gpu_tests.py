@@ -12,6 +12,7 @@ from .workspace import Workspace
 GEMM_SWEEP = ("generate_test", "Gpu/CudaKernels.ASweepOfShapesTypesAndTransposesIsRight/*")
 CONV_SWEEP = ("generate_test", "Gpu/ConvKernels.ASweepOfEveryFamilyIsRight/*")
 PLANES_SWEEP = ("generate_test", "Gpu/HopperConvKernels.ASweepOfPlanesIsRight/*")
+STEM_SWEEP = ("generate_test", "Gpu/HopperConvKernels.ASweepOfStemsIsRight/*")
 #: Any but those of a program that could not start.
 ANY_ENDING = range(-64, 126)
 
@@ -117,6 +118,7 @@ SWEEPS = Section(
     [
         sweep_step("convolutions", "1,000 convolutions", CONV_SWEEP, 1000),
         sweep_step("planes", "240 for the `planes` family", PLANES_SWEEP, 240),
+        sweep_step("stems", "240 for the `stem` family", STEM_SWEEP, 240),
         sweep_step("gemms", "2,000 GEMMs", GEMM_SWEEP, 2000),
         sweep_step("sanitized", "96 GEMMs under compute-sanitizer", GEMM_SWEEP, 96, sanitized=True),
     ],

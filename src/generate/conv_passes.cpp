@@ -167,6 +167,15 @@ void plan_reduce(const Conv& conv, bool folded, const Matrix& sums, std::int64_t
       .append_to(plan.source, "reducing", "gpu/conv_reduce.cuh");
 }
 
+void plan_ordered_reduce(const Conv& conv, const Matrix& sums, Place from, const DeviceInfo& device,
+                         KernelPlan& plan) {
+  // As the channels of a 1x1 filter are.
+  Conv flat = conv;
+  flat.c = sums.rows;
+  flat.h = flat.w = {};
+  plan_reduce(flat, false, sums, sums.rows, from, device, plan);
+}
+
 double reduce_ns(const Matrix& sums, const ModelConstants& constants) {
   return constants.repack_launch_ns + static_cast<double>(sums.span_bytes()) / constants.memory_bytes_per_ns;
 }

@@ -43,6 +43,9 @@ Matrix partial_sums(const Conv& conv, std::int64_t rows, std::int64_t parts);
 /// Adds the launch and the kernel that make the filter from `sums`, in which each tap has `tap_rows` rows.
 void plan_reduce(const Conv& conv, bool folded, const Matrix& sums, std::int64_t tap_rows, Place from,
                  const DeviceInfo& device, KernelPlan& plan);
+/// The same for `sums` whose rows are in the filter's own order.
+void plan_ordered_reduce(const Conv& conv, const Matrix& sums, Place from, const DeviceInfo& device,
+                         KernelPlan& plan);
 double reduce_ns(const Matrix& sums, const ModelConstants& constants);
 
 }  // namespace warpsmith

@@ -98,7 +98,9 @@ std::vector<Estimate> estimates(const Conv& given, const DeviceInfo& device) {
   for (const int rows : {1, 2, 4, 7, 8}) {
     if (!obstacle(conv, rows, device).empty()) continue;
     const Strip strip(conv, rows);
-    const std::int64_t each = 60 + 4 * (strip.loads() + strip.stores()) + (3 + rows) * taps_of(conv);
+    std::int64_t each = 60 + 4 * (strip.loads() + strip.stores()) + (3 + rows) * taps_of(conv);
+    // Where each store fills only part of its sectors, the shortest strips measure fastest.
+    if (strip.across.written > 1 && conv.in_layout == ConvLayout::nchw) each *= rows;
     const std::int64_t strips = conv.n * conv.k * strip.down.strips * strip.across.strips;
     all.push_back({config_name(rows), static_cast<double>(each * strips) / instructions_per_ns /
                                           std::max(device.compute_units, 1)});

@@ -15,9 +15,6 @@ struct Family {
   std::vector<Estimate> (*estimates)(const Operation& operation, const DeviceInfo& device);
   /// Any valid configuration, listed or not. Throws `unsupported` with the reason.
   KernelPlan (*plan)(std::string_view config, const Operation& operation, const DeviceInfo& device);
-  /// Its model has not been held against measurements, so it is never the first choice, and tuning may pick
-  /// it.
-  bool only_if_tuned = false;
 };
 
 }  // namespace warpsmith

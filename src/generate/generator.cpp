@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <map>
-#include <set>
 
 #include "base/error.hpp"
 #include "generate/async_conv.hpp"
@@ -17,6 +16,7 @@
 #include "generate/mfma_families.hpp"
 #include "generate/planes_conv.hpp"
 #include "generate/pointwise_conv.hpp"
+#include "generate/stem_conv.hpp"
 #include "generate/tiled_conv.hpp"
 #include "generate/tiled_gemm.hpp"
 #include "generate/wgmma_conv.hpp"
@@ -32,7 +32,7 @@ auto families_for(const Gemm& /*gemm*/) {
 
 /// A family is given the convolution as it was written, and calls `plain` itself.
 auto families_for(const Conv& /*conv*/) {
-  return std::array{depthwise_family, pointwise_family, im2col_family,   planes_family,
+  return std::array{depthwise_family, pointwise_family, im2col_family,   planes_family,    stem_family,
                     gather_family,    mfma_conv_family, cpu_conv_family, tiled_conv_family};
 }
 
@@ -44,15 +44,9 @@ void require_supported(const Problem& problem) {
 template <typename Operation>
 std::vector<Estimate> rank(const Operation& operation, const DeviceInfo& device) {
   std::vector<Estimate> all;
-  std::set<std::string_view> only_if_tuned;
-  for (const Family<Operation>& family : families_for(operation)) {
+  for (const Family<Operation>& family : families_for(operation))
     std::ranges::move(family.estimates(operation, device), std::back_inserter(all));
-    if (family.only_if_tuned) only_if_tuned.insert(family.prefix);
-  }
   std::ranges::stable_sort(all, {}, &Estimate::predicted_ns);
-  const auto first = std::ranges::find_if(
-      all, [&](const Estimate& estimate) { return !only_if_tuned.contains(family_of(estimate.config)); });
-  if (first != all.end()) std::rotate(all.begin(), first, first + 1);
   return all;
 }
 
@@ -88,6 +82,8 @@ KernelPlan plan_problem(const Problem& problem, const DeviceInfo& device, const 
 std::vector<std::string> shortlist(const std::vector<Estimate>& ranked, std::size_t count) {
   // A model is least sure of how families compare, so each has an eighth of the places if it can fill them.
   const std::size_t reserved = count / 8;
+  // No other place goes to what is predicted to take this many times as long.
+  constexpr double hopeless = 8;
   std::map<std::string_view, std::size_t> seen;
   std::vector<std::pair<bool, std::size_t>> rivals;
   for (std::size_t i = 0; i < ranked.size(); ++i) {
@@ -95,7 +91,10 @@ std::vector<std::string> shortlist(const std::vector<Estimate>& ranked, std::siz
     const bool is_rival = std::isfinite(ranked.front().predicted_ns)
                               ? std::isfinite(ranked[i].predicted_ns)
                               : family == family_of(ranked.front().config);
-    if (is_rival) rivals.emplace_back(++seen[family] > reserved, i);
+    if (!is_rival) continue;
+    const bool is_spare = ++seen[family] > reserved;
+    if (!is_spare || ranked[i].predicted_ns <= hopeless * ranked.front().predicted_ns)
+      rivals.emplace_back(is_spare, i);
   }
   std::ranges::sort(rivals);
   rivals.resize(std::min(count, rivals.size()));

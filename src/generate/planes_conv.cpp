@@ -176,11 +176,7 @@ void plan_pixels(const Basis& basis, const DeviceInfo& device, KernelPlan& plan)
                            shape,
                            {Place{product.exchanged ? operand_a : operand_b}, y,
                             output_map(written, sums, basis.layout), by_value(output), by_value(work)}});
-  // The rows are already in the filter's order, as the channels of a 1x1 filter are.
-  Conv flat = product.conv;
-  flat.c = sums.rows;
-  flat.h = flat.w = {};
-  plan_reduce(flat, false, sums, sums.rows, written, device, plan);
+  plan_ordered_reduce(product.conv, sums, written, device, plan);
 }
 
 KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& device) {
@@ -200,6 +196,6 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
 
 }  // namespace
 
-const Family<Conv> planes_family{"planes", planes_estimates, plan, true};
+const Family<Conv> planes_family{"planes", planes_estimates, plan};
 
 }  // namespace warpsmith

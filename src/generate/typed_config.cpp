@@ -12,6 +12,7 @@
 #include "generate/mfma_config.hpp"
 #include "generate/planes_product.hpp"
 #include "generate/pointwise_conv.hpp"
+#include "generate/stem_window.hpp"
 #include "generate/wgmma_config.hpp"
 
 namespace warpsmith {
@@ -43,6 +44,7 @@ constexpr Syntax syntaxes[] = {
      [](std::string_view name) { return parse_conv_config(name).has_value(); }},
     {"planes_128x256_coop_s4_c2x1_d64x3",
      [](std::string_view name) { return parse_planes_config(name).has_value(); }},
+    {"stem_s4_b3", [](std::string_view name) { return parse_stem_config(name).has_value(); }},
     {"gemm_wgmma_128x256_coop_s4_c2x1",
      [](std::string_view name) {
        const auto config = parse_pointwise_config(name);

@@ -178,11 +178,14 @@ void configs(std::string_view bytes) {
       parse_problem("convfp16 -F 1 -n 8 -c 64 -k 64 -H 7 -W 7 -y 3 -x 3 -p 1 -q 1"),
       parse_problem("convbfp16 -F 2 -n 8 -c 64 -k 128 -H 14 -W 14 -y 1 -x 1 -u 2 -v 2"),
       parse_problem("convfp16 -F 4 -n 900 -c 512 -k 24 -H 1000 -W 1000 -y 3 -x 3 -u 2 -v 2"),
-      parse_problem("convfp16 -F 1 -n 1 -c 8 -k 1 -H 1 -W 1 -y 2 -x 2 -p 128 -q 128 -l 128 -j 128")};
+      parse_problem("convfp16 -F 1 -n 1 -c 8 -k 1 -H 1 -W 1 -y 2 -x 2 -p 128 -q 128 -l 128 -j 128"),
+      parse_problem(
+          "convfp16 -F 1 -I NHWC -O NHWC -n 8 -c 3 -k 64 -H 64 -W 64 -y 7 -x 7 -p 3 -q 3 -u 2 -v 2"),
+      parse_problem("convbfp16 -F 4 -n 8 -c 3 -k 200 -H 64 -W 64 -y 3 -x 3 -p 1 -q 1")};
   for (const std::string_view line : split(bytes, '\n')) {
     if (line.size() < 4) continue;
     const auto pick = [line](const auto& choices, std::size_t at) -> const auto& {
-      return choices[static_cast<unsigned char>(line[at]) % choices.size()];
+      return choices[static_cast<unsigned char>(line[at] - '0') % choices.size()];
     };
     const std::string name(line.substr(3));
     each([&] { typed_config(name); }, [&] { plan_problem(pick(cases, 1), pick(devices, 0), name); });

@@ -74,6 +74,23 @@ inline std::pair<Conv, std::string> planes_case(int index, const DeviceInfo& dev
   }
 }
 
+/// Nor does it draw many images with few channels, or any with several segments in a row.
+inline std::pair<Conv, std::string> stem_case(int index, const DeviceInfo& device) {
+  std::mt19937 random(index);
+  for (;;) {
+    Conv conv = plain(random_conv(index % 4 == 0 ? ElementType::bf16 : ElementType::f16, random));
+    conv.groups = 1;
+    conv.c = 1 + static_cast<std::int64_t>(random() % (index % 3 == 0 ? 12 : 4));
+    conv.k *= 1 + static_cast<std::int64_t>(random() % 3);
+    conv.w.input += static_cast<std::int64_t>(random() % 200);
+    std::vector<std::string> configs = ranked_configs({conv}, device);
+    std::erase_if(configs, [](const std::string& config) { return !config.starts_with("stem_"); });
+    if (!configs.empty() && flops({conv}) < 3e7) return {conv, configs[random() % configs.size()]};
+  }
+}
+
+using DrawCase = std::pair<Conv, std::string> (*)(int index, const DeviceInfo& device);
+
 /// Small layers that reach each way of moving the data, with a configuration that takes it.
 inline std::vector<std::pair<std::string, std::string>> arrangement_cases() {
   const std::string last = "-I NHWC -f NHWC -O NHWC ";
@@ -89,6 +106,10 @@ inline std::vector<std::pair<std::string, std::string>> arrangement_cases() {
           {"convfp16 -F 1 " + last + stem, tile + "_fold_b2x1"},
           {"convbfp16 -F 1 " + stem, tile + "_swap_fold_b4x1"},
           {"convfp16 -F 4 " + stem, tile + "_fold_r2"},
+          {"convfp16 -F 1 " + last + stem, "stem_s3_b4"},
+          {"convbfp16 -F 1 " + stem, "stem_s2_b3"},
+          {"convfp16 -F 4 " + last + stem, "stem_s4_b3"},
+          {"convfp16 -F 4 " + stem, "stem_s2_b2"},
           {"convfp16 -F 1 " + last + window, tile + "_b1x3"},
           {"convint8 -F 1 " + window, tile + "_swap_pick_b2x2"},
           {"convfp16 -F 2 -u 2 -v 2 " + window, tile + "_swap_b1x2"},

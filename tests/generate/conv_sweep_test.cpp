@@ -107,26 +107,34 @@ TEST_P(ConvKernels, WindowsThatSpanSeveralStepsAreRight) {
     expect_families_correct(fmt::format("conv -F 1 -I NHWC -f NHWC -O NHWC -n 3 -H 9 -W 11 {}", shape));
 }
 
-using HopperConvKernels = ConvKernels;
+class HopperConvKernels : public ConvKernels {
+ protected:
+  void SetUp() override {
+    ConvKernels::SetUp();
+    if (!IsSkipped() && !HasFailure() && device().info().arch != "sm_90")
+      GTEST_SKIP() << "these configurations are for Hopper";
+  }
+
+  void expect_sweep_correct(test::DrawCase draw) {
+    const auto [part, parts] = test::sweep_part();
+    for (int index = part; index < test::sweep_length(40); index += parts) {
+      // With few SMs, each block gets several tiles.
+      DeviceInfo target = device().info();
+      if (index % 2 == 0) target.compute_units = 4;
+      const auto [conv, config] = draw(index, target);
+      const auto launchable = bind_plan(plan_problem({conv}, target, config), device());
+      EXPECT_EQ(test::check_conv(device(), conv, *launchable).fault, "")
+          << config << " for " << to_line({conv});
+    }
+  }
+};
 
 TEST_P(HopperConvKernels, EachArrangementIsRight) {
-  if (device().info().arch != "sm_90") GTEST_SKIP() << "these configurations are for Hopper";
   for (const auto& [line, config] : test::arrangement_cases()) expect_correct(conv_of(line), {config});
 }
 
-TEST_P(HopperConvKernels, ASweepOfPlanesIsRight) {
-  if (device().info().arch != "sm_90") GTEST_SKIP() << "this family is for Hopper";
-  const auto [part, parts] = test::sweep_part();
-  for (int index = part; index < test::sweep_length(40); index += parts) {
-    // With few SMs, each block gets several tiles.
-    DeviceInfo target = device().info();
-    if (index % 2 == 0) target.compute_units = 4;
-    const auto [conv, config] = test::planes_case(index, target);
-    const auto launchable = bind_plan(plan_problem({conv}, target, config), device());
-    EXPECT_EQ(test::check_conv(device(), conv, *launchable).fault, "")
-        << config << " for " << to_line({conv});
-  }
-}
+TEST_P(HopperConvKernels, ASweepOfPlanesIsRight) { expect_sweep_correct(test::planes_case); }
+TEST_P(HopperConvKernels, ASweepOfStemsIsRight) { expect_sweep_correct(test::stem_case); }
 
 ON_GPU(HopperConvKernels);
 ON_CPU(ConvKernels);
@@ -186,6 +194,15 @@ TEST_F(ConvCompile, TheSweepOfPlanesIsFreeOfSpills) {
     const auto [conv, config] = test::planes_case(index, target.device);
     // Its warpgroups trade registers on the assumption that each thread starts with this many.
     EXPECT_EQ(expect_clean(target, conv, config).registers, 168) << config;
+  }
+}
+
+TEST_F(ConvCompile, TheSweepOfStemsIsFreeOfSpills) {
+  const Target target = offline_target("sm_90");
+  const auto [part, parts] = test::sweep_part();
+  for (int index = part; index < test::sweep_length(16); index += parts) {
+    const auto [conv, config] = test::stem_case(index, target.device);
+    expect_clean(target, conv, config);
   }
 }
 

@@ -112,7 +112,8 @@ TEST(ConvConfigs, StrictF32IsOneLaunchInEitherLayout) {
 
 TEST(ConvConfigs, AStridedPointwiseLayerCopiesOnlyThePixelsThatItReads) {
   const Conv conv = conv_of("convfp16 -F 1 -n 64 -c 256 -k 512 -H 56 -W 56 -y 1 -x 1 -u 2 -v 2");
-  EXPECT_EQ(plan_problem({conv}, hopper).workspace_bytes, conv.input_elements() * 2 / 4);
+  const std::string config = im2col_estimates(conv, hopper).front().config;
+  EXPECT_EQ(plan_problem({conv}, hopper, config).workspace_bytes, conv.input_elements() * 2 / 4);
 }
 
 TEST(ConvConfigs, ChannelsLastLayersAreReadInPlace) {

@@ -35,6 +35,14 @@ class EmulatedKernels : public test::DeviceTest {
         << plan.config << " for " << to_line({conv});
   }
 
+  void expect_sweep_correct(test::DrawCase draw) {
+    const auto [part, parts] = test::sweep_part();
+    for (int index = part; index < test::sweep_length(6); index += parts) {
+      const auto [conv, config] = draw(index, hopper);
+      expect_correct(conv, config);
+    }
+  }
+
   std::string fault_of(const KernelPlan& plan, const Gemm& gemm) {
     return fault_of(plan, hopper,
                     [&](Launchable& kernel) { return test::check_gemm(device(), gemm, kernel); });
@@ -66,13 +74,8 @@ TEST_P(EmulatedKernels, ASweepOfConvolutionsIsRight) {
   }
 }
 
-TEST_P(EmulatedKernels, ASweepOfPlanesIsRight) {
-  const auto [part, parts] = test::sweep_part();
-  for (int index = part; index < test::sweep_length(6); index += parts) {
-    const auto [conv, config] = test::planes_case(index, hopper);
-    expect_correct(conv, config);
-  }
-}
+TEST_P(EmulatedKernels, ASweepOfPlanesIsRight) { expect_sweep_correct(test::planes_case); }
+TEST_P(EmulatedKernels, ASweepOfStemsIsRight) { expect_sweep_correct(test::stem_case); }
 
 TEST_P(EmulatedKernels, EachArrangementIsRight) {
   for (const auto& [line, config] : test::arrangement_cases()) expect_correct(test::conv_of(line), config);

@@ -37,16 +37,11 @@ TEST(Planes, ASlabHoldsAllThatAnyRunOfPixelsReads) {
   }
 }
 
-TEST(Planes, TuningTriesThemAndTheModelDoesNotChooseThem) {
+TEST(Planes, TheModelChoosesThemWhereTmaCannotAddressThePlanes) {
   for (const char* direction : {"1", "2", "4"}) {
     const Conv conv =
         conv_of(fmt::format("convfp16 -F {} -n 256 -c 1024 -k 256 -H 14 -W 14 -y 1 -x 1", direction));
-    const std::vector<Estimate> ranked = ranked_estimates({conv}, hopper);
-    EXPECT_NE(family_of(ranked[0].config), "planes");
-    EXPECT_EQ(family_of(ranked[1].config), "planes");
-    const std::vector<std::string> tried = shortlist(ranked, default_shortlist);
-    EXPECT_EQ(tried.front(), ranked.front().config);
-    EXPECT_THAT(tried, testing::Contains(testing::StartsWith("planes_")).Times(testing::Ge(4)));
+    EXPECT_EQ(family_of(ranked_configs({conv}, hopper).front()), "planes");
   }
 }
 

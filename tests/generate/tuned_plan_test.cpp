@@ -47,6 +47,8 @@ TEST(Shortlist, LeavesOutLastResorts) {
   std::vector<Estimate> lopsided(20, {"a_1", 1});
   lopsided.insert(lopsided.end(), {{"b_1", 2}, {"b_2", 3}});
   EXPECT_THAT(shortlist(lopsided, 8), ElementsAre("a_1", "a_1", "a_1", "a_1", "a_1", "a_1", "a_1", "b_1"));
+  EXPECT_THAT(shortlist({{"a_1", 1}, {"b_1", 7}, {"b_2", 8}, {"b_3", 9}, {"c_1", 50}, {"c_2", 51}}, 8),
+              ElementsAre("a_1", "b_1", "b_2", "c_1"));
   EXPECT_THAT(shortlist({{"cpu_1", no_model}, {"cpu_2", no_model}, {"tiled_1", no_model}}, 9),
               ElementsAre("cpu_1", "cpu_2"));
 }
