@@ -64,8 +64,9 @@ void keep_fastest(Entrant& entrant, const BatchMaker& maker) {
   Candidate chosen = entrant.fastest_checked();
   const double launch_ns = entrant.checked_ns(chosen);
   const bool is_long = launch_ns >= long_launch_ns;
-  // The host timed those launches, with its own work in them, so they rule out only what is far behind.
-  constexpr double far_behind = 4, host_ns = 2e6;
+  // The host timed those launches, and may have loaded code or been interrupted. So they rule out only what
+  // is far behind, and dear to race.
+  constexpr double far_behind = 4, host_ns = 5e7;
   std::erase_if(entrant.candidates, [&](const Candidate& each) {
     return entrant.checked_ns(each) > far_behind * launch_ns + host_ns;
   });

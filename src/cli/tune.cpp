@@ -24,7 +24,8 @@ struct Arguments {
         sweep(options) {
     options.real("--budget", "SECONDS", budget_s, 0,
                  "Search each problem for at most about this long (default 30; no limit in a survey)");
-    options.integer("--top", "N", top, 1, "Try the cost model's best N (default 32; all in a survey)");
+    options.integer("--top", "N", top, 1,
+                    "Try up to N of the cost model's best (default 32; all in a survey)");
     options.list("--config", "NAME", configs,
                  "Try these beside the cost model's first choice and the stored winner");
     options.option("--tuning-db", "FILE", database,

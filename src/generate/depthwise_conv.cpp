@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "generate/config_name.hpp"
 #include "generate/divisor.hpp"
+#include "generate/gpu_model.hpp"
 #include "generate/portable_gemm.hpp"
 #include "problem/conv_operands.hpp"
 
@@ -90,7 +91,7 @@ std::string obstacle(const Conv& conv, int rows, const DeviceInfo& device) {
 
 std::string config_name(int rows) { return fmt::format("depthwise_t{}", rows); }
 
-/// Counts instructions; it has not been fitted, and only orders the strips.
+/// Counts instructions, and has not been fitted.
 std::vector<Estimate> estimates(const Conv& given, const DeviceInfo& device) {
   constexpr double instructions_per_ns = 150;
   const Conv conv = plain(given);
@@ -102,8 +103,9 @@ std::vector<Estimate> estimates(const Conv& given, const DeviceInfo& device) {
     // Where each store fills only part of its sectors, the shortest strips measure fastest.
     if (strip.across.written > 1 && conv.in_layout == ConvLayout::nchw) each *= rows;
     const std::int64_t strips = conv.n * conv.k * strip.down.strips * strip.across.strips;
-    all.push_back({config_name(rows), static_cast<double>(each * strips) / instructions_per_ns /
-                                          std::max(device.compute_units, 1)});
+    all.push_back({config_name(rows), ModelConstants{}.launch_ns + static_cast<double>(each * strips) /
+                                                                       instructions_per_ns /
+                                                                       std::max(device.compute_units, 1)});
   }
   return all;
 }

@@ -75,7 +75,8 @@ std::string stem_obstacle(const Conv& conv, const DeviceInfo& device) {
   if (stem_window(conv).copy_bytes < 4) return "a row of x must be a multiple of 4 bytes";
   if ((y.layout == ConvLayout::nhwc ? y.c : y.w) % 8 != 0)
     return "y's innermost dimension must be a multiple of 16 bytes";
-  if (conv.k > 1 << 20 || std::max(x.stride_n, y.elements() / std::min(y.c, y.w)) > 1 << 30)
+  if (conv.k > 1 << 20) return "it takes up to about a million filters";
+  if (std::max(x.stride_n, y.elements() / std::min(y.c, y.w)) > 1 << 30)
     return "it counts an image's elements and y's rows in 30 bits";
   return {};
 }
