@@ -115,7 +115,7 @@ SECTION = Section(
     "convolution",
     "Speed-ups of tuned convolutions over cuDNN's best plan, on perfRunner's 308 cases of ResNet-50",
     ["gpu", "cudnn", "corpus", "torch"],
-    300,
+    400,
     [
         Step(
             "resnet",
@@ -138,14 +138,14 @@ OTHERS = Section(
     "convolution-more",
     "The same for the stem, depthwise layers and tf32",
     ["gpu", "cudnn", "corpus"],
-    120,
+    160,
     [tuned_step("special", SPECIAL, sample_s=0.25), tuned_step("tf32", TF32, sample_s=0.1)],
 )
 LISTS = Section(
     "convolution-lists",
     "Every 2D convolution of the corpus's MIOpen lists is checked",
     ["gpu", "corpus"],
-    80,
+    50,
     [
         Step(
             "miopen",

@@ -114,7 +114,7 @@ SWEEPS = Section(
     "sweeps",
     "Seeded random problems are checked",
     ["gpu", "generate_test", "compute-sanitizer"],
-    110,
+    140,
     [
         sweep_step("convolutions", "1,000 convolutions", CONV_SWEEP, 1000),
         sweep_step("planes", "240 for the `planes` family", PLANES_SWEEP, 240),

@@ -73,7 +73,7 @@ PRODUCTION = Section(
     "production",
     "CUDA graphs, Triton, a huge allocation, two ranks, and every kernel of two training steps",
     ["gpu", "torch", "triton"],
-    170,
+    240,
     [
         script_step(
             "torch_production.py",
