@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <climits>
 #include <thread>
 
 #include "generate/provider.hpp"
@@ -10,52 +11,31 @@
 namespace warpsmith {
 namespace {
 
-/// Our kernel, after a pause.
-class Slow final : public Provider, public Launchable {
- public:
-  explicit Slow(Device& device) : device_(device) {}
-
-  std::string name() const override { return "slow"; }
-  std::string version() const override { return {}; }
-  std::vector<Candidate> candidates(const Problem& problem) override {
-    kernel_ = make_generator(device_)->candidates(problem).front().launchable;
-    return {{"paused", {kernel_, this}}};
-  }
-  void enqueue(const BufferSet& buffers) override {
-    ++launches;
-    std::this_thread::sleep_for(std::chrono::milliseconds(250));
-    kernel_->enqueue(buffers);
-  }
-
-  int launches = 0;
-
- private:
-  Device& device_;
-  std::shared_ptr<Launchable> kernel_;
-};
-
-/// Our kernel, as candidates that pause in each of their first two launches.
-class Hesitant final : public Provider {
+/// Our kernel, as a candidate for each pause. It pauses in each of its first `paused_launches`.
+class Slow final : public Provider {
  public:
   struct Paused final : Launchable {
     void enqueue(const BufferSet& buffers) override {
-      if (++launches <= 2) std::this_thread::sleep_for(pause);
+      if (++launches <= paused_launches) std::this_thread::sleep_for(pause);
       kernel->enqueue(buffers);
     }
     std::shared_ptr<Launchable> kernel;
     std::chrono::milliseconds pause{};
+    int paused_launches = 0;
     int launches = 0;
   };
 
-  Hesitant(Device& device, const Problem& problem, std::initializer_list<int> pauses_ms) {
+  Slow(Device& device, const Problem& problem, std::initializer_list<int> pauses_ms,
+       int paused_launches = INT_MAX) {
     for (const int pause_ms : pauses_ms) {
       Paused& added = *offered.emplace_back(std::make_shared<Paused>());
       added.kernel = make_generator(device)->candidates(problem).front().launchable;
       added.pause = std::chrono::milliseconds(pause_ms);
+      added.paused_launches = paused_launches;
     }
   }
 
-  std::string name() const override { return "hesitant"; }
+  std::string name() const override { return "slow"; }
   std::string version() const override { return {}; }
   std::vector<Candidate> candidates(const Problem& /*problem*/) override {
     std::vector<Candidate> all(offered.size());
@@ -66,29 +46,31 @@ class Hesitant final : public Provider {
   std::vector<std::shared_ptr<Paused>> offered;
 };
 
-class BenchCase : public test::DeviceTest {};
+class BenchCase : public test::DeviceTest {
+ protected:
+  const Problem problem{make_gemm(ElementType::f32, 16, 16, 16)};
+};
 
 TEST_P(BenchCase, ALongLaunchIsNotRunMoreOftenThanItMustBe) {
   for (int attempt = 0; attempt < 5; ++attempt) {
-    Slow slow(device());
-    const Result result = bench_case(device(), {make_gemm(ElementType::f32, 16, 16, 16)}, {&slow},
-                                     {.warm = true, .retries = 0}, [](const std::string&) {})
-                              .front();
+    Slow slow(device(), problem, {250});
+    const Result result =
+        bench_case(device(), problem, {&slow}, {.warm = true, .retries = 0}, [](const std::string&) {
+        }).front();
     ASSERT_THAT(result.samples_ns, testing::Each(testing::Ge(2.5e8)));
-    ASSERT_LE(slow.launches, 6);
+    ASSERT_LE(slow.offered[0]->launches, 6);
     // A check that was disturbed is no sample.
-    if (slow.launches == 5 && result.samples_ns.size() == 4) return;
+    if (slow.offered[0]->launches == 5 && result.samples_ns.size() == 4) return;
   }
   GTEST_SKIP() << "the machine is too busy for a check to count";
 }
 
 TEST_P(BenchCase, OnlyWhatIsFarBehindInTheChecksMissesTheRace) {
-  const Problem problem{make_gemm(ElementType::f32, 16, 16, 16)};
-  Hesitant hesitant(device(), problem, {0, 10, 500});
-  bench_case(device(), problem, {&hesitant}, {.warm = true, .stop = {.samples = 4}, .retries = 0},
+  Slow slow(device(), problem, {0, 10, 500}, 2);
+  bench_case(device(), problem, {&slow}, {.warm = true, .stop = {.samples = 4}, .retries = 0},
              [](const std::string&) {});
-  EXPECT_GT(hesitant.offered[1]->launches, 2);
-  EXPECT_EQ(hesitant.offered[2]->launches, 2);
+  EXPECT_GT(slow.offered[1]->launches, 2);
+  EXPECT_EQ(slow.offered[2]->launches, 2);
 }
 
 ON_CPU(BenchCase);

@@ -9,6 +9,7 @@
 #include "generate/im2col_model.hpp"
 #include "generate/planes_model.hpp"
 #include "support/conv_cases.hpp"
+#include "support/support.hpp"
 
 namespace warpsmith::test {
 
@@ -16,6 +17,17 @@ inline const DeviceInfo hopper{
     .arch = "sm_90", .compute_units = 132, .max_block_threads = 1024, .shared_bytes = 227 << 10};
 
 inline Conv conv_of(std::string_view line) { return std::get<Conv>(parse_problem(line).operation); }
+
+/// Each case is a line, a configuration that Hopper must refuse for it, and part of the reason.
+inline void expect_refusals(const std::vector<std::array<std::string, 3>>& cases) {
+  for (const auto& [line, config, reason] : cases) {
+    const Conv conv = conv_of(line);
+    const std::string& name = config;
+    EXPECT_THAT(error_of(ErrorKind::unsupported, [&] { plan_problem({conv}, hopper, name); }),
+                testing::HasSubstr(reason))
+        << config << " for " << line;
+  }
+}
 
 /// The same on every machine of a kind, so that a compile test can fill the kernel cache for a GPU.
 inline Conv sweep_case(int index, bool is_small) {

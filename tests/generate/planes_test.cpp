@@ -2,13 +2,11 @@
 #include "conv_configs.hpp"
 #include "generate/config_name.hpp"
 #include "generate/typed_config.hpp"
-#include "support/support.hpp"
 
 namespace warpsmith {
 namespace {
 
 using test::conv_of, test::hopper;
-using testing::HasSubstr;
 
 TEST(Planes, ASlabHoldsAllThatAnyRunOfPixelsReads) {
   for (int index = 0; index < 300; ++index) {
@@ -41,7 +39,11 @@ TEST(Planes, TheModelChoosesThemWhereTmaCannotAddressThePlanes) {
   for (const char* direction : {"1", "2", "4"}) {
     const Conv conv =
         conv_of(fmt::format("convfp16 -F {} -n 256 -c 1024 -k 256 -H 14 -W 14 -y 1 -x 1", direction));
-    EXPECT_EQ(family_of(ranked_configs({conv}, hopper).front()), "planes");
+    const std::vector<Estimate> ranked = ranked_estimates({conv}, hopper);
+    EXPECT_EQ(family_of(ranked.front().config), "planes");
+    const std::vector<std::string> tried = shortlist(ranked, default_shortlist);
+    EXPECT_EQ(tried.front(), ranked.front().config);
+    EXPECT_THAT(tried, testing::Contains(testing::StartsWith("planes_")).Times(testing::Ge(4)));
   }
 }
 
@@ -68,33 +70,26 @@ TEST(Planes, NamesAreReadWhole) {
 TEST(Planes, RefusalsSayWhy) {
   const std::string layer = " -n 2 -c 64 -k 64 -H 7 -W 7";
   const std::string tile = "planes_128x128_coop_s4_c1x1";
-  for (const auto& [line, config, reason] : std::vector<std::array<std::string, 3>>{
-           {"conv -F 1" + layer, tile + "_d64x2", "strict f32"},
-           {"convint8 -F 1" + layer, tile + "_d64x2", "f16 and bf16"},
-           {"convfp16 -F 1 -g 2" + layer, tile + "_d64x2", "one group"},
-           {"convfp16 -F 1 -O NHWC" + layer, tile + "_d64x2", "NCHW"},
-           {"convfp16 -F 2 -u 2" + layer, tile + "_d64x2", "stride of 1"},
-           {"convfp16 -F 1 -y 7 -x 7" + layer, tile + "_d64x2", "32 taps"},
-           {"convfp16 -F 4 -y 5 -x 5" + layer, tile + "_d64x2", "16 taps"},
-           {"convfp16 -F 1 -n 2 -c 3 -k 64 -H 7 -W 7", tile + "_d64x2", "multiple of 16 bytes"},
-           {"convfp16 -F 1 -n 2 -c 8 -k 8 -H 2000 -W 2000", tile + "_d64x2", "million pixels"},
-           {"convfp16 -F 1 -n 2000 -c 8 -k 8 -H 1000 -W 1000", tile + "_d64x2", "30 bits"},
-           {"convfp16 -F 1 -n 2 -c 8 -k 8 -H 8 -W 2000", tile + "_d16x2", "a slab's rows"},
-           {"convfp16 -F 1" + layer, "planes_64x64_solo_s4_c1x1_d64x2", "coop"},
-           {"convfp16 -F 4" + layer, "planes_128x128_ping_s4_c1x1_d64x2", "coop"},
-           {"convfp16 -F 1" + layer, "planes_256x256_coop_s2_c1x1_d64x2", "up to 128"},
-           {"convfp16 -F 1" + layer, tile + "_d0x2", "16, 32 or 64 channels"},
-           {"convfp16 -F 4" + layer, tile + "_d32x2", "64, 128 or 256 pixels"},
-           {"convfp16 -F 1" + layer, tile + "_d64x1", "2 to 32"},
-           {"convfp16 -F 1" + layer, tile + "_d64x30", "shared memory"},
-           {"convfp16 -F 1" + layer, tile + "_d64x2_r2", "only backward-weight"},
-           {"convfp16 -F 4" + layer, tile + "_d64x2_r2", "too few for 2 parts"}}) {
-    const Conv conv = conv_of(line);
-    const std::string& name = config;
-    EXPECT_THAT(test::error_of(ErrorKind::unsupported, [&] { plan_problem({conv}, hopper, name); }),
-                HasSubstr(reason))
-        << config << " for " << line;
-  }
+  test::expect_refusals({{"conv -F 1" + layer, tile + "_d64x2", "strict f32"},
+                         {"convint8 -F 1" + layer, tile + "_d64x2", "f16 and bf16"},
+                         {"convfp16 -F 1 -g 2" + layer, tile + "_d64x2", "one group"},
+                         {"convfp16 -F 1 -O NHWC" + layer, tile + "_d64x2", "NCHW"},
+                         {"convfp16 -F 2 -u 2" + layer, tile + "_d64x2", "stride of 1"},
+                         {"convfp16 -F 1 -y 7 -x 7" + layer, tile + "_d64x2", "32 taps"},
+                         {"convfp16 -F 4 -y 5 -x 5" + layer, tile + "_d64x2", "16 taps"},
+                         {"convfp16 -F 1 -n 2 -c 3 -k 64 -H 7 -W 7", tile + "_d64x2", "multiple of 16 bytes"},
+                         {"convfp16 -F 1 -n 2 -c 8 -k 8 -H 2000 -W 2000", tile + "_d64x2", "million pixels"},
+                         {"convfp16 -F 1 -n 2000 -c 8 -k 8 -H 1000 -W 1000", tile + "_d64x2", "30 bits"},
+                         {"convfp16 -F 1 -n 2 -c 8 -k 8 -H 8 -W 2000", tile + "_d16x2", "a slab's rows"},
+                         {"convfp16 -F 1" + layer, "planes_64x64_solo_s4_c1x1_d64x2", "coop"},
+                         {"convfp16 -F 4" + layer, "planes_128x128_ping_s4_c1x1_d64x2", "coop"},
+                         {"convfp16 -F 1" + layer, "planes_256x256_coop_s2_c1x1_d64x2", "up to 128"},
+                         {"convfp16 -F 1" + layer, tile + "_d0x2", "16, 32 or 64 channels"},
+                         {"convfp16 -F 4" + layer, tile + "_d32x2", "64, 128 or 256 pixels"},
+                         {"convfp16 -F 1" + layer, tile + "_d64x1", "2 to 32"},
+                         {"convfp16 -F 1" + layer, tile + "_d64x30", "shared memory"},
+                         {"convfp16 -F 1" + layer, tile + "_d64x2_r2", "only backward-weight"},
+                         {"convfp16 -F 4" + layer, tile + "_d64x2_r2", "too few for 2 parts"}});
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include "generate/config_name.hpp"
 #include "generate/stem_window.hpp"
 #include "generate/typed_config.hpp"
-#include "support/support.hpp"
 
 namespace warpsmith {
 namespace {
@@ -44,27 +43,20 @@ TEST(Stem, NamesAreReadWhole) {
 TEST(Stem, RefusalsSayWhy) {
   const std::string layer = " -n 2 -c 3 -k 64 -H 32 -W 32 -p 1 -q 1";
   const std::string usual = "stem_s3_b2";
-  for (const auto& [line, config, reason] : std::vector<std::array<std::string, 3>>{
-           {"convtf32 -F 1" + layer, usual, "f16 and bf16"},
-           {"convfp16 -F 2" + layer, usual, "forward and backward-weight"},
-           {"convfp16 -F 1 -n 2 -c 4 -k 64 -g 2", usual, "one group"},
-           {"convfp16 -F 1 -f CHWN" + layer, usual, "NCHW and NHWC"},
-           {"convfp16 -F 1 -u 200" + layer, usual, "up to 128"},
-           {"convfp16 -F 1 -y 11 -x 11" + layer, usual, "256 elements"},
-           {"convfp16 -F 1 -n 2 -c 12 -k 64 -H 32 -W 32 -p 1 -q 1", usual, "256 elements"},
-           {"convfp16 -F 1 -n 2 -c 3 -k 64 -H 33 -W 33", usual, "4 bytes"},
-           {"convfp16 -F 1 -n 2 -c 3 -k 64 -H 32 -W 32", usual, "16 bytes"},
-           {"convfp16 -F 1 -n 1 -c 3 -k 8 -H 20000 -W 20000 -p 1 -q 1", usual, "30 bits"},
-           {"convfp16 -F 1" + layer, "stem_s1_b2", "2 to 16"},
-           {"convfp16 -F 1" + layer, "stem_s3_b0", "registers"},
-           {"convfp16 -F 4 -y 7 -x 3" + layer, "stem_s3_b4", "registers"},
-           {"convfp16 -F 4" + layer, "stem_s16_b2", "shared memory"}}) {
-    const Conv conv = conv_of(line);
-    const std::string& name = config;
-    EXPECT_THAT(test::error_of(ErrorKind::unsupported, [&] { plan_problem({conv}, hopper, name); }),
-                testing::HasSubstr(reason))
-        << config << " for " << line;
-  }
+  test::expect_refusals({{"convtf32 -F 1" + layer, usual, "f16 and bf16"},
+                         {"convfp16 -F 2" + layer, usual, "forward and backward-weight"},
+                         {"convfp16 -F 1 -n 2 -c 4 -k 64 -g 2", usual, "one group"},
+                         {"convfp16 -F 1 -f CHWN" + layer, usual, "NCHW and NHWC"},
+                         {"convfp16 -F 1 -u 200" + layer, usual, "up to 128"},
+                         {"convfp16 -F 1 -y 11 -x 11" + layer, usual, "256 elements"},
+                         {"convfp16 -F 1 -n 2 -c 12 -k 64 -H 32 -W 32 -p 1 -q 1", usual, "256 elements"},
+                         {"convfp16 -F 1 -n 2 -c 3 -k 64 -H 33 -W 33", usual, "4 bytes"},
+                         {"convfp16 -F 1 -n 2 -c 3 -k 64 -H 32 -W 32", usual, "16 bytes"},
+                         {"convfp16 -F 1 -n 1 -c 3 -k 8 -H 20000 -W 20000 -p 1 -q 1", usual, "30 bits"},
+                         {"convfp16 -F 1" + layer, "stem_s1_b2", "2 to 16"},
+                         {"convfp16 -F 1" + layer, "stem_s3_b0", "registers"},
+                         {"convfp16 -F 4 -y 7 -x 3" + layer, "stem_s3_b4", "registers"},
+                         {"convfp16 -F 4" + layer, "stem_s16_b2", "shared memory"}});
 }
 
 }  // namespace
