@@ -54,6 +54,7 @@ std::string bench(const Lines& lines, const std::vector<Path>& files, const std:
                   const std::optional<Path>& tuning_db) {
   SweepSettings settings;
   settings.bench.worker_command = {command_path(), "bench-worker"};
+  settings.drivers.guard_program = command_path();
   settings.bench.timing.stop.samples = iterations;
   if (use_tuning) settings.bench.tuning_db = tuning_db.value_or(default_tuning_path());
   if (!providers.empty()) {

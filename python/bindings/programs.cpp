@@ -7,7 +7,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "base/command_words.hpp"
+#include "base/database_formats.hpp"
 #include "base/installation.hpp"
+#include "base/paths.hpp"
 #include "calls.hpp"
 #include "report/ranking_report.hpp"
 #include "report/replay_report.hpp"
@@ -24,7 +26,10 @@ std::vector<std::string> worker_command() { return {command_path(), "replay-work
 
 std::string profile(const Words& command, const std::optional<Path>& output,
                     std::optional<double> timeout_s) {
-  if (output) require_writable(*output);
+  if (output) {
+    require_replaceable(*output, {command.begin(), command.end()},
+                        output->extension() == ".json" ? nullptr : &trace_format);
+  }
   std::string report;
   const auto deliver = [&](const Trace& trace) {
     const Ranking ranking = rank_kernels(trace);

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
 from typing import Any
 
 from . import _core
@@ -108,7 +109,13 @@ class Dispatcher:
         self._configure(_open(device, use_tuning, tuning_db), config)
 
     def _configure(self, opened: _core.ArrayDispatcher, config: KernelConfig) -> None:
-        self._core = opened.with_config(**dataclasses.asdict(config))
+        settings = dataclasses.asdict(config)
+        for name, usual in dataclasses.asdict(KernelConfig()).items():
+            if isinstance(usual, str) != isinstance(settings[name], str) or not isinstance(
+                settings[name], str | Integral
+            ):
+                raise InputError(f"KernelConfig.{name} takes a value like {usual!r}, not {settings[name]!r}")
+        self._core = opened.with_config(**settings)
 
     def is_supported(self, M: int, N: int, K: int) -> bool:
         """Whether there is a kernel for this size. It compiles nothing."""

@@ -16,7 +16,11 @@ OneOrMore: TypeAlias = FilePath | Iterable[FilePath]
 
 
 def _listed(given: OneOrMore) -> list[FilePath]:
-    return [given] if isinstance(given, str | os.PathLike) else list(given)
+    items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for item in items:
+        if not isinstance(item, str | os.PathLike):
+            raise InputError(f"{item!r} is neither text nor a path")
+    return items
 
 
 def _lines_and_files(problems: OneOrMore) -> tuple[list[str], list[FilePath]]:

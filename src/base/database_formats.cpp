@@ -2,6 +2,8 @@
 
 #include <fstream>
 
+#include "base/paths.hpp"
+
 namespace warpsmith {
 
 std::string_view use_of_database(std::int64_t id) {
@@ -13,7 +15,7 @@ std::string_view use_of_database(std::int64_t id) {
 }
 
 std::string head_of_file(const Path& path) {
-  if (std::error_code ignored; !is_regular_file(path, ignored)) return {};
+  if (!is_file(path)) return {};
   std::string head(DatabaseHeader::bytes, '\0');
   head.resize(std::ifstream(path, std::ios::binary).read(head.data(), DatabaseHeader::bytes).gcount());
   return head;

@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
+#include "base/json_input.hpp"
 #include "base/sqlite.hpp"
 #include "base/strings.hpp"
 #include "base/text_input.hpp"
@@ -19,11 +20,18 @@ namespace {
 
 constexpr unsigned piece_bytes = 256 * kibibyte;
 
-bool has_lines(std::string_view head) {
+/// A log's line may start with a bracket too, as in "[INFO]" or "[2026-01-31".
+bool is_json(std::string_view head) {
   using namespace std::string_view_literals;
-  const std::size_t start = head.find_first_not_of(" \t\r\n\0\xEF\xBB\xBF\xFE\xFF"sv);
-  const bool is_json = start != std::string_view::npos && contains("{[", head.substr(start, 1));
-  return !is_json && !is_sqlite(head) && !head.starts_with("\177ELF");
+  constexpr std::string_view blanks = " \t\r\n\0\xEF\xBB\xBF\xFE\xFF"sv;
+  const auto next = [&head, blanks] {
+    head.remove_prefix(std::min(head.find_first_not_of(blanks), head.size()));
+    const char first = head.empty() ? ' ' : head.front();
+    head.remove_prefix(head.empty() ? 0 : 1);
+    return first;
+  };
+  const char first = next();
+  return first == '{' || (first == '[' && "{[]\""sv.find(next()) != std::string_view::npos);
 }
 
 /// Keeps what a pipe gave in a file that has no name, so that even a kill leaves nothing behind.
@@ -92,7 +100,10 @@ void InputStream::require_within(std::int64_t limit_bytes) const {
 }
 
 std::string InputStream::rest(std::int64_t limit_bytes) {
-  const bool limits_lines = has_lines(head());
+  const bool limits_nesting = is_json(head());
+  const bool limits_lines = !limits_nesting && !is_sqlite(head()) && !head().starts_with("\177ELF");
+  JsonGauge gauge;
+  std::string excess;
   std::string bytes;
   std::optional<Spool> spool;
   std::int64_t passed_bytes = 0;  // Those after `bytes`.
@@ -104,10 +115,13 @@ std::string InputStream::rest(std::int64_t limit_bytes) {
       fail(ErrorKind::bad_input, "{} has a line of more than {}, so it is not a list, a log or a table",
            name(), format_bytes(most_line_bytes));
     }
+    if (limits_nesting && excess.empty()) excess = gauge.excess_after(piece);
     if (std::ssize(bytes) < most_held_bytes) {
       bytes += piece;
       continue;
     }
+    // A smaller input is left to its reader, which knows whether it must be JSON.
+    if (!excess.empty()) fail(ErrorKind::bad_input, "{} cannot be read as JSON: {}", name(), excess);
     passed_bytes += std::ssize(piece);
     if (!file_bytes_) (spool ? *spool : spool.emplace(name())).add(piece);
   }

@@ -24,9 +24,10 @@ class InputStream {
   /// been read of it.
   void require_within(std::int64_t limit_bytes) const;
 
-  /// All that `next` would give. Throws `bad_input` past `limit_bytes`, or at a line of over
-  /// `most_line_bytes` unless it is JSON, a database or ELF. Until its end shows that it is within both, at
-  /// most `most_held_bytes` are in memory: a file is then read again, and a pipe waits in a temporary file.
+  /// All that `next` would give. Throws `bad_input` past `limit_bytes`, for large JSON past the limits of
+  /// `parse_json`, and for other text at a line of over `most_line_bytes`. Until its end shows that it is
+  /// within them, at most `most_held_bytes` are in memory: a file is then read again, and a pipe waits in a
+  /// temporary file.
   std::string rest(std::int64_t limit_bytes);
   static constexpr std::int64_t most_held_bytes = 16 << 20;
   static constexpr std::int64_t most_line_bytes = 64 << 20;

@@ -1,52 +1,49 @@
 #include "base/json_input.hpp"
 
 #include <nlohmann/json.hpp>
-#include <vector>
 
 #include "base/error.hpp"
 #include "base/printable.hpp"
 
 namespace warpsmith {
-namespace {
 
-/// Empty if `text` is within the limits. The parser's own callback would take quadratic time on a long array.
-std::string excess_of(std::string_view text) {
-  std::vector<std::size_t> members;
-  bool in_string = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '"') {
-      in_string = !in_string;
-    } else if (in_string) {
-      at += c == '\\' ? 1 : 0;
+std::string JsonGauge::excess_after(std::string_view piece) {
+  for (const char c : piece) {
+    if (in_string_) {
+      in_string_ = is_escaped_ || c != '"';
+      is_escaped_ = !is_escaped_ && c == '\\';
+    } else if (c == '"') {
+      in_string_ = true;
     } else if (c == '{' || c == '[') {
-      members.push_back(0);
-      if (members.size() > most_json_depth)
+      members_.push_back(0);
+      if (members_.size() > most_json_depth)
         return fmt::format("it is nested too deeply, past {} levels", most_json_depth);
-    } else if (!members.empty() && (c == '}' || c == ']')) {
-      members.pop_back();
-    } else if (!members.empty() && c == ':' && ++members.back() > most_json_members) {
+    } else if (!members_.empty() && (c == '}' || c == ']')) {
+      members_.pop_back();
+    } else if (!members_.empty() && c == ':' && ++members_.back() > most_json_members) {
       return fmt::format("an object has more than {} members", most_json_members);
     }
   }
   return {};
 }
 
-}  // namespace
+std::string cause_of(const std::exception& error) {
+  const std::string_view what = error.what();
+  return what.starts_with("[json.") ? excerpt(what.substr(what.find("] ") + 2), 160) : std::string(what);
+}
 
 Json parse_json(std::string_view text, const std::string& complaint) {
-  if (const std::string excess = excess_of(text); !excess.empty())
+  if (const std::string excess = JsonGauge().excess_after(text); !excess.empty())
     fail(ErrorKind::bad_input, "{}: {}", complaint, excess);
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {
-    const std::string_view what = error.what();
-    fail(ErrorKind::bad_input, "{}: {}", complaint, excerpt(what.substr(what.find("] ") + 2), 160));
+    fail(ErrorKind::bad_input, "{}: {}", complaint, cause_of(error));
   }
 }
 
 Json parse_json_or_null(std::string_view text) {
-  Json parsed = excess_of(text).empty() ? Json::parse(text, nullptr, false) : Json();
+  Json parsed = JsonGauge().excess_after(text).empty() ? Json::parse(text, nullptr, false) : Json();
   return parsed.is_discarded() ? Json() : parsed;
 }
 

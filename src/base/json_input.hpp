@@ -1,8 +1,10 @@
 // Parses JSON that may come from anyone.
 #pragma once
 
+#include <exception>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/json.hpp"
 
@@ -12,6 +14,21 @@ namespace warpsmith {
 constexpr std::size_t most_json_depth = 64;
 /// An object keeps its members in order, and so searches them one by one.
 constexpr std::size_t most_json_members = 10'000;
+
+/// Follows JSON as it arrives. The parser's own callback would take quadratic time on a long array.
+class JsonGauge {
+ public:
+  /// Which limit the text is past, with this piece of it; empty for none.
+  std::string excess_after(std::string_view piece);
+
+ private:
+  std::vector<std::size_t> members_;
+  bool in_string_ = false;
+  bool is_escaped_ = false;
+};
+
+/// The message of any exception, without the tag that the JSON library starts its own with.
+std::string cause_of(const std::exception& error);
 
 /// Throws `bad_input` for text that is not JSON or is past those limits. Its message is `complaint`, a colon
 /// and the cause.

@@ -14,6 +14,33 @@ namespace {
 
 constexpr int busy_timeout_ms = 30'000;
 
+/// Those with an expression that reading would run: a virtual column's. With a parameter of 1, also that
+/// writing would: a stored column's, a default's or an index's.
+constexpr const char* computing_tables = R"(
+SELECT t.name FROM sqlite_master t WHERE lower(t.type) = 'table' AND t.rootpage > 0 AND (
+  EXISTS (SELECT 1 FROM pragma_table_xinfo(t.name) c
+          WHERE c.hidden = 2 OR (?1 AND (c.hidden = 3 OR c.dflt_value IS NOT NULL)))
+  OR (?1 AND EXISTS (SELECT 1 FROM pragma_index_list(t.name) i, pragma_index_xinfo(i.name) x
+                     WHERE i.partial OR x.cid = -2))))";
+
+const char* remedy_for(int code) {
+  switch (code) {
+    case SQLITE_NOTADB:
+      return "; choose another file";
+    case SQLITE_CORRUPT:
+      return "; copy it again, or delete it and repeat its work";
+    case SQLITE_CANTOPEN:
+    case SQLITE_READONLY:
+      return "; check its path and permissions";
+    case SQLITE_FULL:
+      return "; make room";
+    case SQLITE_IOERR:
+      return "; check the disk, your quota and 'ulimit -f'";
+    default:
+      return "";
+  }
+}
+
 /// Absolute, so that SQLite does not take a name such as ":memory:" or "file:x" as its own syntax.
 Path literal(const Path& path) { return std::filesystem::absolute(path); }
 
@@ -36,7 +63,10 @@ Database::Database(const char* file, int flags, std::string name, ErrorKind erro
 }
 
 Database Database::open_for_writing(const Path& path) {
-  return {literal(path).c_str(), SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, path, ErrorKind::failed};
+  Database database(literal(path).c_str(), SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, path,
+                    ErrorKind::failed);
+  database.distrust(true);
+  return database;
 }
 
 Database Database::open_untrusted(const Path& path) {
@@ -46,7 +76,7 @@ Database Database::open_untrusted(const Path& path) {
   // One thread reads it, and SQLite's lock would be taken for every column of millions of rows.
   const int flags = SQLITE_OPEN_NOMUTEX | (interrupted ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
   Database database(literal(path).c_str(), flags, path, ErrorKind::bad_input);
-  database.distrust();
+  database.distrust(false);
   return database;
 }
 
@@ -58,26 +88,33 @@ Database Database::from_bytes(std::string_view bytes, const std::string& name) {
   const auto size = static_cast<sqlite3_int64>(bytes.size());
   database.check(sqlite3_deserialize(database.handle_.get(), "main", copy, size, size,
                                      SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_READONLY));
-  database.distrust();
+  database.distrust(false);
   return database;
 }
 
-void Database::distrust() {
+void Database::distrust(bool writes) {
   check(sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr));
   for (const int feature :
        {SQLITE_DBCONFIG_TRUSTED_SCHEMA, SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_ENABLE_TRIGGER}) {
     check(sqlite3_db_config(handle_.get(), feature, 0, nullptr));
   }
-  execute("PRAGMA query_only = ON; PRAGMA cell_size_check = ON");
+  check(sqlite3_drop_modules(handle_.get(), nullptr));
+  execute(fmt::format(
+      "PRAGMA query_only = {}; PRAGMA cell_size_check = ON; PRAGMA ignore_check_constraints = ON", !writes));
+  if (Statement table = prepare(computing_tables); table.bind(writes ? 1 : 0).step()) {
+    fail(ErrorKind::bad_input,
+         "{} computes values in its table '{}', and Warpsmith runs no SQL from a file; give it the file as "
+         "it was written",
+         name_, excerpt(table.text(0)));
+  }
 }
 
 void Database::check(int code) const {
   if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return;
-  const char* remedy = code == SQLITE_NOTADB     ? "; choose another file"
-                       : code == SQLITE_CANTOPEN ? "; check its path and permissions"
-                                                 : "";
-  fail(error_kind_, "cannot use the database {}: {}{}", name_, printable(sqlite3_errmsg(handle_.get())),
-       remedy);
+  if (code == SQLITE_NOMEM) throw std::bad_alloc();
+  const bool is_unsound = code == SQLITE_NOTADB || code == SQLITE_CORRUPT;
+  fail(is_unsound ? ErrorKind::bad_input : error_kind_, "cannot use the database {}: {}{}", name_,
+       printable(sqlite3_errmsg(handle_.get())), remedy_for(code));
 }
 
 void Database::execute(const std::string& sql) {

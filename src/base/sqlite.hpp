@@ -27,12 +27,14 @@ struct DatabaseFormat {
 
 class Statement;
 
-/// Errors are `failed` for a database that we write, and `bad_input` for one that we were given to read.
+/// No SQL in the file ever runs: views, triggers, checks and virtual tables are off, and opening throws
+/// `bad_input` for what cannot be turned off. Other errors are `failed` for a sound database that we write,
+/// and otherwise `bad_input`.
 class Database {
  public:
   /// Creates the file if need be. A killed process loses only its open transaction.
   static Database open_for_writing(const Path& path);
-  /// For a file from anywhere: it cannot be changed, and its views and triggers do not run.
+  /// For reading only.
   static Database open_untrusted(const Path& path);
   /// The same for a file's content, which `name` names in messages.
   static Database from_bytes(std::string_view bytes, const std::string& name);
@@ -52,7 +54,7 @@ class Database {
   friend class Statement;
 
   Database(const char* file, int flags, std::string name, ErrorKind error_kind);
-  void distrust();
+  void distrust(bool writes);
   void check(int code) const;
 
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;

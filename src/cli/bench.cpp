@@ -7,7 +7,7 @@
 #include "cli/perfrunner_options.hpp"
 #include "cli/sweep_devices.hpp"
 #include "cli/timing_options.hpp"
-#include "cli/tune.hpp"
+#include "cli/tune_job.hpp"
 #include "cli/tuning_options.hpp"
 #include "generate/typed_config.hpp"
 #include "report/results_report.hpp"
@@ -133,6 +133,8 @@ StoredSweep bench_here(const Arguments& arguments, SweepSettings settings, Sweep
   const std::string csv_file = perfrunner_file(arguments, device, cases);
   const BuiltCandidates built = build_candidates(arguments.candidates, arguments.defines, device);
   settings.bench.candidates = built.kernels;
+  if (session.task && !settings.bench.tuning_db.empty())
+    settings.bench.tuning_db = session.task->tuning_database();
   settings.keeping = session.keeping(subject_of("bench", cases));
 
   const auto starting = [&](std::int64_t started, const Problem& next) {
@@ -160,12 +162,12 @@ int run_bench(Arguments& arguments) {
     fail(ErrorKind::bad_input, "{} says what to run; leave out --provider and --config", mode->flags);
   DriverSettings drivers = arguments.perfrunner.drivers(arguments.device.request());
   drivers.verify = !arguments.no_verify;
-  const bool tunes = mode && mode->tunes();
+  drivers.guard_program = executable_path();
   if (mode && !drivers.mlir_build.empty() && !mode->mlir_providers.empty())
     mode->providers = mode->mlir_providers;
   if (mode && mode->tunes()) return run_tuning_mode(arguments);
-  if (mode && !tunes && arguments.output.is_named()) arguments.output.default_to("", Format::perfrunner);
-  if (mode && !tunes && !arguments.output.is_named() && arguments.sweep.is_split())
+  if (mode && arguments.output.is_named()) arguments.output.default_to("", Format::perfrunner);
+  if (mode && !arguments.output.is_named() && arguments.sweep.is_split())
     fail(ErrorKind::bad_input, "every shard would write the CSV file of {}; name the output with -o",
          mode->flags);
   arguments.output.check(arguments.cases.files());
@@ -178,7 +180,10 @@ int run_bench(Arguments& arguments) {
   require_different_files("-o", arguments.output.path(), "--tuning-db", settings.bench.tuning_db);
   SweepCommand bench;
   bench.run_here = [&](SweepSession& session) { return bench_here(arguments, settings, session); };
-  bench.submission = [&] { return arguments.cases.submission("bench", mode.has_value(), settings.rounds); };
+  bench.submission = [&] {
+    const Submission submission = arguments.cases.submission("bench", mode.has_value(), settings.rounds);
+    return settings.bench.tuning_db.empty() ? submission : with_winners(submission, settings.bench.tuning_db);
+  };
   return arguments.sweep.run(bench, arguments.output);
 }
 

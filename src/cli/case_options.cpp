@@ -1,5 +1,7 @@
 #include "cli/case_options.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/strings.hpp"
 #include "problem/suites.hpp"
@@ -14,6 +16,8 @@ std::string as_text(const std::vector<CountedProblem>& cases) {
   for (const auto& [problem, count] : cases) text += fmt::format("{} {}\n", count, to_line(problem));
   return text;
 }
+
+bool is_conv_layout(const std::string& layout) { return parse_layout(layout).has_value(); }
 
 ProblemList from_text(const std::string& text) {
   ProblemList list;
@@ -58,6 +62,10 @@ std::vector<CountedProblem> CaseOptions::with_files(ProblemList list, const Devi
                                                     bool convolutions_by_default) const {
   const Sweep sweep = sweep_.sweep();
   const ElementType default_type = device.is_cpu ? ElementType::f32 : ElementType::bf16;
+  const bool has_only_sizes = !sizes_.empty() && files_.empty() && problem_.empty() && suites_.empty();
+  if (has_only_sizes && (sweep.operation == "conv" || std::ranges::any_of(sweep.layouts, is_conv_layout)))
+    fail(ErrorKind::bad_input,
+         "--size makes GEMMs; for convolutions give -c, --suite resnet50 or a problem after --");
   append(list, parse_problem_words(problem_, sweep));
   append(list, sized_gemms(sizes_, sweep, default_type));
   for (const std::string& suite : suites_) append(list, builtin_suite(suite, sweep, default_type));
@@ -73,7 +81,10 @@ std::vector<CountedProblem> CaseOptions::with_files(ProblemList list, const Devi
 }
 
 std::string subject_of(const std::string& command, const std::vector<CountedProblem>& cases) {
-  return command + as_text(cases);
+  const std::string text = as_text(cases);
+  std::vector<std::string_view> lines = split(text, '\n');
+  std::ranges::sort(lines);
+  return command + join({lines.begin(), lines.end()}, "\n");
 }
 
 }  // namespace warpsmith::cli

@@ -36,7 +36,7 @@ class CaseOptions {
   std::vector<std::string> problem_;
 };
 
-/// For `SweepSession::keeping`.
+/// For `SweepSession::keeping`. The order of the cases does not count.
 std::string subject_of(const std::string& command, const std::vector<CountedProblem>& cases);
 
 }  // namespace warpsmith::cli

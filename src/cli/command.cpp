@@ -39,20 +39,52 @@ std::vector<std::string> words_for_parser(const std::vector<std::string>& words)
   return prepared;
 }
 
+bool has_option(const CLI::App& command, const std::string& name) {
+  return command.get_option_no_throw(name) != nullptr;
+}
+
 /// CLI11's own message has the words backwards. A bare word most likely lacks its "--".
 std::string unexpected(const CLI::App& app, const std::string& name, bool takes_trailing) {
   const std::vector<std::string> extras = app.remaining(true);
   std::string text = fmt::format("'{}' was not expected", excerpt(join(extras, " "), 200));
-  if (!takes_trailing || extras.empty() || extras.front().starts_with('-')) return text;
-  const bool runs_program = app.get_subcommand(name)->get_option_no_throw("--cmd") != nullptr;
-  return text +
-         (runs_program ? "; the program goes after --" : "; a list goes after -c, and a problem after --");
+  if (extras.empty() || extras.front().starts_with('-')) return text;
+  const CLI::App& command = *app.get_subcommand(name);
+  if (has_option(command, "--cmd")) return text + "; the program goes after --";
+  if (has_option(command, "--variant")) return text + "; an edited kernel goes after --variant";
+  return takes_trailing
+             ? text + "; a list goes after -c, a problem after --, and commas join an option's values"
+             : text;
+}
+
+/// A problem's reader would pass over such an option, or take it for a feature that no kernel has.
+void require_no_option(const CLI::App& command, const std::vector<std::string>& problem) {
+  // The command lines of rocBLAS, hipBLASLt, MIOpen and rocMLIR have options of these names too.
+  if (std::ranges::any_of(problem, [](const std::string& word) { return contains(word, "-bench"); })) return;
+  for (auto word = problem.begin(); word != problem.end(); ++word) {
+    const std::string name = word->substr(0, word->find('='));
+    const bool is_misplaced = name == "-o" ? word + 1 == problem.end() || !parse_integer(word[1])
+                                           : name.starts_with("--") && name != "--operation" &&
+                                                 name != "--arch" && has_option(command, name);
+    if (is_misplaced)
+      fail(ErrorKind::bad_input, "{} is among the problem's words; options go before --", name);
+  }
+}
+
+/// Allocates nothing.
+int out_of_memory() {
+  std::fputs("warpsmith: out of memory; raise the limit of the shell or the job, or give less input\n",
+             stderr);
+  return 3;
 }
 
 int parse_and_run(std::vector<std::string> words) {
   const auto dashes = std::ranges::find(words, "--");
   const std::vector<std::string> trailing(dashes == words.end() ? dashes : dashes + 1, words.end());
   words.erase(dashes, words.end());
+  if (!words.empty() && words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
 
   CLI::App app("Warpsmith: a workbench for GPU kernel performance.", "warpsmith");
   app.set_version_flag("--version", fmt::format("warpsmith {}", build_id()));
@@ -86,6 +118,8 @@ int parse_and_run(std::vector<std::string> words) {
          action ? words.front() + " " : "");
   }
   if (trailing_target != nullptr) {
+    const CLI::App& command = *app.get_subcommand(words.front());
+    if (!has_option(command, "--cmd")) require_no_option(command, trailing);
     *trailing_target = trailing;
   } else if (!trailing.empty()) {
     fail(ErrorKind::bad_input, "'{}' takes nothing after --", words.front());
@@ -117,7 +151,7 @@ void Options::repeated(const std::string& names, const std::string& value, std::
 void Options::list(const std::string& names, const std::string& value, std::vector<std::string>& target,
                    const std::string& help) {
   app_->add_option(names, target, help)
-      ->type_name(value)
+      ->option_text(value + ",...")
       ->group(group_)
       ->delimiter(',')
       ->allow_extra_args(false);
@@ -157,14 +191,24 @@ Command::Command(const char* name, const char* summary, Action (*declare)(Option
 }
 
 int run(int argc, char** argv) {
+  // The JSON library allocates as it frees a value, which can fail where nothing may be thrown.
+  static const std::terminate_handler usual = std::set_terminate([] {
+    try {
+      if (const std::exception_ptr error = std::current_exception()) std::rethrow_exception(error);
+    } catch (const std::bad_alloc&) {
+      std::_Exit(out_of_memory());
+    } catch (...) {
+      usual();
+    }
+    usual();
+  });
   try {
     return parse_and_run({argv + 1, argv + argc});
   } catch (const Error& error) {
     warn(error.what());
     return error.exit_code();
   } catch (const std::bad_alloc&) {
-    warn("out of memory; raise the limit of the shell or the job, or give less input");
-    return 3;
+    return out_of_memory();
   } catch (const std::exception& error) {
     warn(error.what());
     return 1;

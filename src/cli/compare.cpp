@@ -63,7 +63,10 @@ int run_compare(const Arguments& arguments) {
   } else if (!arguments.folder.empty()) {
     warn("no pair has a speed-up, so no histogram was drawn");
   }
-  return comparison.failures().empty() ? 0 : 1;
+  const std::int64_t failures = std::ssize(comparison.failures());
+  return failures == 0 ? 0
+                       : arguments.output.finding(
+                             fmt::format("the comparison fails for {}", counted(failures, "case")));
 }
 
 const Command command("compare", "Pair two runs or traces, and say whether anything became slower",

@@ -12,7 +12,7 @@ class DeviceOption {
  public:
   explicit DeviceOption(Options& options) {
     options.option("--device", "ID", request_,
-                   "cuda[:N], hip[:N] or opencl[:N]; the default is the first GPU, else the CPU");
+                   "cuda[:N], hip[:N], opencl[:N] or cpu; the default is the first GPU, else the CPU");
   }
   DeviceOption(const DeviceOption&) = delete;
   DeviceOption& operator=(const DeviceOption&) = delete;

@@ -39,7 +39,7 @@ struct Arguments {
     options.repeated("-D", "NAME[=VALUE]", request.source.defines,
                      "Define a macro for building the source's copy");
     options.option("--language", "NAME", language,
-                   "cuda, hip or opencl; it is detected, and a difference is a warning");
+                   "cuda, triton, hip or opencl; it is detected, and a difference is a warning");
     options.option("--format", "FORMAT", format, "Of the summary: text or json");
     options.footer("Example: warpsmith extract blur_rows --dispatch 3 -o blur -- ./app");
   }

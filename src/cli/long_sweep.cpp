@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/printable.hpp"
 #include "base/quantities.hpp"
 #include "base/strings.hpp"
@@ -23,16 +24,6 @@ std::vector<std::string> own_command() {
   return command;
 }
 
-bool is_file(const Path& path) {
-  std::error_code ignored;
-  return is_regular_file(path, ignored);
-}
-
-bool has_shards(const Path& store) {
-  std::error_code ignored;
-  return is_directory(shards_folder(store), ignored);
-}
-
 }  // namespace
 
 LongSweep::LongSweep(Options& options) {
@@ -40,6 +31,8 @@ LongSweep::LongSweep(Options& options) {
   options.option("--store", "FILE", store_,
                  "Keep each case, as it finishes, in this new SQLite file (default: one in the data folder)");
   options.flag("--resume", resume_, "Run only what --store lacks, or else what this list's last run lacks");
+  options.flag("--rerun-failed", reruns_,
+               "As --resume, and also run again what failed, timed out or was disturbed");
   options.option("--shard", "I/N", shard_, "Run part I, from 1, of N; 'warpsmith merge' joins them");
   options.integer("--slurm", "N", slurm_, 1, "Run N shards as a Slurm job array, and join them");
   options.repeated("--sbatch-arg", "OPTION", sbatch_arguments_,
@@ -76,8 +69,8 @@ Path LongSweep::store_for(const std::string& subject) const {
   if (!store_.empty()) return store_;
   const std::string whole =
       fmt::format("{}\n{}", subject, shard_.empty() ? "" : to_text(parse_shard(shard_)));
-  const Path newest = resume_ ? newest_store_path(whole) : Path();
-  if (resume_ && newest.empty())
+  const Path newest = resumes() ? newest_store_path(whole) : Path();
+  if (resumes() && newest.empty())
     warn("there is no earlier run of this list, so it starts from the beginning");
   return newest.empty() ? new_store_path(whole) : newest;
 }
@@ -90,7 +83,7 @@ JoinedSweep LongSweep::submit(const SweepCommand& command) const {
   sweep.shards = static_cast<int>(slurm_.value_or(1));
   sweep.subject = submission.subject;
   sweep.store = store_for(submission.subject);
-  sweep.resume = resume_;
+  sweep.resume = resumes();
   sweep.prepare = submission.prepare;
   const auto tell_how_to_go_on = [&] {
     warn(fmt::format("the shards are in {}; the same command with --resume continues",
@@ -104,7 +97,7 @@ JoinedSweep LongSweep::submit(const SweepCommand& command) const {
     const auto show = [&](std::int64_t done, const std::string& state) { progress.update(done, state); };
     joined = run_on_slurm(sweep, {note, show});
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::interrupted && has_shards(sweep.store)) tell_how_to_go_on();
+    if (error.kind() == ErrorKind::interrupted && is_folder(shards_folder(sweep.store))) tell_how_to_go_on();
     throw;
   }
   command.receive(joined.sweep);
@@ -126,6 +119,11 @@ StoredSweep LongSweep::run_here(const SweepCommand& command, const std::optional
     throw;
   }
   session.end(nullptr);
+  const auto disturbed = std::ranges::count(sweep.records, name(Status::disturbed), &CaseRecord::status);
+  if (disturbed > 0) {
+    warn(fmt::format("other work disturbed {}; on a quiet device, --rerun-failed repeats those",
+                     counted(disturbed, "result")));
+  }
   return sweep;
 }
 
@@ -136,12 +134,12 @@ SweepSession::SweepSession(const LongSweep& options, std::optional<SlurmTask> it
 
 Keeping SweepSession::keeping(const std::string& subject) {
   store_ = task ? task->store() : options_.store_for(subject);
-  if (!is_file(store_) && has_shards(store_)) {
+  if (!is_file(store_) && is_folder(shards_folder(store_))) {
     fail(ErrorKind::bad_input, "{} was started on Slurm; continue it with its --slurm N and --resume",
          store_.string());
   }
   interrupts_.emplace();
-  Keeping keeping{.store = store_, .resume = task || options_.resume_};
+  Keeping keeping{.store = store_, .resume = task || options_.resumes(), .reruns = options_.reruns_};
   if (!options_.shard_.empty()) keeping.shard = parse_shard(options_.shard_);
   if (task) keeping.shard = task->shard;
   keeping.counted = [this](std::int64_t done, std::int64_t total) { count(done, total); };

@@ -45,12 +45,14 @@ class LongSweep {
  private:
   friend class SweepSession;
 
+  bool resumes() const { return resume_ || reruns_; }
   Path store_for(const std::string& subject) const;
   JoinedSweep submit(const SweepCommand& command) const;
   StoredSweep run_here(const SweepCommand& command, const std::optional<SlurmTask>& task) const;
 
   std::string store_;
   bool resume_ = false;
+  bool reruns_ = false;
   std::string shard_;
   std::optional<std::int64_t> slurm_;
   std::vector<std::string> sbatch_arguments_;

@@ -1,14 +1,16 @@
 // `warpsmith merge`: joins the shards of a sweep, or tuning databases.
 #include <algorithm>
 
+#include "base/database_formats.hpp"
 #include "base/error.hpp"
 #include "base/input_stream.hpp"
-#include "base/strings.hpp"
+#include "base/paths.hpp"
 #include "base/text_input.hpp"
 #include "cli/long_sweep.hpp"
-#include "cli/tune.hpp"
+#include "cli/tune_job.hpp"
 #include "report/results_report.hpp"
 #include "report/sweep_report.hpp"
+#include "results/read.hpp"
 #include "results/store.hpp"
 #include "tuning/join_winners.hpp"
 #include "workflow/tune.hpp"
@@ -45,20 +47,29 @@ int merge_databases(const Arguments& arguments) {
   if (arguments.output.path().empty() == arguments.database.empty())
     fail(ErrorKind::bad_input, "name the database to add the winners to, with either -o or --tuning-db");
   const std::string& target = arguments.database.empty() ? arguments.output.path() : arguments.database;
+  if (arguments.output.format() != Format::text || format_of_file(target))
+    fail(ErrorKind::bad_input, "tuning databases are joined into a database; name it such as tuning.sqlite");
+  require_replaceable(target, arguments.database.empty() ? arguments.files : std::vector<std::string>(),
+                      &tuning_format);
   const JoinedWinners joined = join_winners(arguments.files, target);
   std::ranges::for_each(joined.conflicts, warn);
-  tell_of_winners(joined.count, target);
+  tell_of_winners(joined, target);
   return joined.conflicts.empty() ? 0 : 1;
 }
 
 int run_merge(const Arguments& arguments) {
   const auto& [output, files, database] = arguments;
   if (files.empty()) fail(ErrorKind::bad_input, "give the shards' files; see 'warpsmith merge --help'");
-  output.check(files);
   if (std::ranges::any_of(files, is_tuning_database)) return merge_databases(arguments);
   require_different_files("-o", output.path(), "--tuning-db", database);
   if (is_tuning_database(output.path()))
     fail(ErrorKind::bad_input, "-o would replace a tuning database; --tuning-db adds winners to one");
+
+  if (output.names_database()) {
+    require_replaceable(output.path(), files, &results_format);
+  } else {
+    output.check(files);
+  }
 
   std::vector<NamedShard> shards;
   shards.reserve(files.size());
@@ -67,18 +78,18 @@ int run_merge(const Arguments& arguments) {
   const StoredSweep& sweep = joined.sweep;
   if (!database.empty() && (sweep.plan.command != "tune" || is_survey(sweep.plan)))
     fail(ErrorKind::bad_input, "these shards have no winners; leave out --tuning-db");
-  const bool is_finding = has_finding(sweep) || !joined.faults.empty();
+  const bool is_finding = has_finding(sweep);
   if (!database.empty()) tell_of_winners(store_winners(tuning_of(sweep), database), database);
 
   if (may_write(joined, output)) {
-    if (const std::string extension = to_lower(Path(output.path()).extension().native());
-        extension == ".sqlite" || extension == ".db") {
+    if (output.names_database()) {
       write_store(output.path(), sweep);
     } else {
       output.write(render_sweep(sweep, output.format(), output.colour()));
     }
   }
-  return is_finding ? 1 : 0;
+  if (!joined.faults.empty()) return 1;
+  return is_finding ? output.finding("a result is wrong, failed or timed out") : 0;
 }
 
 const Command command("merge", "Join the shards of a sweep, or tuning databases",

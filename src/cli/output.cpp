@@ -2,11 +2,34 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/paths.hpp"
+#include "base/strings.hpp"
 #include "report/progress.hpp"
+#include "trace/read.hpp"
 
 namespace warpsmith::cli {
+namespace {
+
+bool has_extension(const Path& file, std::initializer_list<std::string_view> extensions) {
+  return std::ranges::count(extensions, to_lower(file.extension().native())) > 0;
+}
+
+/// An earlier report may lie there too, and be replaced.
+bool is_trace_in_folder(const Path& file, const Path& folder) {
+  if (!is_file(file) || !is_folder(folder) || !is_inside(canonical(file), canonical(folder))) return false;
+  try {
+    read_traces({file});
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 Output::Output(Options& options, std::vector<Format> allowed)
     : allowed_(std::move(allowed)), default_format_(allowed_.at(0)) {
@@ -44,26 +67,41 @@ void Output::put_in(const std::string& folder, const std::string& stem) {
                                                                                : name(chosen));
   Path file = Path(folder) / (requested_path_.empty() ? stem : requested_path_);
   if (file.extension() != extension) file += extension;
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) fail(ErrorKind::bad_input, "cannot create the folder {}: {}", folder, error.message());
+  make_writable_folder(folder);
   requested_path_ = file;
 }
 
+bool Output::names_database() const { return has_extension(path(), {".sqlite", ".db"}); }
+
 void Output::check(const std::vector<std::string>& inputs) const {
-  format();
+  const Format chosen = format();
   if (path().empty()) return;
-  require_writable(path());
-  for (const std::string& input : inputs) {
-    if (std::error_code ignored; std::filesystem::equivalent(input, path(), ignored)) {
-      fail(ErrorKind::bad_input, "the output would replace the input {}; choose another name", input);
-    }
+  require_replaceable(path(), inputs);
+  if (names_database() || has_extension(path(), {".wstrace"})) {
+    fail(ErrorKind::bad_input,
+         "-o writes a report here, and {} names a database; a run is kept with --store, and winners with "
+         "--tuning-db",
+         path());
   }
+  for (const std::string& input : inputs) {
+    if (is_trace_in_folder(path(), input))
+      fail(ErrorKind::bad_input, "the output would replace a trace in the input {}; choose another name",
+           input);
+  }
+  const bool is_implied = requested_format_.empty() && !json_ && chosen == Format::text;
+  if (is_implied && !format_of_file(path()) && !has_extension(path(), {"", ".log", ".out"}))
+    warn(fmt::format("the extension of {} names no format, so it gets text; --format chooses another",
+                     path()));
 }
 
 void Output::write(std::string_view text) const {
   if (path().empty()) return print(text);
   write_file_atomically(path(), text);
+}
+
+int Output::finding(std::string_view what) const {
+  if (!path().empty()) warn(fmt::format("{}; see {}", what, path()));
+  return 1;
 }
 
 void require_different_files(std::string_view first_option, const std::string& first,

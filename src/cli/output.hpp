@@ -45,12 +45,18 @@ class Output {
   /// extension.
   void put_in(const std::string& folder, const std::string& stem);
 
-  /// Call before the work. Throws `bad_input` if the format is wrong, or if the file cannot be written or
-  /// is one of `inputs`.
+  /// Whether the file has the extension of a database.
+  bool names_database() const;
+
+  /// Call before the work. Throws `bad_input` if the format is wrong, or if the file cannot be written, is a
+  /// database, or is one of `inputs` or a trace in a folder among them.
   void check(const std::vector<std::string>& inputs = {}) const;
 
   /// Replaces the file atomically, or prints. A failed write throws.
   void write(std::string_view text) const;
+
+  /// Gives the exit code 1. Where the report went to a file, it first says what was found.
+  int finding(std::string_view what) const;
 
  private:
   std::vector<Format> allowed_;

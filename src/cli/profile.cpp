@@ -7,7 +7,9 @@
 #include <csignal>
 #include <memory>
 
+#include "base/database_formats.hpp"
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/printable.hpp"
 #include "base/ranks.hpp"
 #include "cli/ranking_options.hpp"
@@ -68,13 +70,14 @@ class ProfileCommand {
       fail(ErrorKind::bad_input, "--keep-running needs --duration");
     if (trace_path_ == "-") fail(ErrorKind::bad_input, "-o takes a file: standard output is the program's");
     const Path trace = trace_path_.empty() ? unused_trace_path(request.command) : Path(trace_path_);
-    require_writable(trace);
-    if (trace.extension() == ".json") {
+    require_replaceable(trace, request.command, &trace_format);
+    if (const std::optional<Format> implied = format_of_file(trace)) {
       fail(ErrorKind::bad_input,
-           "-o names the trace, which is not JSON; use --report for the ranking, or 'warpsmith export' for "
-           "Perfetto");
+           "-o names the trace, which is not {}; use --report for the ranking, or 'warpsmith export' for "
+           "Perfetto",
+           implied == Format::json ? "JSON" : name(*implied));
     }
-    if (!report_path_.empty()) require_writable(report_path_);
+    if (!report_path_.empty()) require_replaceable(report_path_, request.command);
     if (!report_path_.empty() &&
         weakly_canonical(absolute(trace)) == weakly_canonical(absolute(Path(report_path_)))) {
       fail(ErrorKind::bad_input, "the trace and the report need different files");
@@ -91,7 +94,8 @@ class ProfileCommand {
     }
     const Path path = trace_path_.empty() ? unused_trace_path(trace.command) : Path(trace_path_);
     if (is_empty && (trace_path_.empty() || is_regular_file(path))) {
-      warn("no CUDA, HIP or OpenCL work was seen, so no trace was written");
+      warn(fmt::format("no CUDA, HIP or OpenCL work was seen{}, so no trace was written",
+                       trace.window_flags.empty() ? "" : " in the window"));
     } else {
       write_trace(trace, path);
       warn("the trace is in " + printable(path.string()));

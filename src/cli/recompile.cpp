@@ -15,7 +15,7 @@ struct Arguments {
     options.option("--variant", "FILE", variant, "Build this file in place of the reproducer's own source");
     options.repeated("-D,--define", "NAME[=VALUE]", defines, "Define a macro, after the recorded ones");
     options.option("-o,--output", "FILE", output,
-                   "The binary to write; the default is build/variant.cubin or build/variant.bin in DIR");
+                   "The binary to write; the default is DIR/build/variant.cubin, .hsaco or .bin");
     options.footer("Example: warpsmith recompile softmax -D TILE=64 -o tile64.cubin");
   }
 

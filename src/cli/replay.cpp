@@ -41,16 +41,16 @@ int run_sweep(const Arguments& arguments, const ReplayRequest& request) {
       });
   progress.reset();
   arguments.output.write(render_sweep(sweep, arguments.output.format(), arguments.output.colour()));
-  return sweep.has_winner() ? 0 : 1;
+  return sweep.has_winner() ? 0 : arguments.output.finding("no combination has a time");
 }
 
 int run_replay(const Arguments& arguments) {
   const ReplayRequest request = arguments.replay.request(arguments.timing.timeout_s());
-  arguments.output.check({request.variant.file});
+  arguments.output.check(arguments.replay.inputs());
   if (!arguments.axes.empty()) return run_sweep(arguments, request);
   const Replay done = replay(request, arguments.timing.settings());
   arguments.output.write(render_replay(done, arguments.output.format(), arguments.output.colour()));
-  return done.validation.passed ? 0 : 1;
+  return conclude(done, arguments.output);
 }
 
 const Command command("replay", "Validate and time a reproducer, and a variant beside it",

@@ -1,5 +1,8 @@
 #include "cli/replay_options.hpp"
 
+#include "base/paths.hpp"
+#include "replay/editing/recipe.hpp"
+
 namespace warpsmith::cli {
 namespace {
 
@@ -32,11 +35,29 @@ ReplayOptions::ReplayOptions(Options& options, bool dumps) : device_(options) {
 ReplayRequest ReplayOptions::request(double timeout_s) const {
   if (folder_.empty())
     fail(ErrorKind::bad_input, "give the reproducer's folder, which 'warpsmith extract' writes");
+  if (dump_ && has_reproducer(folder_)) make_writable_folder(Path(folder_) / "output");
   return {.settings = ReplaySettings{replay_worker_command(), folder_, device_.request(), rules_, timeout_s,
                                      dump_ ? Path(folder_) / "output" : Path()},
           .variant = {variant_, defines_, parse_extents("--grid", grid_), parse_extents("--block", block_),
                       shared_bytes_},
           .warn = warn};
+}
+
+std::vector<std::string> ReplayOptions::inputs() const {
+  std::vector<std::string> files{variant_};
+  for (const Path& part :
+       {capture_folder(folder_), Path(folder_) / copy_folder_name, Path(folder_) / pristine_folder_name}) {
+    std::error_code absent;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(part, absent))
+      files.push_back(entry.path());
+  }
+  return files;
+}
+
+int conclude(const Replay& done, const Output& output) {
+  if (done.validation.passed) return 0;
+  return output.finding(
+      fmt::format("the {} does not match the program", done.has_variant ? "variant" : "replay"));
 }
 
 }  // namespace warpsmith::cli

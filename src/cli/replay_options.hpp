@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/device_option.hpp"
+#include "cli/output.hpp"
 #include "workflow/replay.hpp"
 
 namespace warpsmith::cli {
@@ -9,12 +10,17 @@ namespace warpsmith::cli {
 /// This program, as a worker that replays.
 std::vector<std::string> replay_worker_command();
 
+/// Gives the exit code of a replay, and says why it is 1 where `output` does not show it.
+int conclude(const Replay& done, const Output& output);
+
 class ReplayOptions {
  public:
   /// `dumps` adds `--dump-output`.
   ReplayOptions(Options& options, bool dumps);
 
   ReplayRequest request(double timeout_s = 300) const;
+  /// The variant, and the reproducer's files.
+  std::vector<std::string> inputs() const;
 
  private:
   DeviceOption device_;

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/printable.hpp"
 #include "base/strings.hpp"
 #include "cli/long_sweep.hpp"
@@ -50,8 +51,7 @@ class SuiteCommand {
     request_.candidates = candidates_;
     request_.sample_time_s = sample_time_s_.value_or(request_.sample_time_s);
     if (!thresholds_.empty()) request_.thresholds = thresholds();
-    if (std::error_code ignored;
-        parse_integer(request_.level) && !exists(request_.root / request_.level, ignored))
+    if (parse_integer(request_.level) && !is_there(request_.root / request_.level))
       request_.level.insert(0, "level");
     SweepCommand suite;
     suite.run_here = [this](SweepSession& session) { return run_here(session); };

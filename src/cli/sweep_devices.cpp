@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "workflow/all_devices.hpp"
+#include "workflow/problem_sweep.hpp"
 #include "workflow/sweep.hpp"
 
 namespace warpsmith::cli {

@@ -24,9 +24,9 @@ std::string choose(std::string_view option, const std::string& text,
 
 SweepOptions::SweepOptions(Options& options) {
   options.option("--op,--operation", "OP", operation_, "gemm or conv: what lines with no verb must be");
-  options.list("--dtype", "TYPE,...", types_, fmt::format("For lines with no type: {}", type_names));
-  options.list("--layout", "LAYOUT,...", layouts_, "For lines with no layout: NN, NT, TN, TT; NCHW, NHWC");
-  options.list("--direction", "DIR,...", directions_, "For convolutions with no direction: fwd, bwd, wrw");
+  options.list("--dtype", "TYPE", types_, fmt::format("For lines with no type: {}", type_names));
+  options.list("--layout", "LAYOUT", layouts_, "For lines with no layout: NN, NT, TN, TT; NCHW, NHWC");
+  options.list("--direction", "DIR", directions_, "For convolutions with no direction: fwd, bwd, wrw");
 }
 
 Sweep SweepOptions::sweep() const {

@@ -1,15 +1,9 @@
 // `warpsmith tune`: searches configurations and stores the winners.
-#include "cli/tune.hpp"
-
-#include <fcntl.h>
-
 #include <algorithm>
 
-#include "base/quantities.hpp"
 #include "cli/sweep_devices.hpp"
+#include "cli/tune_job.hpp"
 #include "generate/typed_config.hpp"
-#include "report/tuning_report.hpp"
-#include "tuning/join_winners.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -99,46 +93,6 @@ void check_log(const Arguments& arguments, const Path& database) {
     require_different_files("--log", arguments.log, "-c", list);
 }
 
-Descriptor open_log(const std::string& path) {
-  if (path.empty()) return Descriptor();
-  Descriptor log(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
-  if (!log) fail(ErrorKind::bad_input, "cannot write to {}: {}", path, errno_text());
-  return log;
-}
-
-/// Counts the winners in `stored`.
-StoredSweep tune_here(const TuneJob& job, SweepSession& session, std::int64_t& stored) {
-  const std::vector<DeviceInfo> devices = job.choose_devices();
-  const auto cases = job.cases.cases(devices.front(), job.convolutions_by_default, session.task);
-  const Descriptor log = open_log(job.log);
-  TuneSettings settings = job.settings;
-  if (session.task) settings.database = session.task->tuning_database();
-  settings.keeping = session.keeping(subject_of("tune", cases));
-  const auto finished = [&](const RunInfo& run, const Search& search) {
-    stored += search.stored && !session.task ? 1 : 0;
-    if (log && !write_all(log.get(), render_search_line(run, search)))
-      fail(ErrorKind::failed, "cannot write to the log: {}", errno_text());
-    for (const std::string& note : search_notes(search)) session.note(note);
-  };
-  const auto starting = [&](std::int64_t started, const Problem& next) {
-    session.starting(started, label(next));
-  };
-  return sweep_tuning(devices, cases, settings, {session.warner(), starting, finished});
-}
-
-/// Each task gets a database of its own, which starts with the winners that are stored already.
-Submission tuning_submission(const TuneJob& job) {
-  Submission submission = job.cases.submission("tune", job.convolutions_by_default, 1);
-  if (job.settings.tuner.search.survey) return submission;
-  const Path& database = job.settings.database;
-  const TuningWriter is_writable(database);
-  submission.prepare = [database, hand_list = submission.prepare](const SlurmTask& task) {
-    hand_list(task);
-    if (!exists(task.tuning_database())) join_winners({database}, task.tuning_database());
-  };
-  return submission;
-}
-
 int run_tune(const Arguments& arguments) {
   arguments.output.check(arguments.cases.files());
   TuneJob job{.cases = arguments.cases};
@@ -156,30 +110,5 @@ const Command worker("tune-worker", "",
                      [](Options& /*options*/) -> Action { return []() -> int { serve_tuning(); }; });
 
 }  // namespace
-
-void tell_of_winners(std::int64_t count, const Path& database) {
-  warn(fmt::format("{} stored in {}", counted(count, "winner"), database.string()));
-}
-
-int tune_and_report(const TuneJob& job, const LongSweep& sweep, const Output& output) {
-  const Path& database = job.settings.database;
-  require_different_files("-o", output.path(), "--tuning-db", database);
-  require_different_files("--store", sweep.store(), "--tuning-db", database);
-  std::int64_t stored = 0;
-  SweepCommand tuning;
-  tuning.run_here = [&](SweepSession& session) { return tune_here(job, session, stored); };
-  tuning.submission = [&] { return tuning_submission(job); };
-  tuning.receive = [&](const StoredSweep& whole) {
-    if (!is_survey(whole.plan)) stored = store_winners(tuning_of(whole), database);
-  };
-  try {
-    const int exit_code = sweep.run(tuning, output);
-    if (stored > 0) tell_of_winners(stored, database);
-    return exit_code;
-  } catch (const Error&) {
-    if (stored > 0) tell_of_winners(stored, database);
-    throw;
-  }
-}
 
 }  // namespace warpsmith::cli

@@ -1,5 +1,6 @@
 #include "cli/tuning_options.hpp"
 
+#include "base/paths.hpp"
 #include "tuning/tuning_db.hpp"
 
 namespace warpsmith::cli {
@@ -12,7 +13,7 @@ TuningOptions::TuningOptions(Options& options) {
 Path TuningOptions::path() const {
   if (file_.empty()) return none_ ? Path() : default_tuning_path();
   if (none_) fail(ErrorKind::bad_input, "give --tuning-db or --no-tuning, not both");
-  if (std::error_code ignored; !std::filesystem::exists(file_, ignored))
+  if (!is_there(file_))
     fail(ErrorKind::bad_input, "there is no tuning database {}; 'warpsmith tune' makes one", file_);
   return file_;
 }

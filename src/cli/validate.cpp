@@ -26,12 +26,12 @@ struct Arguments {
 
 int run_validate(const Arguments& arguments) {
   const ReplayRequest request = arguments.replay.request(arguments.timeout_s.value_or(300));
-  arguments.output.check({request.variant.file});
+  arguments.output.check(arguments.replay.inputs());
   Replay done = replay(request, std::nullopt);
   for (std::int64_t run = 1; run < arguments.iterations.value_or(1) && done.validation.passed; ++run)
     done = replay(request, std::nullopt);
   arguments.output.write(render_validation(done, arguments.output.format(), arguments.output.colour()));
-  return done.validation.passed ? 0 : 1;
+  return conclude(done, arguments.output);
 }
 
 const Command command("validate", "Check a reproducer, or a variant, against what the program computed",

@@ -1,5 +1,6 @@
 #include "device/runtimes.hpp"
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
@@ -84,7 +85,17 @@ DeviceChoice choose_best() {
   return choice;
 }
 
+DeviceChoice choose_cpu() {
+  const std::vector<DeviceInfo> devices = opencl::list_devices();
+  const auto cpu = std::ranges::find_if(devices, &DeviceInfo::is_cpu);
+  if (cpu == devices.end())
+    fail(ErrorKind::missing,
+         "no OpenCL driver runs on the CPU; install PoCL: apt-get install pocl-opencl-icd");
+  return {*cpu};
+}
+
 DeviceChoice choose_named(std::string_view request) {
+  if (to_lower(request) == "cpu") return choose_cpu();
   const auto [runtime, index] = parse_request(request);
   const std::vector<DeviceInfo> devices = runtime->list();
   if (index >= std::ssize(devices)) {

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/printable.hpp"
 #include "base/strings.hpp"
 #include "dispatch/operation.hpp"
@@ -31,7 +32,7 @@ std::shared_ptr<CallerContext> join_context(const DispatcherOptions& options) {
 std::shared_ptr<const TuningTable> read_tuning(const DispatcherOptions& options, const DeviceInfo& device) {
   if (!options.use_tuning) return std::make_shared<TuningTable>();
   if (options.tuning_db.empty()) return std::make_shared<TuningTable>(default_tuning_path(), device);
-  if (std::error_code ignored; !std::filesystem::exists(options.tuning_db, ignored))
+  if (!is_there(options.tuning_db))
     fail(ErrorKind::bad_input, "there is no tuning database {}", printable(options.tuning_db));
   return std::make_shared<TuningTable>(options.tuning_db, device);
 }

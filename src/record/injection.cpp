@@ -64,6 +64,11 @@ Injection plan_injection(const Path& folder, bool captures) {
   }
 
   Injection injection{.nvtx_agent = opencl};
+  if (environment("NVTX_INJECTION64_PATH") == opencl) {
+    injection.warnings.emplace_back(
+        "the Warpsmith command that runs this one will not see the program, since profile, extract and swap "
+        "cannot be nested");
+  }
   const auto append = [&](const char* variable, const Path& agent) {
     std::string& list = injection.environment.try_emplace(variable, environment(variable)).first->second;
     list += (list.empty() ? "" : ":") + listable(agent, folder).string();

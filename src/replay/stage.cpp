@@ -81,8 +81,10 @@ StagedKernel Stage::load_variant(const Variant& variant, const LaunchShape& shap
     module = variant.source.empty() ? device_.load({variant.binary})
                                     : compile(device_, "the variant", variant.source, variant.build_options);
   } catch (const Error& error) {
-    fail(ErrorKind::bad_input, "the variant cannot run on {} ({}): {}", device_.info().name,
-         device_.info().arch, error.what());
+    if (!variant.source.empty()) throw Error(ErrorKind::bad_input, error.what());
+    fail(ErrorKind::bad_input,
+         "the variant cannot run on {} ({}): {}; give source, or what 'warpsmith recompile' built",
+         device_.info().name, device_.info().arch, error.what());
   }
   const std::string symbol = find_counterpart(reproducer_.symbol, module->kernel_names());
   require_same_parameters(reproducer_, load_original().kernel->parameters(),

@@ -33,12 +33,16 @@ std::string format_names(const std::vector<Format>& formats) {
   return join(parts, ", ");
 }
 
+std::optional<Format> format_of_file(const std::string& path) {
+  const std::string extension = Path(path).extension();
+  return extension.empty() ? std::nullopt : parse_format(extension.substr(1));
+}
+
 Format choose_format(std::string_view requested, const std::string& path, const std::vector<Format>& allowed,
                      Format fallback) {
   std::optional<Format> format = parse_format(requested);
   if (requested.empty()) {
-    const std::string extension = Path(path).extension();
-    format = extension.empty() ? fallback : parse_format(extension.substr(1)).value_or(fallback);
+    format = format_of_file(path).value_or(fallback);
     if (format == Format::csv && fallback == Format::perfrunner) format = fallback;  // It is a CSV too.
   }
   if (!format || std::ranges::find(allowed, *format) == allowed.end()) {

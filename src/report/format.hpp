@@ -17,6 +17,9 @@ std::string_view name(Format format);
 /// "text, json, csv".
 std::string format_names(const std::vector<Format>& formats);
 
+/// The one that the extension of `path` names.
+std::optional<Format> format_of_file(const std::string& path);
+
 /// The format that `requested` names or, if that is empty, that the extension of `path` implies, or else
 /// `fallback`. Throws `bad_input`, naming those `allowed`, for any other.
 Format choose_format(std::string_view requested, const std::string& path, const std::vector<Format>& allowed,

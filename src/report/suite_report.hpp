@@ -4,7 +4,7 @@
 #include <string>
 
 #include "report/format.hpp"
-#include "workflow/suite.hpp"
+#include "workflow/suite_summary.hpp"
 
 namespace warpsmith {
 

@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/json_input.hpp"
+#include "base/paths.hpp"
 #include "base/strings.hpp"
 #include "reproducer/pages.hpp"
 
@@ -23,8 +24,12 @@ constexpr int format_version = 2;
 constexpr int untrimmed_format_version = 1;
 constexpr const char* manifest_name = "manifest.json";
 
+constexpr const char* binary_name = "kernel.bin";
+constexpr const char* source_name = "program.txt";
+constexpr const char* before_name = "before.chunks";
+constexpr const char* after_name = "after.chunks";
 /// The manifest names no files, so it cannot reach outside its folder.
-constexpr std::array file_names{"kernel.bin", "program.txt", "before.chunks", "after.chunks"};
+constexpr std::array file_names{binary_name, source_name, before_name, after_name};
 constexpr std::array<std::string_view, 3> kind_names{"value", "buffer", "local"};
 
 std::string to_hex(std::string_view bytes) {
@@ -166,28 +171,28 @@ Reproducer read_verified(const Path& capture, Json manifest) {
   manifest.erase("checksum");
   require(checksum == content_hash(to_text(manifest)), fmt::format("{} has been altered", manifest_name));
   // Before any file is hashed, which would take long for one that is past the limit.
-  for (const char* name : {file_names[0], file_names[1]}) {
+  for (const char* name : {binary_name, source_name}) {
     std::error_code missing;
     if (const std::uintmax_t bytes = fs::file_size(capture / name, missing); !missing)
       require_within_limit(name, bytes, most_binary_bytes, "no kernel is so large");
   }
   for (const char* name : file_names) verify_file(capture / name, manifest.at("files").at(name));
   Reproducer reproducer = launch_from_json(manifest.at("launch"));
-  reproducer.binary = read_file(capture / file_names[0], most_binary_bytes);
-  reproducer.source = read_file(capture / file_names[1], most_binary_bytes);
+  reproducer.binary = read_file(capture / binary_name, most_binary_bytes);
+  reproducer.source = read_file(capture / source_name, most_binary_bytes);
   return reproducer;
 }
 
 }  // namespace
 
 Path capture_folder(const Path& folder) { return folder / "capture"; }
-Path before_path(const Path& folder) { return capture_folder(folder) / file_names[2]; }
-Path after_path(const Path& folder) { return capture_folder(folder) / file_names[3]; }
+Path before_path(const Path& folder) { return capture_folder(folder) / before_name; }
+Path after_path(const Path& folder) { return capture_folder(folder) / after_name; }
 
 void write_reproducer(const Path& folder, const Reproducer& reproducer) {
   const Path capture = capture_folder(folder);
-  write_file_atomically(capture / file_names[0], reproducer.binary);
-  write_file_atomically(capture / file_names[1], reproducer.source);
+  write_file_atomically(capture / binary_name, reproducer.binary);
+  write_file_atomically(capture / source_name, reproducer.source);
   Json manifest{{"schema_version", dropped_bytes(reproducer) > 0 ? format_version : untrimmed_format_version},
                 {"build", build_id()},
                 {"launch", launch_to_json(reproducer)}};
@@ -198,19 +203,25 @@ void write_reproducer(const Path& folder, const Reproducer& reproducer) {
   write_file_atomically(capture / manifest_name, to_text(manifest, 1) + "\n");
 }
 
-bool has_reproducer(const Path& folder) {
-  std::error_code ignored;
-  return fs::is_regular_file(capture_folder(folder) / manifest_name, ignored);
-}
+bool has_reproducer(const Path& folder) { return is_file(capture_folder(folder) / manifest_name); }
 
 Reproducer read_reproducer(const Path& folder) {
   if (!has_reproducer(folder)) {
     fail(ErrorKind::bad_input, "{} is not a reproducer: it has no capture/{}; 'warpsmith extract' makes one",
          folder.string(), manifest_name);
   }
+  for (const char* name : {manifest_name, binary_name, source_name, before_name, after_name}) {
+    if (const Path file = capture_folder(folder) / name;
+        is_there(file) && !is_inside(canonical(file), canonical(folder))) {
+      fail(ErrorKind::bad_input,
+           "{} is a link that leaves the reproducer; if you trust it, copy the folder with 'cp -rL'",
+           file.string());
+    }
+  }
   const Path manifest_path = capture_folder(folder) / manifest_name;
   const Json manifest = parse_json_or_null(read_file(manifest_path));
-  if (manifest.contains("schema_version") && manifest["schema_version"] > format_version) {
+  if (manifest.contains("schema_version") && manifest["schema_version"].is_number() &&
+      manifest["schema_version"] > format_version) {
     fail(ErrorKind::bad_input,
          "{} has reproducer format {}, and this Warpsmith reads up to {}; use a newer one", folder.string(),
          to_text(manifest["schema_version"]), format_version);
@@ -220,7 +231,7 @@ Reproducer read_reproducer(const Path& folder) {
     return read_verified(capture_folder(folder), manifest);
   } catch (const std::exception& error) {
     fail(ErrorKind::bad_input, "the reproducer in {} is damaged: {}; copy or extract it again",
-         folder.string(), error.what());
+         folder.string(), cause_of(error));
   }
 }
 

@@ -43,12 +43,13 @@ void require_alike(const NamedShard& first, const NamedShard& other) {
          other.name);
   }
   std::vector<std::string> differences = sweep_differences(first.sweep, other.sweep);
+  const char* remedy = differences.empty() ? "give the shards of one split, and no earlier merge of them"
+                                           : "run one of them again as the other was run";
   if (shard_of(first).count != shard_of(other).count)
     differences.push_back(fmt::format("shards: {} against {}", shard_of(first).count, shard_of(other).count));
   if (differences.empty()) return;
-  fail(ErrorKind::bad_input,
-       "{} and {} are not of one sweep; run one of them again as the other was run\n  {}", first.name,
-       other.name, join(differences, "\n  "));
+  fail(ErrorKind::bad_input, "{} and {} are not of one sweep; {}\n  {}", first.name, other.name, remedy,
+       join(differences, "\n  "));
 }
 
 std::map<CaseKey, CaseRecords> cases_in(const NamedShard& file) {

@@ -23,6 +23,8 @@ class ResultStore {
 
   /// Stores one case's records in one transaction.
   void append(const std::vector<CaseRecord>& records);
+  /// The same, in place of those that the case has.
+  void replace(const std::vector<CaseRecord>& records);
   void set_run(const RunInfo& run);
 
  private:
@@ -32,18 +34,7 @@ class ResultStore {
   std::unique_ptr<State> state_;
 };
 
-/// Writes a whole store, which replaces `path` atomically.
+/// Writes a whole store, which replaces `path` atomically, unless that is in use or another kind of database.
 void write_store(const Path& path, const StoredSweep& sweep);
-
-/// Reads a store or a shard's JSON, as `read_results` does, with the records as they were written.
-StoredSweep read_sweep(const std::string& path);
-
-/// Reads a store, or the JSON that `bench` writes, gzipped or not. A newer format is refused by name.
-Results read_results(const std::string& path);
-/// The same from a file's content.
-Results parse_results(std::string_view bytes, const std::string& source_name);
-
-/// Whether a file that starts with `head` is a store.
-bool is_result_store(std::string_view head);
 
 }  // namespace warpsmith

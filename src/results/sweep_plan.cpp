@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/json_input.hpp"
 #include "base/printable.hpp"
 #include "base/strings.hpp"
 
@@ -172,7 +173,7 @@ void from_json(const Json& json, SweepPlan& plan) {
       plan.cases.push_back({std::move(name), each.at("count"), each.at("shard")});
     }
   } catch (const Json::exception& error) {
-    fail(ErrorKind::bad_input, "the sweep's plan is damaged: {}", excerpt(error.what(), 160));
+    fail(ErrorKind::bad_input, "the sweep's plan is damaged: {}", cause_of(error));
   }
   std::set<std::string_view> names;
   const auto is_sound = [&](const PlannedCase& each) {

@@ -146,7 +146,7 @@ class Gatherer {
     for (const DatabaseFormat& format : {results_format, tuning_format}) {
       if (has_format(head, format)) why_not_ = fmt::format("not a trace; {}", use_of_database(format.id));
     }
-    if (starts_as_json(head) && contains(head, "\"schema_version\"") && contains(head, "\"cache_mode\""))
+    if (starts_as_results(head))
       why_not_ = fmt::format("not a trace; {}", use_of_database(results_format.id));
     if (is_sqlite(head)) return add_database(input, path);
     if (starts_as_json(head) && !contains(head, "\n==PROF=="))

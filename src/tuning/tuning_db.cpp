@@ -4,7 +4,9 @@
 #include <optional>
 
 #include "base/database_formats.hpp"
+#include "base/printable.hpp"
 #include "base/strings.hpp"
+#include "base/text_input.hpp"
 
 namespace warpsmith {
 namespace {
@@ -46,10 +48,30 @@ Database open_or_create(const Path& path) {
 
 std::optional<Database> open_if_any(const Path& path) {
   if (std::error_code error; !std::filesystem::exists(path, error) && !error) return std::nullopt;
-  Database database = Database::open_untrusted(path);
+  Database database = head_of_file(path).starts_with("\x1F\x8B")
+                          ? Database::from_bytes(read_input(path), path)
+                          : Database::open_untrusted(path);
   if (is_blank(database)) return std::nullopt;
   database.require_format(tuning_format);
   return database;
+}
+
+constexpr std::string_view select_winners =
+    "SELECT device, problem, config, kernel_version, median_ns, cache_mode, build, tuned_at, vendor, "
+    "vendor_ns, "
+    "speedup_over_vendor, beats_vendor FROM winners";
+
+TuningEntry entry_in(const Statement& row) {
+  const VendorRace vendor{row.text(8), row.real(9), row.real(10), row.integer(11) != 0};
+  return {row.text(1), row.text(2), row.text(3), row.real(4), row.text(5), row.text(6), row.text(7), vendor};
+}
+
+void put(Database& database, const std::string& device, const TuningEntry& entry) {
+  database.prepare("INSERT OR REPLACE INTO winners VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
+      .bind(device, entry.problem, entry.kernel_version, entry.config, entry.median_ns, entry.cache_mode,
+            entry.build, entry.tuned_at, entry.vendor.library, entry.vendor.median_ns, entry.vendor.speedup,
+            entry.vendor.won ? 1 : 0)
+      .step();
 }
 
 /// The inverse of `tuning_key`. A name may have commas of its own.
@@ -85,18 +107,20 @@ std::vector<DeviceInfo> tuned_devices(const Path& path) {
   return devices;
 }
 
+std::vector<Winner> read_winners(const Path& path) {
+  std::vector<Winner> winners;
+  std::optional<Database> database = open_if_any(path);
+  if (!database) return winners;
+  for (Statement rows = database->prepare(fmt::format("{} ORDER BY id", select_winners)); rows.step();)
+    winners.emplace_back(rows.text(0), entry_in(rows));
+  return winners;
+}
+
 TuningTable::TuningTable(const Path& path, const DeviceInfo& device) {
   std::optional<Database> database = open_if_any(path);
   if (!database) return;
-  Statement rows = database->prepare(
-      "SELECT problem, config, kernel_version, median_ns, cache_mode, build, tuned_at, vendor, vendor_ns, "
-      "speedup_over_vendor, beats_vendor FROM winners WHERE device = ? ORDER BY id DESC");
-  rows.bind(tuning_key(device));
-  while (rows.step()) {
-    const VendorRace vendor{rows.text(7), rows.real(8), rows.real(9), rows.integer(10) != 0};
-    entries_[rows.text(0)].push_back({rows.text(0), rows.text(1), rows.text(2), rows.real(3), rows.text(4),
-                                      rows.text(5), rows.text(6), vendor});
-  }
+  Statement rows = database->prepare(fmt::format("{} WHERE device = ? ORDER BY id DESC", select_winners));
+  for (rows.bind(tuning_key(device)); rows.step();) entries_[rows.text(1)].push_back(entry_in(rows));
 }
 
 std::span<const TuningEntry> TuningTable::entries(const std::string& problem) const {
@@ -116,13 +140,27 @@ std::vector<std::string> TuningTable::won_problems() const {
 TuningWriter::TuningWriter(const Path& path) : database_(open_or_create(path)) {}
 
 void TuningWriter::store(const DeviceInfo& device, const TuningEntry& entry) {
+  database_.transaction([&] { put(database_, tuning_key(device), entry); });
+}
+
+AddedWinners TuningWriter::add(const std::vector<Winner>& winners) {
+  AddedWinners added;
   database_.transaction([&] {
-    database_.prepare("INSERT OR REPLACE INTO winners VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
-        .bind(tuning_key(device), entry.problem, entry.kernel_version, entry.config, entry.median_ns,
-              entry.cache_mode, entry.build, entry.tuned_at, entry.vendor.library, entry.vendor.median_ns,
-              entry.vendor.speedup, entry.vendor.won ? 1 : 0)
-        .step();
+    Statement later = database_.prepare(
+        "SELECT config, tuned_at FROM winners WHERE device = ? AND problem = ? AND kernel_version = ? AND "
+        "tuned_at > ?");
+    for (const auto& [device, entry] : winners) {
+      if (!later.bind(device, entry.problem, entry.kernel_version, entry.tuned_at).step()) {
+        put(database_, device, entry);
+      } else if (later.text(0) != entry.config) {
+        added.passed_over.push_back(fmt::format("'{}' keeps {}, tuned at {}, and not the earlier {}",
+                                                excerpt(entry.problem, 200), excerpt(later.text(0)),
+                                                excerpt(later.text(1)), excerpt(entry.config)));
+      }
+    }
   });
+  added.count = std::ssize(winners) - std::ssize(added.passed_over);
+  return added;
 }
 
 }  // namespace warpsmith

@@ -30,6 +30,17 @@ struct TuningEntry {
   VendorRace vendor;
 };
 
+struct Winner {
+  std::string device;  ///< Its `tuning_key`.
+  TuningEntry entry;
+};
+
+/// What came of adding winners that were found elsewhere.
+struct AddedWinners {
+  std::int64_t count = 0;
+  std::vector<std::string> passed_over;  ///< A line for each that lost to a later one of the database's own.
+};
+
 /// `tuning.sqlite` in the data folder.
 Path default_tuning_path();
 
@@ -39,11 +50,15 @@ std::string tuning_key(const DeviceInfo& device);
 /// The devices that have entries, with only the fields of `tuning_key`. Reads as `TuningTable` does.
 std::vector<DeviceInfo> tuned_devices(const Path& path);
 
+/// Every entry, in the order of storing. Reads as `TuningTable` does.
+std::vector<Winner> read_winners(const Path& path);
+
 /// One device's entries as they were at one moment. It keeps no file open, and threads may share it.
 class TuningTable {
  public:
   TuningTable() = default;
-  /// Empty if there is no such file. Throws `bad_input` for a file of another kind or a newer format.
+  /// Empty if there is no such file. It may be gzipped. Throws `bad_input` for a file of another kind or a
+  /// newer format.
   TuningTable(const Path& path, const DeviceInfo& device);
 
   /// One for each kernel version that has won this problem, the newest first.
@@ -65,6 +80,8 @@ class TuningWriter {
 
   /// Replaces the entry with the same device, problem and kernel version.
   void store(const DeviceInfo& device, const TuningEntry& entry);
+  /// The same for all or none, except where the entry that is there was tuned later.
+  AddedWinners add(const std::vector<Winner>& winners);
 
  private:
   Database database_;

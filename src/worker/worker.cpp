@@ -73,7 +73,12 @@ std::optional<WorkerFailure> Worker::ask(const Json& request, Json& answer, doub
 std::string Worker::last_words() const {
   const std::string output = read_memory_file(output_);
   const std::string_view text = trim(output);
-  return text.empty() ? "" : fmt::format(", after printing: {}", split(text, '\n').back().substr(0, 300));
+  if (text.empty()) return "";
+  const char* remedy =
+      contains(text, "missing symbols in the kernel binary")
+          ? "; PoCL's cache may be damaged, so delete POCL_CACHE_DIR, which is ~/.cache/pocl by default"
+          : "";
+  return fmt::format(", after printing: {}{}", split(text, '\n').back().substr(0, 300), remedy);
 }
 
 void serve(const std::function<Json(const Json&, const Announce&)>& handle) {

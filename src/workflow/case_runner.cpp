@@ -1,6 +1,10 @@
 #include "workflow/case_runner.hpp"
 
+#include <fcntl.h>
+#include <sys/resource.h>
+
 #include <atomic>
+#include <cerrno>
 #include <chrono>
 #include <mutex>
 #include <set>
@@ -18,16 +22,35 @@ constexpr std::uintmax_t least_free_bytes = 1 << 20;
 /// A scheduler signals a job's processes one by one, so a worker can die just before our own signal comes.
 constexpr std::chrono::milliseconds signal_lag(200);
 
+/// A quota shows only when room is taken.
+bool is_full(const Path& folder) {
+  std::error_code error;
+  if (const auto disk = space(folder, error);
+      !error && disk.capacity > 0 && disk.available < least_free_bytes)
+    return true;
+  const Descriptor nameless(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
+  const int refusal = nameless ? posix_fallocate(nameless.get(), 0, least_free_bytes) : errno;
+  return refusal == ENOSPC || refusal == EDQUOT;
+}
+
+/// Whether another attempt may well end otherwise.
+bool is_unsettled(const CaseRecord& record) {
+  const std::optional<Status> status = parse_status(record.status);
+  return status == Status::failed || status == Status::timeout || status == Status::disturbed;
+}
+
 /// Throws if a failure is likely not the case's own, so that a resumed sweep runs the case again.
 void require_fair_failure(std::vector<Path> folders) {
   std::this_thread::sleep_for(signal_lag);
   check_interrupt();
   folders.insert(folders.end(), {cache_folder(), temporary_root()});
+  if (rlimit files{}; getrlimit(RLIMIT_FSIZE, &files) == 0 && files.rlim_cur < least_free_bytes)
+    fail(ErrorKind::failed, "a case failed while no file may grow past {} bytes; raise 'ulimit -f'",
+         files.rlim_cur);
   for (const Path& folder : folders) {
-    std::error_code error;
-    const auto disk = space(folder, error);
-    if (!error && disk.capacity > 0 && disk.available < least_free_bytes)
-      fail(ErrorKind::failed, "a case failed while the disk of {} is full; make room", folder.string());
+    if (is_full(folder))
+      fail(ErrorKind::failed, "a case failed while the disk or the quota of {} is full; make room",
+           folder.string());
   }
 }
 
@@ -76,6 +99,8 @@ class SharedSweep {
   }
 
  private:
+  using CaseKey = std::pair<std::string, int>;  ///< A problem and a round.
+
   /// The first lane opens the store, and the others must be like it.
   void admit(const RunInfo& run) {
     const std::scoped_lock lock(mutex_);
@@ -96,8 +121,20 @@ class SharedSweep {
                                : ResultStore(keeping_.store, run, sweep_.plan);
     is_open_ = true;
     for (const CaseRecord& record : sweep_.records) stored_before_.emplace(record.problem, record.round);
+    if (keeping_.reruns) choose_reruns();
     done_ = std::ssize(stored_before_);
     count();
+  }
+
+  /// A wrong result is a finding, which a second attempt must not hide.
+  void choose_reruns() {
+    for (const CaseRecord& record : sweep_.records) {
+      if (is_unsettled(record)) reruns_.emplace(record.problem, record.round);
+    }
+    for (const CaseRecord& record : sweep_.records) {
+      if (record.status == name(Status::wrong)) reruns_.erase({record.problem, record.round});
+    }
+    for (const CaseKey& key : reruns_) stored_before_.erase(key);
   }
 
   /// The next case's place and round.
@@ -115,7 +152,14 @@ class SharedSweep {
 
   void keep(const CaseOutcome& outcome) {
     const std::scoped_lock lock(mutex_);
-    if (store_) store_->append(outcome.records);
+    const CaseKey key(outcome.records.at(0).problem, outcome.records[0].round);
+    if (store_ && reruns_.contains(key)) {
+      store_->replace(outcome.records);
+      std::erase_if(sweep_.records,
+                    [&](const CaseRecord& old) { return CaseKey(old.problem, old.round) == key; });
+    } else if (store_) {
+      store_->append(outcome.records);
+    }
     sweep_.records.insert(sweep_.records.end(), outcome.records.begin(), outcome.records.end());
     ++done_;
     outcome.stored();
@@ -137,7 +181,8 @@ class SharedSweep {
   StoredSweep sweep_;
   std::optional<ResultStore> store_;
   bool is_open_ = false;
-  std::set<std::pair<std::string, int>> stored_before_;
+  std::set<CaseKey> stored_before_;
+  std::set<CaseKey> reruns_;
   std::set<std::string> warned_;
   std::int64_t next_ = 0;
   std::int64_t started_ = 0;

@@ -15,6 +15,7 @@ namespace warpsmith {
 struct Keeping {
   Path store;           ///< Empty to keep nothing.
   bool resume = false;  ///< The store may exist, and is then continued.
+  bool reruns = false;  ///< Stored cases that failed, timed out or were disturbed run again.
   std::optional<Shard> shard;
   /// Told once the store is open and after each case, in which every round counts.
   std::function<void(std::int64_t done, std::int64_t total)> counted = [](std::int64_t, std::int64_t) {};

@@ -3,11 +3,12 @@
 #include <variant>
 
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/sqlite.hpp"
 #include "base/strings.hpp"
 #include "base/text_input.hpp"
+#include "results/read.hpp"
 #include "results/readers/readers.hpp"
-#include "results/store.hpp"
 #include "trace/read.hpp"
 #include "trace/readers/chrome_events.hpp"
 #include "workflow/trace_runs.hpp"
@@ -19,9 +20,9 @@ using Input = std::variant<Run, Trace>;
 
 /// The last resort, for profilers' tables. A pipe cannot be read twice, so its text goes through a file.
 Trace read_trace_text(const std::string& path, const std::string& text) {
-  const bool is_file = path != "-" && is_regular_file(Path(path));
+  const bool is_seekable = path != "-" && is_file(path);
   try {
-    if (is_file) return read_traces({path});
+    if (is_seekable) return read_traces({path});
     const TemporaryFolder folder;
     write_file_atomically(folder.path() / "input", text);
     return read_traces({folder.path() / "input"});
@@ -36,13 +37,13 @@ Trace read_trace_text(const std::string& path, const std::string& text) {
 }
 
 Input read_side(const std::string& path) {
-  if (std::error_code ignored; path != "-" && is_directory(Path(path), ignored)) return read_traces({path});
+  if (path != "-" && is_folder(path)) return read_traces({path});
   InputStream input(path);
   const std::string_view head = input.head();
   const std::string& name = input.name();
   if (is_result_store(head)) {
-    const bool is_file = path != "-" && is_regular_file(Path(path));
-    return run_of_results(is_file ? read_results(path) : parse_results(read_input(input), name), name);
+    const bool is_seekable = path != "-" && is_file(path);
+    return run_of_results(is_seekable ? read_results(path) : parse_results(read_input(input), name), name);
   }
   if (is_sqlite(head) ||
       (starts_as_json(head) && (contains(head, "\"traceEvents\"") || contains(head, "\"ph\":"))))

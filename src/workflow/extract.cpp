@@ -7,6 +7,7 @@
 
 #include "base/interrupt.hpp"
 #include "base/kernel_name.hpp"
+#include "base/paths.hpp"
 #include "base/strings.hpp"
 #include "device/device_lock.hpp"
 #include "replay/trim_search.hpp"
@@ -180,9 +181,7 @@ Extraction extract(const ExtractRequest& request, const Warn& warn) {
   if (!request.own_rank || request.own_rank->rank == request.capture.rank) require_vacant(request.folder);
   Path target = fs::weakly_canonical(fs::absolute(request.folder));
   if (!target.has_filename()) target = target.parent_path();
-  std::error_code error;
-  fs::create_directories(target.parent_path(), error);
-  if (error) fail(ErrorKind::bad_input, "cannot make {}: {}", target.parent_path().string(), error.message());
+  make_writable_folder(target.parent_path());
 
   Extraction extraction;
   Path slot;

@@ -148,6 +148,10 @@ AgentOutcome profile_program(const ProfileRequest& request,
     trace.warnings.emplace_back(
         "HIP's work is seen only under rocprofv3; install rocprofiler-sdk, or name its folder in ROCM_PATH");
   }
+  if (!has_work(trace) && !request.window_flags.empty()) {
+    trace.warnings.push_back(fmt::format("the window ({}) holds no work; check it, or leave it out",
+                                         join(request.window_flags, " ")));
+  }
   if (outcome.left_running > 0) {
     trace.warnings.push_back(
         fmt::format("the program left {} of its processes running; their later work is not traced",

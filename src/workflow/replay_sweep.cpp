@@ -10,6 +10,7 @@
 #include "base/printable.hpp"
 #include "base/strings.hpp"
 #include "device/device_lock.hpp"
+#include "replay/editing/cubin.hpp"
 #include "replay/editing/flags.hpp"
 #include "replay/editing/recipe.hpp"
 #include "replay/source.hpp"
@@ -73,7 +74,7 @@ std::vector<std::string> idle_macros(const Builds& builds) {
       with_first[i] = first_defines[i];
       const auto other = builds.find(with_first);
       const Build& counterpart = other != builds.end() ? other->second : first;
-      matters = matters || build.error || build.variant.binary != counterpart.variant.binary;
+      matters = matters || build.error || !is_same_code(build.variant.binary, counterpart.variant.binary);
     }
     if (varies && !matters) idle.push_back(name);
   }
@@ -150,8 +151,9 @@ ReplaySweep sweep_replay(const ReplayRequest& request, const std::vector<SweepPo
   progress(0, "building");
   const Builds builds = build_points(settings.folder, reproducer, sweep.source, points);
   for (const std::string& name : idle_macros(builds)) {
-    original.warnings.push_back(fmt::format(
-        "{} does not change the kernel; check its spelling, and put #ifndef around its #define", name));
+    original.warnings.push_back(
+        fmt::format("{} does not change the kernel; check its spelling{}", name,
+                    sweep.source.extension() == ".py" ? "" : ", and put #ifndef around its #define"));
   }
 
   const InterruptScope interrupts;

@@ -11,8 +11,10 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/interrupt.hpp"
+#include "base/paths.hpp"
 #include "base/quantities.hpp"
 #include "base/strings.hpp"
+#include "results/read.hpp"
 #include "results/store.hpp"
 #include "workflow/slurm_array.hpp"
 #include "workflow/store_names.hpp"
@@ -26,11 +28,6 @@ constexpr int most_fruitless_attempts = 3;
 /// Long enough for Slurm's controller to be restarted.
 constexpr double longest_outage_s = 600;
 
-bool is_there(const Path& path) {
-  std::error_code ignored;
-  return exists(path, ignored);
-}
-
 /// Short at first, and long once the sweep has proved long, to spare the controller.
 void pause_between_polls(const Stopwatch& since_start) {
   const double pause_s = std::clamp(since_start.seconds() / 20, 0.25, 15.0);
@@ -40,9 +37,10 @@ void pause_between_polls(const Stopwatch& since_start) {
 
 /// Makes the folder, or checks that it is this sweep's. The descriptor keeps a second submitter out.
 Descriptor claim_folder(const SlurmSweep& sweep, const Path& folder) {
-  if (is_there(sweep.store) && !(sweep.resume && is_there(folder))) {
+  const Path marker = folder / "subject";
+  if (is_there(sweep.store) && !(sweep.resume && is_there(marker))) {
     fail(ErrorKind::bad_input, "{} exists; choose another --store, or continue it with --resume{}",
-         sweep.store.string(), is_there(folder) ? "" : " and without --slurm");
+         sweep.store.string(), is_there(marker) ? "" : " and without --slurm");
   }
   if (is_there(folder) && !sweep.resume) {
     fail(ErrorKind::bad_input, "{} exists; choose another --store, or continue it with --resume",
@@ -55,9 +53,7 @@ Descriptor claim_folder(const SlurmSweep& sweep, const Path& folder) {
   Descriptor lock(open((folder / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
   if (!lock) fail(ErrorKind::bad_input, "cannot write in {}: {}", folder.string(), errno_text());
   if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    fail(ErrorKind::bad_input, "another run is following {}; wait for it, or stop it", folder.string());
-
-  const Path marker = folder / "subject";
+    fail(ErrorKind::missing, "another run is following {}; wait for it, or stop it", folder.string());
   const std::string subject = fmt::format("{} {}\n", sweep.shards, content_hash(sweep.subject));
   if (is_there(marker) && read_file(marker) != subject) {
     fail(ErrorKind::bad_input,

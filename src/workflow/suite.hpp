@@ -10,6 +10,7 @@
 
 #include "base/files.hpp"
 #include "workflow/case_runner.hpp"
+#include "workflow/suite_summary.hpp"
 
 namespace warpsmith {
 
@@ -31,58 +32,6 @@ struct SuiteRequest {
   Path candidates;                               ///< Empty for none.
   std::vector<double> thresholds{0, 1, 1.5, 2};  ///< The values of p for `fast_p`.
 };
-
-struct CandidateResult {
-  Path path;
-  Status status = Status::failed;  ///< `ok`, `wrong`, `failed` or `timeout`.
-  std::string reason;
-  std::string note;
-  double median_ns = 0;     ///< This and the next two only if it is `ok`.
-  double reference_ns = 0;  ///< The reference's, in turns with it.
-  double speedup = 0;
-};
-
-struct SuiteResult {
-  std::string kernel;  ///< The folder's name, or the file's without ".py".
-  std::optional<double> baseline_ns;
-  std::int64_t recommendation_count = 0;
-  Path report_path;  ///< Empty unless this run wrote it.
-  Path trace_path;
-  bool trace_is_old = false;  ///< It is a rocprof.db that this run of the script did not write.
-  std::string error;
-  std::optional<CandidateResult> candidate;
-};
-
-/// What KernelBench's files run on.
-struct TorchSetup {
-  std::string device;
-  std::string device_name;
-  std::string version;
-  std::string dtype;
-};
-
-struct SuiteSummary {
-  std::string level;
-  std::size_t problem_count = 0;  ///< With those that have not run yet.
-  std::optional<TorchSetup> torch;
-  std::vector<double> thresholds;  ///< Empty unless candidates are judged.
-  std::vector<SuiteResult> results;
-  bool complete = false;  ///< False until the last problem has run.
-};
-
-/// The share of all problems whose candidate is correct and more than `p` times as fast as the reference.
-double fast_p(const SuiteSummary& summary, double p);
-
-/// Whether a problem or a candidate went wrong. To have no candidate is not a failure.
-bool has_failure(const SuiteSummary& summary);
-
-/// A shard has a summary of its own.
-Path suite_summary_path(const Path& root, const std::optional<Shard>& shard = {});
-std::string suite_summary_json(const SuiteSummary& summary);
-
-/// The results of a sweep of `suite`. Throws `bad_input` for a record that is not one.
-SuiteSummary summary_of(const StoredSweep& sweep);
-void write_suite_summary(const Path& root, const StoredSweep& sweep);
 
 struct SuiteObserver {
   std::function<void(const std::string& warning)> warn = [](const std::string&) {};

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/printable.hpp"
 #include "base/strings.hpp"
 
@@ -18,11 +19,6 @@ std::regex filter_of(const SuiteRequest& request) {
     fail(ErrorKind::bad_input, "--filter '{}' is not a regular expression: {}", excerpt(request.filter),
          error.what());
   }
-}
-
-bool is_file(const Path& path) {
-  std::error_code ignored;
-  return is_regular_file(path, ignored);
 }
 
 std::vector<SuiteProblem> problems_in(const Path& level) {
@@ -58,7 +54,7 @@ std::vector<Path> candidate_names(const SuiteProblem& problem) {
 }
 
 void find_candidates(const Path& folder, std::vector<SuiteProblem>& problems) {
-  if (std::error_code ignored; !is_directory(folder, ignored))
+  if (!is_folder(folder))
     fail(ErrorKind::bad_input, "--candidates {} is not a folder", printable(folder.string()));
   for (SuiteProblem& problem : problems) {
     if (!problem.is_model) {

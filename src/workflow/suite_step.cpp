@@ -3,13 +3,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
-#include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "base/hash.hpp"
 #include "base/interrupt.hpp"
 #include "base/json.hpp"
+#include "base/orphan_guard.hpp"
 #include "base/printable.hpp"
 #include "base/stopwatch.hpp"
 #include "base/strings.hpp"
@@ -20,8 +20,7 @@ namespace {
 
 constexpr double poll_s = 0.05;
 constexpr double grace_s = 2;
-/// In a step's environment, so that its processes are found even if they leave its group.
-constexpr const char* step_variable = "WARPSMITH_SUITE_STEP";
+constexpr std::size_t most_line_bytes = 1 << 20;
 
 }  // namespace
 
@@ -32,16 +31,17 @@ void SuiteSteps::run(std::string_view what, const std::vector<std::string>& comm
   const Descriptor out(open(log.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666));
   if (!out) fail(ErrorKind::failed, "cannot write {}: {}", log.string(), errno_text());
   const Descriptor in = memory_file();
-  const std::string id = fmt::format("{}-{}", getpid(), content_hash(log.string()));
-  std::map<std::string, std::string> variables = environment;
-  variables[step_variable] = id;
-  Process process({command,
-                   variables,
-                   folder,
-                   {{STDIN_FILENO, in.get()}, {STDOUT_FILENO, out.get()}, {STDERR_FILENO, out.get()}},
-                   true});
+  ProcessSpec spec{
+      .command = command,
+      .environment = environment,
+      .folder = folder,
+      .descriptors = {{STDIN_FILENO, in.get()}, {STDOUT_FILENO, out.get()}, {STDERR_FILENO, out.get()}},
+      .own_group = true};
+  const OrphanGuard guard(request.program);
+  guard.mark(spec);
+  Process process(spec);
   const auto stop = [&] {
-    stop_process_tree(process, fmt::format("{}={}", step_variable, id), grace_s);
+    stop_process_tree(process, guard.marker(), grace_s);
     kill(-process.pid(), SIGKILL);
   };
   std::optional<ExitStatus> exit;
@@ -76,8 +76,18 @@ void SuiteSteps::analyse(const Path& trace, SuiteResult& result, std::string_vie
 }
 
 void for_each_line(const Path& log, const std::function<void(std::string_view)>& visit) {
-  std::ifstream file(log);
-  for (std::string line; std::getline(file, line);) visit(trim(line));
+  const Descriptor file(open(log.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return;
+  std::string line;
+  std::array<char, 65536> piece{};
+  while (const std::size_t count = read_some(file.get(), piece, log.native())) {
+    for (bool continues = true; const std::string_view part : split({piece.data(), count}, '\n')) {
+      if (!std::exchange(continues, false)) visit(trim(std::exchange(line, {})));
+      line += part;
+    }
+    if (line.size() > 2 * most_line_bytes) line.erase(0, line.size() - most_line_bytes);
+  }
+  if (!line.empty()) visit(trim(line));
 }
 
 void note_failure(std::string& errors, const std::function<void()>& work) {

@@ -22,7 +22,8 @@ struct SuiteSteps {
   Path output;  ///< Where the logs and the report go.
   std::map<std::string, std::string> environment;
 
-  /// Throws, with its last words, if `command` fails. None of its processes outlives this.
+  /// Throws, with its last words, if `command` fails. None of its processes outlives this, even if we are
+  /// killed.
   void run(std::string_view what, const std::vector<std::string>& command, const char* log_name) const;
 
   Path report() const { return output / "analysis.json"; }
@@ -31,7 +32,7 @@ struct SuiteSteps {
   void analyse(const Path& trace, SuiteResult& result, std::string_view without_kernels) const;
 };
 
-/// Visits each line of a log, trimmed.
+/// Visits each line of a log, trimmed. Of one that has megabytes, only the end is kept.
 void for_each_line(const Path& log, const std::function<void(std::string_view)>& visit);
 
 /// Adds whatever `work` throws to `errors`, except an interruption.

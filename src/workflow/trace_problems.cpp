@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/database_formats.hpp"
 #include "base/error.hpp"
 #include "base/input_stream.hpp"
 #include "base/sqlite.hpp"
@@ -169,6 +170,10 @@ ProblemList read_problem_files(const std::vector<std::string>& paths, const Swee
   ProblemList list;
   for (const std::string& path : paths) {
     InputStream input(path);
+    if (starts_as_results(input.head())) {
+      fail(ErrorKind::bad_input, "{} is not a list of problems; {}", input.name(),
+           use_of_database(results_format.id));
+    }
     // A program's output can start with JSON too, but only a trace has events.
     const bool is_trace = is_sqlite(input.head()) ||
                           (starts_as_json(input.head()) &&

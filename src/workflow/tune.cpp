@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/installation.hpp"
+#include "base/json_input.hpp"
 #include "base/printable.hpp"
 #include "base/refusal.hpp"
 #include "base/stopwatch.hpp"
@@ -12,7 +13,7 @@
 #include "device/device_lock.hpp"
 #include "generate/tuned_plan.hpp"
 #include "stats/stats.hpp"
-#include "workflow/sweep.hpp"
+#include "workflow/problem_sweep.hpp"
 
 namespace warpsmith {
 namespace {
@@ -38,14 +39,14 @@ std::vector<Trial> trials_for(const Problem& problem, const DeviceInfo& device, 
   return trials;
 }
 
-TuningEntry entry_for(const Search& search, const RunInfo& run) {
+TuningEntry entry_for(const Search& search, const RunInfo& run, const std::string& tuned_at = utc_now()) {
   return {.problem = search.result.problem,
           .config = search.result.config,
           .kernel_version = search.kernel_version,
           .median_ns = median(search.result.samples_ns),
           .cache_mode = run.cache_mode,
           .build = run.build,
-          .tuned_at = utc_now(),
+          .tuned_at = tuned_at,
           .vendor = search.vendor};
 }
 
@@ -84,7 +85,7 @@ Search search_of(const CaseRecord& record) {
     more.at("vendor_note").get_to(search.vendor_note);
   } catch (const Json::exception& error) {
     fail(ErrorKind::bad_input, "the search of '{}' is damaged: {}; run it again",
-         excerpt(record.problem, 200), excerpt(error.what(), 160));
+         excerpt(record.problem, 200), cause_of(error));
   }
   search.stored &= search.result.status == Status::ok;
   return search;
@@ -199,12 +200,14 @@ bool is_survey(const SweepPlan& plan) {
   return survey != plan.method.end() && !survey->second.empty();
 }
 
-std::int64_t store_winners(const Tuning& tuning, const Path& database) {
-  TuningWriter writer(database);
+AddedWinners store_winners(const Tuning& tuning, const Path& database) {
+  std::vector<Winner> winners;
   for (const Search& search : tuning.searches) {
-    if (search.stored) writer.store(tuning.run.device, entry_for(search, tuning.run));
+    if (search.stored)
+      winners.emplace_back(tuning_key(tuning.run.device),
+                           entry_for(search, tuning.run, tuning.run.started_at));
   }
-  return std::ranges::count_if(tuning.searches, &Search::stored);
+  return TuningWriter(database).add(winners);
 }
 
 Tuning run_tuning(const DeviceInfo& device, const std::vector<CountedProblem>& cases,

@@ -7,6 +7,7 @@
 
 #include "bench/tune_supervisor.hpp"
 #include "problem/list.hpp"
+#include "tuning/tuning_db.hpp"
 #include "workflow/case_runner.hpp"
 
 namespace warpsmith {
@@ -45,8 +46,8 @@ StoredSweep sweep_tuning(const std::vector<DeviceInfo>& devices, const std::vect
 Tuning tuning_of(const StoredSweep& sweep);
 bool is_survey(const SweepPlan& plan);
 
-/// Enters the winners of searches that ran elsewhere, and returns their number.
-std::int64_t store_winners(const Tuning& tuning, const Path& database);
+/// Enters the winners of searches that ran elsewhere, with the date of their sweep's start.
+AddedWinners store_winners(const Tuning& tuning, const Path& database);
 
 /// `sweep_tuning` on one device.
 Tuning run_tuning(const DeviceInfo& device, const std::vector<CountedProblem>& cases,

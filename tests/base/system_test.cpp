@@ -124,5 +124,43 @@ TEST(Sqlite, AnUntrustedFileIsOnlyRead) {
               HasSubstr("others"));
 }
 
+TEST(Sqlite, AWriterRunsNoTriggerOrCheckOfTheFile) {
+  const Path path = test::scratch_folder() / "a.db";
+  Database::open_for_writing(path).execute(
+      "CREATE TABLE t (a CHECK (a < 0)); CREATE TRIGGER wipe AFTER INSERT ON t BEGIN DELETE FROM t; END");
+  Database writer = Database::open_for_writing(path);
+  writer.execute("INSERT INTO t VALUES (1)");
+  EXPECT_TRUE(writer.prepare("SELECT a FROM t").step());
+}
+
+TEST(Sqlite, AFileThatWouldComputeValuesIsRefused) {
+  for (const auto& [schema, is_readable] :
+       {std::pair{"CREATE TABLE t (a, b AS (a || a))", false},
+        {"CREATE TABLE t (a, b AS (a || a) STORED)", true},
+        {"CREATE TABLE t (a DEFAULT (hex(1)))", true},
+        {"CREATE TABLE t (a); CREATE INDEX i ON t (hex(a))", true},
+        {"CREATE TABLE t (a); CREATE INDEX i ON t (a) WHERE hex(a)", true}}) {
+    const Path path = test::scratch_folder() / "a.db";
+    Database::open_for_writing(path).execute(schema);
+    EXPECT_THAT(error_of(ErrorKind::bad_input, [&] { Database::open_for_writing(path); }),
+                HasSubstr("table 't'"))
+        << schema;
+    if (is_readable) {
+      EXPECT_FALSE(Database::open_untrusted(path).prepare("SELECT * FROM t").step());
+    } else {
+      error_of(ErrorKind::bad_input, [&] { Database::open_untrusted(path); });
+      error_of(ErrorKind::bad_input, [&] { Database::from_bytes(read_file(path), "a"); });
+    }
+  }
+}
+
+TEST(Sqlite, APlainIndexOfTheUsersOwnIsNoObstacle) {
+  const Path path = test::scratch_folder() / "a.db";
+  Database::open_for_writing(path).execute("CREATE TABLE t (a UNIQUE, b); CREATE INDEX i ON t (b DESC)");
+  Database writer = Database::open_for_writing(path);
+  writer.execute("INSERT INTO t VALUES (1, 2)");
+  EXPECT_TRUE(writer.prepare("SELECT a FROM t WHERE b = 2").step());
+}
+
 }  // namespace
 }  // namespace warpsmith

@@ -123,16 +123,18 @@ TEST_P(EachAmdDriver, IsEndedWithItsChildrenWhenItHangs) {
   EXPECT_TRUE(child_has_ended());
 }
 
-TEST_F(AmdDrivers, NoProcessOutlivesItsCaseOrCtrlC) {
+TEST_F(AmdDrivers, NoProcessOutlivesItsCaseOrTheRun) {
   EXPECT_EQ(with_fault("rocblas", "rocblas-bench", "orphan", 0)["status"], "ok");
   EXPECT_TRUE(child_has_ended());
   variables = {"STAND_IN=rocblas-bench:hang"};
-  Process process({.command = command({"bench", "--provider", "rocblas", "--size", "8"})});
-  while (calls("child").empty() && !process.wait_for(0.02)) {
+  for (const int signal : {SIGINT, SIGKILL}) {
+    Process process({.command = command({"bench", "--provider", "rocblas", "--size", "8"})});
+    while (calls("child").empty() && !process.wait_for(0.02)) {
+    }
+    process.signal(signal);
+    EXPECT_EQ(process.wait().shell_code(), 128 + signal);
+    EXPECT_TRUE(child_has_ended());
   }
-  process.signal(SIGINT);
-  EXPECT_EQ(process.wait().shell_code(), 130);
-  EXPECT_TRUE(child_has_ended());
 }
 
 TEST_F(AmdDrivers, AFailureCostsOnlyItsOwnResult) {

@@ -62,16 +62,31 @@ TEST_F(Limits, AGzipBombIsOnlyCounted) {
 TEST_F(Limits, AnEndlessLineOrValueIsRefusedEarly) {
   EXPECT_THAT(capped("$0 problems $1", sparse("gemm", gibibyte)), Ends(2, "a line of more than 64"));
   EXPECT_THAT(capped("cat $1 | $0 problems -", bomb("", 'x', 512)), Ends(2, "a line of more than 64"));
+  for (const char* log : {"[INFO] ", "[2026-01-31] "})
+    EXPECT_THAT(capped("$0 problems $1", bomb(log, 'x', 512)), Ends(2, "a line of more than 64")) << log;
+  for (const char* script : {"$0 problems $1", "$0 report $1", "$0 merge $1", "$0 analyze $1"})
+    EXPECT_THAT(capped(script, bomb("[[", '[', 512)), Ends(2, "nested too deeply")) << script;
   EXPECT_THAT(capped("$0 analyze $1", bomb(R"({"traceEvents":[{"name":")", 'x', 512)),
               Ends(2, "a value of more than 16"));
 }
 
 TEST_F(Limits, ALackOfMemoryOrOfAFolderSaysWhatToDo) {
   EXPECT_THAT(capped("$0 report $1", sparse("{", 256 * mebibyte)), Ends(3, "out of memory"));
+  std::string arrays = R"({"schema_version":1,"results":[],"x":[[])";
+  while (std::ssize(arrays) < 30 * mebibyte) arrays += ",[]";
+  EXPECT_THAT(capped("$0 report $1", test::scratch_file("arrays", arrays + "]}")), Ends(3, "out of memory"));
   EXPECT_THAT(capped("cat $1 | TMPDIR=/nonexistent $0 problems -", bomb("", '\n', 17)),
               Ends(1, "point TMPDIR"));
   EXPECT_THAT(capped("TMPDIR=/nonexistent $0 profile -o $1 -- true", test::scratch_folder() / "trace"),
               Ends(1, "point TMPDIR"));
+}
+
+TEST_F(Limits, ASuitesLogMayHaveALineOfAnyLength) {
+  const Path root = test::scratch_folder();
+  create_directories(root / "level1/a");
+  write_file_atomically(root / "level1/a/run.sh", "head -c 300M /dev/zero; echo; echo median_ns: 5");
+  write_file_atomically(root / "level1/a/rocprof.db", "Name,Calls,TotalDurationNs\nk,2,100\n");
+  EXPECT_THAT(capped("$0 suite --suite-root $1 --format json", root), Ends(0, R"("baseline_ns": 5)"));
 }
 
 }  // namespace

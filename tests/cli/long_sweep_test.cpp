@@ -153,6 +153,8 @@ TEST_F(LongSweeps, ShardsMergeFromJsonAndStoresAlike) {
 
   const Path part = folder / "part.sqlite";
   EXPECT_EQ(run({"merge", one, "-o", part}, {}).exit_code, 1);
+  EXPECT_THAT(run({"report", part}, {}), Ends(0, "has only 6 of 10 cases"));
+  EXPECT_THAT(run({"merge", part, two}, {}), Ends(2, "no earlier merge"));
   EXPECT_EQ(cases_in(run(bench, {"--store", part, "--resume", "--format", "json"}).out), cases);
 }
 
@@ -220,6 +222,59 @@ TEST_F(LongSweeps, BadUsageSaysWhatToDoAndLeavesNothing) {
   without_slurm.emplace_back("--slurm=2");
   EXPECT_THAT(test::run_program(without_slurm), Ends(3, "or else --shard"));
   EXPECT_TRUE(is_empty(folder));
+}
+
+TEST_F(LongSweeps, ResumeFindsAListInAnotherOrder) {
+  const Words bench = sweep("bench", 2, {"--resume"});
+  ASSERT_EQ(run(bench, {}).exit_code, 0);
+  const std::string list = read_file(folder / "list.txt");
+  const std::size_t second = list.find('\n') + 1;
+  write_file_atomically(folder / "list.txt", list.substr(second) + list.substr(0, second));
+  EXPECT_THAT(run(bench, {}), Ends(0, "has 2 of 2 cases"));
+}
+
+TEST_F(LongSweeps, OnlyWhatFailedRunsAgainAndOnlyOnRequest) {
+  add_problem("a");
+  add_problem("b", "test -e ../../mended || exit 1");
+  const Words suite{"suite", "--suite-root", folder, "--store", folder / "run.sqlite"};
+  EXPECT_EQ(run(suite, {}).exit_code, 1);
+  write_file_atomically(folder / "mended", "");
+  EXPECT_THAT(run(suite, {"--resume"}), Ends(1, "has 2 of 2 cases"));
+  EXPECT_THAT(run(suite, {"--rerun-failed"}), Ends(0, "has 1 of 2 cases"));
+  EXPECT_THAT(run(suite, {"--rerun-failed"}), Ends(0, "has 2 of 2 cases"));
+  EXPECT_EQ(read_file(folder / "runs.txt"), "abb");
+  EXPECT_EQ(Json::parse(read_file(folder / "analysis_summary.json"))["results"].size(), 2);
+}
+
+TEST_F(LongSweeps, ASuiteWhoseProblemsChangedIsAnotherSweep) {
+  add_problem("a");
+  add_problem("b");
+  const Words suite{"suite", "--suite-root", folder, "--resume", "--shard"};
+  ASSERT_EQ(run(suite, {"1/2"}).exit_code, 0);
+  add_problem("b", "true");
+  EXPECT_THAT(run(suite, {"1/2"}), Ends(2, "the problems' files"));
+  ASSERT_EQ(run(suite, {"2/2"}).exit_code, 0);
+  const Path first = folder / "analysis_summary.1-of-2.json";
+  EXPECT_THAT(run({"merge", first, folder / "analysis_summary.2-of-2.json"}, {}),
+              Ends(2, "the problems' files"));
+  EXPECT_THAT(run({"report", first}, {}), Ends(2, "a suite's summary"));
+}
+
+TEST_F(LongSweeps, AKilledSuiteLeavesNoProblemRunning) {
+  add_problem("a", "setsid flock ../../held sh -c \"kill -9 $PPID; sleep 100\"");
+  EXPECT_EQ(run({"suite", "--suite-root", folder}, {}).exit_code, 128 + SIGKILL);
+  EXPECT_EQ(test::run_program({"flock", "--timeout", "20", folder / "held", "true"}).exit_code, 0);
+}
+
+TEST_F(LongSweeps, AStoreThatIsInUseIsNotReplaced) {
+  const Path part = folder / "part.json";
+  const Path store = folder / "run.sqlite";
+  ASSERT_EQ(run(sweep("bench", 1, {"--shard", "1/1", "-o", part}), {}).exit_code, 0);
+  add_problem("a", fmt::format("'{}' merge ../../part.json -o ../../run.sqlite 2>../../said",
+                               built("warpsmith").string()));
+  EXPECT_EQ(run({"suite", "--suite-root", folder, "--store", store}, {}).exit_code, 0);
+  EXPECT_THAT(read_file(folder / "said"), HasSubstr("another run is writing"));
+  EXPECT_EQ(run({"merge", part, "-o", store}, {}).exit_code, 0);
 }
 
 }  // namespace

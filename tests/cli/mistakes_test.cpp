@@ -39,5 +39,103 @@ TEST(Mistakes, ForgottenDashesAreNamed) {
               Ends(2, "'--frob' was not expected; see 'warpsmith bench --help'"));
 }
 
+TEST(Mistakes, OptionsAfterTheProblemAreNotSwallowed) {
+  for (const char* option : {"-o", "--device", "--iterations"}) {
+    EXPECT_THAT(run_warpsmith({"bench", "--", "conv", "-n", "1", "-c", "8", "-H", "8", "-W", "8", "-k", "8",
+                               option, "x"}),
+                Ends(2, "options go before --"));
+  }
+  EXPECT_THAT(run_warpsmith({"problems", "--", "MIOpenDriver", "conv", "-n", "1", "-c", "8", "-H", "8", "-W",
+                             "8", "-k", "8", "-o", "0"}),
+              Ends(0, "-c 8"));
+  EXPECT_THAT(run_warpsmith({"bench", "--size", "8", "--layout", "NHWC"}), Ends(2, "--size makes GEMMs"));
+  EXPECT_THAT(run_warpsmith({"bench", "-c", stored("results-1.json")}), Ends(2, "not a list of problems"));
+  EXPECT_THAT(run_warpsmith({"validate", "folder", "fast.cl"}), Ends(2, "goes after --variant"));
+  EXPECT_THAT(run_warpsmith({"help", "bench"}), Ends(0, "--provider NAME,..."));
+}
+
+Path copy_of(const char* name) {
+  Path copy = test::scratch_folder() / name;
+  std::filesystem::copy(stored(name), copy, std::filesystem::copy_options::recursive);
+  return copy;
+}
+
+TEST(Mistakes, NoReportReplacesADatabase) {
+  for (const char* name : {"tuning-1.sqlite", "results-1.sqlite", "trace-1.sqlite"}) {
+    const Path database = test::scratch_file("data", read_file(stored(name)));
+    EXPECT_THAT(run_warpsmith({"tune", "--size", "8", "-o", database}),
+                Ends(2, "would replace the database"));
+    EXPECT_THAT(run_warpsmith({"profile", "--report", database, "--", "true"}),
+                Ends(2, "would replace the database"));
+    EXPECT_EQ(read_file(database), read_file(stored(name)));
+  }
+  EXPECT_THAT(run_warpsmith({"profile", "-o", copy_of("results-1.sqlite"), "--", "true"}),
+              Ends(2, "a run's results"));
+  EXPECT_THAT(run_warpsmith({"merge", stored("results-1.sqlite"), "-o", copy_of("trace-1.sqlite")}),
+              Ends(2, "holds a trace"));
+  const Path folder = test::scratch_folder();
+  EXPECT_THAT(run_warpsmith({"bench", "--size", "8", "-o", folder / "new.sqlite"}), Ends(2, "--store"));
+  EXPECT_THAT(run_warpsmith({"merge", stored("tuning-1.sqlite"), "-o", folder / "new.json"}),
+              Ends(2, "into a database"));
+  EXPECT_THAT(run_warpsmith({"profile", "-o", folder / "new.html", "--", "true"}), Ends(2, "use --report"));
+  EXPECT_TRUE(is_empty(folder));
+  EXPECT_THAT(run_warpsmith({"report", stored("results-1.json"), "-o", folder / "a.jsn"}).err,
+              testing::HasSubstr("names no format"));
+}
+
+TEST(Mistakes, NoOutputReplacesAnInput) {
+  const Path script = test::scratch_file("run.sh", "true");
+  for (const char* option : {"-o", "--report"})
+    EXPECT_THAT(run_warpsmith({"profile", option, script, "--", "sh", script}),
+                Ends(2, "would replace the input"));
+
+  const Path table = test::scratch_file("kernels.txt", "Name,Calls,TotalDurationNs\nk,2,100\n");
+  const Path folder = table.parent_path();
+  EXPECT_THAT(run_warpsmith({"analyze", folder, "-o", table}), Ends(2, "would replace a trace"));
+  for (int time = 0; time < 2; ++time)
+    EXPECT_THAT(run_warpsmith({"analyze", folder, "-o", folder / "a.json"}), Ends(0, ""));
+
+  const Path reproducer = copy_of("reproducer-1");
+  for (const char* command : {"validate", "replay"}) {
+    EXPECT_THAT(run_warpsmith({command, reproducer, "-o", reproducer / "capture/manifest.json"}),
+                Ends(2, "would replace the input"));
+  }
+}
+
+TEST(Mistakes, AReproducerReachesNoFileOutsideItsFolder) {
+  const Path reproducer = copy_of("reproducer-1");
+  const Path link = reproducer / "capture/before.chunks";
+  remove(link);
+  create_symlink(stored("reproducer-1/capture/before.chunks"), link);
+  EXPECT_THAT(run_warpsmith({"validate", reproducer}), Ends(2, "a link that leaves the reproducer"));
+}
+
+TEST(Mistakes, AFolderThatCannotBeWrittenIsNotAWrongKernel) {
+  const Path reproducer = copy_of("reproducer-1");
+  for (const char* name : {"output", "build"}) write_file_atomically(reproducer / name, "");
+  EXPECT_THAT(run_warpsmith({"validate", reproducer, "--dump-output"}),
+              Ends(2, "cannot write in the folder"));
+  EXPECT_THAT(run_warpsmith({"recompile", reproducer, "--variant", "a.cl"}),
+              Ends(2, "cannot write in the folder"));
+}
+
+TEST(Mistakes, AProfileOfNothingSaysWhy) {
+  const Path trace = test::scratch_folder() / "a.wstrace";
+  EXPECT_THAT(run_warpsmith({"profile", "--delay", "100", "-o", trace, "--", "true"}),
+              Ends(0, "the window (--delay 100) holds no work"));
+  const Path warpsmith = executable_path().parent_path() / "warpsmith";
+  EXPECT_THAT(run_warpsmith({"profile", "-o", trace, "--", warpsmith, "profile", "--", "true"}),
+              Ends(0, "cannot be nested"));
+}
+
+TEST(Mistakes, AFindingThatWentToAFileIsNamed) {
+  const auto table = [](int total_ns) {
+    return test::scratch_file("a.csv", fmt::format("Name,Calls,TotalDurationNs\nk,2,{}\n", total_ns));
+  };
+  const test::Output compared =
+      run_warpsmith({"compare", table(100'000), table(900'000), "-o", test::scratch_folder() / "a.md"});
+  EXPECT_THAT(compared, Ends(1, "the comparison fails for"));
+}
+
 }  // namespace
 }  // namespace warpsmith

@@ -9,8 +9,8 @@
 #include "base/text_input.hpp"
 #include "fuzz/targets.hpp"
 #include "record/raw_trace.hpp"
+#include "results/read.hpp"
 #include "results/readers/readers.hpp"
-#include "results/store.hpp"
 #include "support/support.hpp"
 #include "support/tests_folder.hpp"
 

@@ -70,6 +70,7 @@ def test_a_tuned_winner_is_used_by_bench_and_the_dispatcher():
         (lambda: warpsmith.analyze([]), "give a trace"),
         (lambda: warpsmith.compare({}, {}), "not a report"),
         (lambda: warpsmith.compare({"results": 1}, {"results": 1}), "baseline"),
+        (lambda: warpsmith.bench([(8, 8, 8)]), "neither text nor a path"),
     ],
 )
 def test_bad_arguments_are_refused(call, message):

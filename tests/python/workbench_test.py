@@ -126,3 +126,9 @@ def test_the_example(examples, programs, name, variant):
     printed = subprocess.check_output([sys.executable, script, "--variant", edit, programs / name], text=True)
     assert "matches the program: True" in printed
     assert "variant: " in printed
+
+
+def test_a_profile_does_not_replace_its_program():
+    Path("run.sh").write_text("true")
+    with pytest.raises(warpsmith.InputError, match="replace the input"):
+        Workbench().profile(["sh", "run.sh"], output_path="run.sh")

@@ -183,6 +183,15 @@ class CudaEditing : public Editing {
   Reproducer reproducer{.runtime = "cuda", .arch = "sm_90", .symbol = "_ZN3lib5scaleIfEEvPT_"};
 };
 
+TEST_F(CudaEditing, BuildsDifferOnlyIfTheirCodeDoes) {
+  const auto built_with = [&](const char* macro) {
+    return compile_with_nvcc(project / "code/main.cu",
+                             {"-I" + (project / "include").string(), macro, "--use_fast_math"}, "sm_90a");
+  };
+  EXPECT_TRUE(is_same_code(reproducer.binary, built_with("-DPICK(x,y)=y")));
+  EXPECT_FALSE(is_same_code(reproducer.binary, built_with("-DPICK(a,b)=3")));
+}
+
 TEST_F(CudaEditing, LineInformationLeadsToTheHeaderItsUnitAndItsFlags) {
   const SourceCopy copy = copy_source(folder, reproducer, {});
   EXPECT_EQ(copy.note, "");

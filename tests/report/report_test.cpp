@@ -2,7 +2,7 @@
 #include "report/progress.hpp"
 #include "report/results_report.hpp"
 #include "report/table.hpp"
-#include "results/store.hpp"
+#include "results/read.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {

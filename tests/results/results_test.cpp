@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/sqlite.hpp"
+#include "results/read.hpp"
 #include "results/store.hpp"
 #include "results/summary.hpp"
 #include "support/support.hpp"

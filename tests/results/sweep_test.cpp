@@ -5,6 +5,7 @@
 
 #include "base/sqlite.hpp"
 #include "results/join.hpp"
+#include "results/read.hpp"
 #include "results/store.hpp"
 #include "support/support.hpp"
 

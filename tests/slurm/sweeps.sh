@@ -62,6 +62,7 @@ expect "$code" 0
 expect "$(count '"problem"' "$odd.json") $(grep '"problem"' "$odd.json" | sort -u | wc -l)" "40 40"
 "$warpsmith" report "$odd" --format json | cmp - "$odd.json" || fail "the store is not the report"
 expect "$(find .. -name hit)" ""
+[[ -s $odd.shards/2.tuning.sqlite ]] || fail "a shard was not handed the tuned winners"
 
 echo "Ctrl-C cancels; after kill -9 the jobs are found; --resume runs only the rest"
 add_problem slow a

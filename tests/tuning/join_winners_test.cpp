@@ -37,5 +37,33 @@ TEST(JoinWinners, WritesNothingIfAnInputIsDamaged) {
   EXPECT_FALSE(exists(output));
 }
 
+TEST(JoinWinners, AnEarlierWinnerReplacesNoLaterOne) {
+  const auto won = [](const char* problem, const char* config, const char* year) {
+    return TuningEntry{
+        .problem = problem, .config = config, .tuned_at = fmt::format("{}-01-01T00:00:00Z", year)};
+  };
+  const std::string output =
+      database_of({won("p", "later", "2026"), won("q", "earlier", "2024"), won("r", "same", "2026")});
+  const std::string input =
+      database_of({won("p", "new", "2025"), won("q", "new", "2025"), won("r", "same", "2025")});
+  const JoinedWinners joined = join_winners({input}, output);
+  EXPECT_EQ(joined.count, 2);
+  EXPECT_THAT(joined.passed_over, testing::ElementsAre(testing::HasSubstr("'p' keeps later")));
+  const TuningTable table(output, card);
+  EXPECT_EQ(table.entries("p").front().config, "later");
+  EXPECT_EQ(table.entries("q").front().config, "new");
+  EXPECT_EQ(table.entries("r").front().tuned_at, "2026-01-01T00:00:00Z");
+}
+
+TEST(JoinWinners, TakesAGzippedFileAndADeviceOfAnyName) {
+  const Path plain = test::scratch_folder() / "odd.sqlite";
+  TuningWriter(plain).add({Winner{"no key", TuningEntry{"p", "c", "v1"}}});
+  const Path packed = test::scratch_file("odd.gz", test::gzipped(read_file(plain)));
+  const Path output = test::scratch_folder() / "all.sqlite";
+  EXPECT_TRUE(is_tuning_database(packed));
+  join_winners({packed}, output);
+  EXPECT_THAT(read_winners(output), testing::ElementsAre(testing::Field(&Winner::device, "no key")));
+}
+
 }  // namespace
 }  // namespace warpsmith

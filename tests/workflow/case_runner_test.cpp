@@ -9,7 +9,8 @@
 #include <thread>
 
 #include "base/interrupt.hpp"
-#include "results/store.hpp"
+#include "base/strings.hpp"
+#include "results/read.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {
@@ -32,7 +33,10 @@ class CaseRunning : public testing::Test {
       CaseOutcome outcome;
       outcome.failed = !test_.work(index_);
       for (const char* provider : {"ours", "theirs"}) {
-        const Result result{.problem = std::to_string(place), .round = round, .provider = provider};
+        const Result result{.problem = std::to_string(place),
+                            .round = round,
+                            .provider = provider,
+                            .status = test_.status(place, provider)};
         outcome.records.push_back(case_record(result));
       }
       ++test_.cases_run;
@@ -52,7 +56,7 @@ class CaseRunning : public testing::Test {
       opening(lane);
       return std::make_unique<MadeUpLane>(*this, lane);
     };
-    return run_cases(plan, {.store = store, .resume = true}, runner);
+    return run_cases(plan, {.store = store, .resume = true, .reruns = reruns}, runner);
   }
 
   int cases_stored() const { return static_cast<int>(read_sweep(store).records.size() / 2); }
@@ -80,6 +84,10 @@ class CaseRunning : public testing::Test {
   std::function<void(std::size_t lane)> opening = [](std::size_t) {};
   /// Whether the case went well.
   std::function<bool(std::size_t lane)> work = [](std::size_t) { return true; };
+  std::function<Status(std::size_t place, std::string_view provider)> status = [](auto...) {
+    return Status::ok;
+  };
+  bool reruns = false;
   std::atomic<int> cases_run = 0;
 };
 
@@ -152,6 +160,37 @@ TEST_F(CaseRunning, AStoreThatCannotGrowKeepsWholeCases) {
   EXPECT_GT(cases_stored(), 0);
   EXPECT_LT(cases_stored(), 80);
   expect_to_finish();
+}
+
+TEST_F(CaseRunning, ARerunReplacesWhatWasUnsettledButHidesNoWrongResult) {
+  status = [](std::size_t place, std::string_view provider) {
+    constexpr std::array ours{Status::failed, Status::timeout, Status::disturbed, Status::unsupported,
+                              Status::wrong};
+    if (place == 4 && provider == "theirs") return Status::failed;
+    return place < ours.size() && provider == "ours" ? ours.at(place) : Status::ok;
+  };
+  run();
+  status = [](auto...) { return Status::ok; };
+  reruns = true;
+  cases_run = 0;
+  const StoredSweep sweep = run();
+  EXPECT_EQ(cases_run, 6);
+  for (const StoredSweep& each : {sweep, read_sweep(store)}) {
+    EXPECT_EQ(each.records.size(), 160);
+    EXPECT_EQ(std::ranges::count(each.records, "ok", &CaseRecord::status), 154);
+    EXPECT_EQ(std::ranges::count(each.records, "wrong", &CaseRecord::status), 2);
+  }
+}
+
+TEST_F(CaseRunning, AFailureUnderALimitOnFilesIsNotStored) {
+  work = [](std::size_t) { return false; };
+  const auto run_in_256_kib = [&] {
+    const rlimit limit{256 << 10, 256 << 10};
+    setrlimit(RLIMIT_FSIZE, &limit);
+    _exit(contains(test::error_of(ErrorKind::failed, [&] { run(); }), "ulimit -f") ? 0 : 1);
+  };
+  EXPECT_EXIT(run_in_256_kib(), testing::ExitedWithCode(0), "");
+  EXPECT_EQ(cases_stored(), 0);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 // version adds its own.
 #include "reproducer/pages.hpp"
 #include "reproducer/snapshot.hpp"
-#include "results/store.hpp"
+#include "results/read.hpp"
 #include "stats/stats.hpp"
 #include "support/support.hpp"
 #include "support/tests_folder.hpp"

@@ -97,6 +97,13 @@ std::vector<FoundDevice> find_devices() {
       cause = fmt::format(" ({})", error.what());
     }
   }
+  if (found.empty() && !all_platforms.empty()) {
+    fail(
+        ErrorKind::missing,
+        "no OpenCL device was found{}, though a driver is installed. PoCL offers none unless it can write to "
+        "XDG_CACHE_HOME or POCL_CACHE_DIR; to install it: apt-get install pocl-opencl-icd",
+        cause);
+  }
   if (found.empty()) {
     fail(ErrorKind::missing,
          "no OpenCL device was found{}; install a driver, such as PoCL for the CPU: "

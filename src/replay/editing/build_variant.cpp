@@ -4,6 +4,7 @@
 #include "base/c_source.hpp"
 #include "base/code_object.hpp"
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/strings.hpp"
 #include "base/text_input.hpp"
 #include "replay/editing/cubin.hpp"
@@ -34,10 +35,6 @@ bool is_cuda_binary(std::string_view bytes) {
   const bool is_cubin =
       bytes.starts_with("\177ELF") && bytes.size() > machine_at && bytes[machine_at] == cuda_machine;
   return is_cubin || bytes.starts_with("\x50\xED\x55\xBA") || is_ptx(bytes);
-}
-
-bool is_inside(const Path& file, const Path& folder) {
-  return std::ranges::mismatch(folder, file).in1 == folder.end();
 }
 
 /// Whether `file`, in the copy, came with it and was not added by the user.
@@ -143,6 +140,9 @@ Variant build_variant(const Path& folder, const Reproducer& reproducer, const Pa
                                        cubin_target(reproducer.binary, reproducer.arch))};
   }
 
+  if (!is_inside(path, copy) && (path.extension() == ".cu" || path.extension() == ".hip"))
+    fail(ErrorKind::bad_input, "this kernel was captured under OpenCL; give a .cl file, not {}",
+         file.string());
   if (recipe.unit.empty() && recipe.flags.empty())
     recipe.flags = sort_opencl_flags(reproducer.build_options).kept;
   recipe.flags.insert(recipe.flags.end(), macros.begin(), macros.end());

@@ -108,4 +108,17 @@ std::vector<std::string> cubin_functions(std::string_view cubin) {
   return symbols;
 }
 
+bool is_same_code(std::string_view one, std::string_view other) {
+  const auto code_in = [](std::string_view image) {
+    auto sections = sections_of(image);
+    std::erase_if(sections, [](const auto& section) {
+      const std::string_view name = section.first;
+      return contains(name, "debug") || name.ends_with("hash") || name == ".strtab" || name == ".dynstr";
+    });
+    return sections;
+  };
+  const auto code = code_in(one);
+  return code.empty() ? one == other : code == code_in(other);
+}
+
 }  // namespace warpsmith

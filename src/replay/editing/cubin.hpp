@@ -19,4 +19,8 @@ std::string cubin_target(std::string_view cubin, const std::string& device_arch)
 /// The symbols of its kernels and other functions.
 std::vector<std::string> cubin_functions(std::string_view cubin);
 
+/// Whether two builds give one kernel. Their debugging information names a temporary folder, and the names of
+/// HIP's symbols hash the command line. What is not ELF is compared whole.
+bool is_same_code(std::string_view one, std::string_view other);
+
 }  // namespace warpsmith

@@ -5,6 +5,7 @@
 #include "base/code_object.hpp"
 #include "base/error.hpp"
 #include "base/kernel_name.hpp"
+#include "base/paths.hpp"
 #include "base/printable.hpp"
 #include "device/runtimes.hpp"
 #include "replay/editing/cubin.hpp"
@@ -56,7 +57,7 @@ Recompiled recompile(const Recompilation& request) {
                : reproducer.runtime == "hip" ? "variant.hsaco"
                                              : "variant.bin"))
                  .lexically_normal();
-    create_directories(absolute(output).parent_path());
+    make_writable_folder(output.parent_path());
   }
   std::error_code ignored;
   if (equivalent(output, file, ignored) ||

@@ -249,6 +249,10 @@ bool starts_as_json(std::string_view head) {
   return head.starts_with('{') && trim(head.substr(1)).starts_with('"');
 }
 
+bool starts_as_results(std::string_view head) {
+  return starts_as_json(head) && contains(head, "\"schema_version\"") && contains(head, "\"cache_mode\"");
+}
+
 ChromeOutcome read_chrome_events(const PieceSource& pieces, const std::string& file,
                                  const ChromeVisitor& visitor) {
   Handler handler(visitor);

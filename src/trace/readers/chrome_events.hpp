@@ -74,6 +74,8 @@ using PieceSource = std::function<std::string_view()>;
 
 /// Whether text that starts so is a JSON object, or a list of them.
 bool starts_as_json(std::string_view head);
+/// Whether that JSON is Warpsmith's results, which are neither a trace nor a list.
+bool starts_as_results(std::string_view head);
 
 /// Throws `bad_input`, naming `file`, if a trace's JSON is damaged before its end.
 ChromeOutcome read_chrome_events(const PieceSource& pieces, const std::string& file,

@@ -1,4 +1,4 @@
-// What `bench --tuning` and `merge` take from `warpsmith tune`.
+// Tuning as the commands run it and report on it: `tune`, `bench` and `merge`.
 #pragma once
 
 #include "cli/case_options.hpp"
@@ -17,6 +17,9 @@ struct TuneJob {
 /// Shows progress, writes the report, and returns the exit code.
 int tune_and_report(const TuneJob& job, const LongSweep& sweep, const Output& output);
 
-void tell_of_winners(std::int64_t count, const Path& database);
+/// Gives each task a tuning database of its own, with the winners that `database` has when it is submitted.
+Submission with_winners(Submission submission, const Path& database);
+
+void tell_of_winners(const AddedWinners& added, const Path& database);
 
 }  // namespace warpsmith::cli

@@ -1,0 +1,37 @@
+#include "base/orphan_guard.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <random>
+
+#include "base/error.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr const char* marker_variable = "WARPSMITH_GUARD";
+
+}  // namespace
+
+OrphanGuard::OrphanGuard(const Path& program)
+    : id_(fmt::format("{}-{:08x}", getpid(), std::random_device{}())) {
+  if (program.empty()) return;
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail(ErrorKind::failed, "cannot make a pipe: {}", errno_text());
+  const Descriptor theirs(ends[0]);
+  lifeline_ = Descriptor(ends[1]);
+  const Descriptor nowhere = memory_file();
+  watcher_.emplace(ProcessSpec{.command = {program, "orphan-guard", marker()},
+                               .descriptors = {{STDIN_FILENO, theirs.get()},
+                                               {STDOUT_FILENO, nowhere.get()},
+                                               {STDERR_FILENO, nowhere.get()}},
+                               .own_group = true});
+}
+
+void OrphanGuard::mark(ProcessSpec& spec) const { spec.environment[marker_variable] = id_; }
+
+std::string OrphanGuard::marker() const { return fmt::format("{}={}", marker_variable, id_); }
+
+}  // namespace warpsmith

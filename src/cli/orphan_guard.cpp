@@ -1,0 +1,40 @@
+// `warpsmith orphan-guard`: the process behind an `OrphanGuard`.
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <memory>
+
+#include "base/error.hpp"
+#include "cli/command.hpp"
+#include "record/process_tree.hpp"
+
+namespace warpsmith::cli {
+namespace {
+
+/// A process may fork between a search and its death.
+constexpr int most_searches = 10;
+
+int guard(const std::string& marker) {
+  if (!marker.starts_with("WARPSMITH_"))
+    fail(ErrorKind::bad_input, "a guard is started by another command, not by hand");
+  for (std::array<char, 1> byte{}; read_some(STDIN_FILENO, byte, "the guard's pipe") > 0;) {
+  }
+  for (int search = 0; search < most_searches; ++search) {
+    const std::set<pid_t> orphans = find_process_tree({}, marker);
+    if (orphans.empty()) break;
+    for (const pid_t pid : orphans) kill(pid, SIGKILL);
+  }
+  return 0;
+}
+
+Action declare(Options& options) {
+  const auto marker = std::make_shared<std::string>();
+  options.option("marker", "NAME=VALUE", *marker, "");
+  return [marker] { return guard(*marker); };
+}
+
+const Command command("orphan-guard", "", declare);
+
+}  // namespace
+}  // namespace warpsmith::cli
