@@ -27,7 +27,7 @@ std::vector<std::string> worker_command() { return {command_path(), "replay-work
 std::string profile(const Words& command, const std::optional<Path>& output,
                     std::optional<double> timeout_s) {
   if (output) {
-    require_replaceable(*output, {command.begin(), command.end()},
+    require_replaceable(*output, files_named_by({command.begin(), command.end()}),
                         output->extension() == ".json" ? nullptr : &trace_format);
   }
   std::string report;

@@ -81,7 +81,7 @@ def bench(
 
     Args:
         problems: A problem line, the path of a list, log or PyTorch trace, or several of either.
-        device: `cuda[:N]` or `opencl[:N]`. The default is the first GPU, else the CPU.
+        device: `cuda[:N]`, `opencl[:N]` or `cpu`. The default is the first GPU, else the CPU.
         providers: Of `warpsmith`, `vendor`, `untuned` and libraries' names. The default is the first two.
         iterations: Take exactly this many samples, and not as many as a tight interval needs.
         tuning_db: Use the winners in this database, and not in the default one.

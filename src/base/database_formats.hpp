@@ -16,6 +16,8 @@ std::string_view use_of_database(std::int64_t id);
 /// As much of a file as SQLite's header takes. Empty unless it is an ordinary file, so a pipe loses nothing.
 std::string head_of_file(const Path& path);
 
+inline bool is_gzip(std::string_view head) { return head.starts_with("\x1F\x8B"); }
+
 /// What SQLite's header says. Bytes that are not a whole one give these defaults.
 struct DatabaseHeader {
   static constexpr std::size_t bytes = 100;

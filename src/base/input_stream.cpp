@@ -20,18 +20,14 @@ namespace {
 
 constexpr unsigned piece_bytes = 256 * kibibyte;
 
-/// A log's line may start with a bracket too, as in "[INFO]" or "[2026-01-31".
-bool is_json(std::string_view head) {
+/// The first two characters that are neither blanks nor part of a byte order mark.
+std::string opening_of(std::string_view head) {
   using namespace std::string_view_literals;
-  constexpr std::string_view blanks = " \t\r\n\0\xEF\xBB\xBF\xFE\xFF"sv;
-  const auto next = [&head, blanks] {
-    head.remove_prefix(std::min(head.find_first_not_of(blanks), head.size()));
-    const char first = head.empty() ? ' ' : head.front();
-    head.remove_prefix(head.empty() ? 0 : 1);
-    return first;
-  };
-  const char first = next();
-  return first == '{' || (first == '[' && "{[]\""sv.find(next()) != std::string_view::npos);
+  std::string opening;
+  for (std::size_t at = 0; at < head.size() && opening.size() < 2; ++at) {
+    if (!contains(" \t\r\n\0\xEF\xBB\xBF\xFE\xFF"sv, head.substr(at, 1))) opening += head[at];
+  }
+  return opening;
 }
 
 /// Keeps what a pipe gave in a file that has no name, so that even a kill leaves nothing behind.
@@ -100,8 +96,11 @@ void InputStream::require_within(std::int64_t limit_bytes) const {
 }
 
 std::string InputStream::rest(std::int64_t limit_bytes) {
-  const bool limits_nesting = is_json(head());
-  const bool limits_lines = !limits_nesting && !is_sqlite(head()) && !head().starts_with("\177ELF");
+  const std::string opening = opening_of(head());
+  const bool limits_nesting = opening.starts_with('{') || opening.starts_with('[');
+  // A log's line may start with a bracket too, as in "[INFO]" or "[2026-01-31".
+  const bool is_json = opening.starts_with('{') || opening == "[{" || opening == "[[" || opening == "[\"";
+  const bool limits_lines = !is_json && !is_sqlite(head()) && !head().starts_with("\177ELF");
   JsonGauge gauge;
   std::string excess;
   std::string bytes;

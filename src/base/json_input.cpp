@@ -9,6 +9,7 @@ namespace warpsmith {
 
 std::string JsonGauge::excess_after(std::string_view piece) {
   for (const char c : piece) {
+    if (has_ended_) break;
     if (in_string_) {
       in_string_ = is_escaped_ || c != '"';
       is_escaped_ = !is_escaped_ && c == '\\';
@@ -20,6 +21,7 @@ std::string JsonGauge::excess_after(std::string_view piece) {
         return fmt::format("it is nested too deeply, past {} levels", most_json_depth);
     } else if (!members_.empty() && (c == '}' || c == ']')) {
       members_.pop_back();
+      has_ended_ = members_.empty();
     } else if (!members_.empty() && c == ':' && ++members_.back() > most_json_members) {
       return fmt::format("an object has more than {} members", most_json_members);
     }

@@ -15,7 +15,8 @@ constexpr std::size_t most_json_depth = 64;
 /// An object keeps its members in order, and so searches them one by one.
 constexpr std::size_t most_json_members = 10'000;
 
-/// Follows JSON as it arrives. The parser's own callback would take quadratic time on a long array.
+/// Follows a text's first JSON value as it arrives. The parser's own callback would take quadratic time on a
+/// long array.
 class JsonGauge {
  public:
   /// Which limit the text is past, with this piece of it; empty for none.
@@ -23,6 +24,7 @@ class JsonGauge {
 
  private:
   std::vector<std::size_t> members_;
+  bool has_ended_ = false;
   bool in_string_ = false;
   bool is_escaped_ = false;
 };

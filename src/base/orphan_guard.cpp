@@ -20,17 +20,21 @@ OrphanGuard::OrphanGuard(const Path& program)
   if (program.empty()) return;
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) fail(ErrorKind::failed, "cannot make a pipe: {}", errno_text());
-  const Descriptor theirs(ends[0]);
+  watchers_end_ = Descriptor(ends[0]);
   lifeline_ = Descriptor(ends[1]);
   const Descriptor nowhere = memory_file();
   watcher_.emplace(ProcessSpec{.command = {program, "orphan-guard", marker()},
-                               .descriptors = {{STDIN_FILENO, theirs.get()},
+                               .descriptors = {{STDIN_FILENO, watchers_end_.get()},
                                                {STDOUT_FILENO, nowhere.get()},
                                                {STDERR_FILENO, nowhere.get()}},
                                .own_group = true});
 }
 
 void OrphanGuard::mark(ProcessSpec& spec) const { spec.environment[marker_variable] = id_; }
+
+void OrphanGuard::watch(const Process& leader) const {
+  if (lifeline_) write_all(lifeline_.get(), std::to_string(leader.pid()));
+}
 
 std::string OrphanGuard::marker() const { return fmt::format("{}={}", marker_variable, id_); }
 

@@ -16,12 +16,15 @@ class OrphanGuard {
   explicit OrphanGuard(const Path& program);
 
   void mark(ProcessSpec& spec) const;
+  /// Adds a process that has a group of its own, and that group, where some may have dropped the marker.
+  void watch(const Process& leader) const;
   /// "NAME=value".
   std::string marker() const;
 
  private:
   std::string id_;
-  Descriptor lifeline_;  ///< The watcher reads its other end, and so must end first.
+  Descriptor watchers_end_;  ///< Kept, so that a write cannot raise SIGPIPE.
+  Descriptor lifeline_;      ///< The watcher reads its other end, and so must end first.
   std::optional<Process> watcher_;
 };
 

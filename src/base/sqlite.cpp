@@ -103,8 +103,8 @@ void Database::distrust(bool writes) {
       "PRAGMA query_only = {}; PRAGMA cell_size_check = ON; PRAGMA ignore_check_constraints = ON", !writes));
   if (Statement table = prepare(computing_tables); table.bind(writes ? 1 : 0).step()) {
     fail(ErrorKind::bad_input,
-         "{} computes values in its table '{}', and Warpsmith runs no SQL from a file; give it the file as "
-         "it was written",
+         "{} has a computed column, a default or an indexed expression in its table '{}', and Warpsmith runs "
+         "no SQL from a file; drop that",
          name_, excerpt(table.text(0)));
   }
 }

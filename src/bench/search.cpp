@@ -2,14 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/json_values.hpp"
 #include "stats/stats.hpp"
 
 namespace warpsmith {
 namespace {
 
 constexpr std::string_view skipped = "skipped";
-
-Json number_or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
 std::optional<double> number_if_any(const Json& json) {
   return json.is_null() ? std::nullopt : std::optional(json.get<double>());
@@ -27,9 +26,9 @@ void to_json(Json& json, const Trial& trial) {
   json = {{"config", trial.config},
           {"status", trial.status ? name(*trial.status) : skipped},
           {"median_ns", trial.samples_ns.empty() ? Json() : Json(median(trial.samples_ns))},
-          {"predicted_ns", number_or_null(trial.predicted_ns)},
+          {"predicted_ns", or_null(trial.predicted_ns)},
           {"seeded", trial.seeded},
-          {"max_error", number_or_null(trial.max_error)},
+          {"max_error", or_null(trial.max_error)},
           {"reason", trial.reason},
           {"samples_ns", trial.samples_ns}};
 }

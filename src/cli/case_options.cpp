@@ -63,7 +63,8 @@ std::vector<CountedProblem> CaseOptions::with_files(ProblemList list, const Devi
   const Sweep sweep = sweep_.sweep();
   const ElementType default_type = device.is_cpu ? ElementType::f32 : ElementType::bf16;
   const bool has_only_sizes = !sizes_.empty() && files_.empty() && problem_.empty() && suites_.empty();
-  if (has_only_sizes && (sweep.operation == "conv" || std::ranges::any_of(sweep.layouts, is_conv_layout)))
+  if (has_only_sizes && (sweep.operation == "conv" ||
+                         (!sweep.layouts.empty() && std::ranges::all_of(sweep.layouts, is_conv_layout))))
     fail(ErrorKind::bad_input,
          "--size makes GEMMs; for convolutions give -c, --suite resnet50 or a problem after --");
   append(list, parse_problem_words(problem_, sweep));

@@ -62,9 +62,10 @@ void require_no_option(const CLI::App& command, const std::vector<std::string>& 
   if (std::ranges::any_of(problem, [](const std::string& word) { return contains(word, "-bench"); })) return;
   for (auto word = problem.begin(); word != problem.end(); ++word) {
     const std::string name = word->substr(0, word->find('='));
-    const bool is_misplaced = name == "-o" ? word + 1 == problem.end() || !parse_integer(word[1])
-                                           : name.starts_with("--") && name != "--operation" &&
-                                                 name != "--arch" && has_option(command, name);
+    const bool is_misplaced = name == "-o"
+                                  ? word + 1 == problem.end() || !parse_integer(word[1])
+                                  : name.starts_with("--") && name != "--operation" && name != "--arch" &&
+                                        name != "--layout" && has_option(command, name);
     if (is_misplaced)
       fail(ErrorKind::bad_input, "{} is among the problem's words; options go before --", name);
   }

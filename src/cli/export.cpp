@@ -1,4 +1,5 @@
 // `warpsmith export`: writes a trace's timeline for Perfetto.
+#include <algorithm>
 #include <memory>
 
 #include "base/error.hpp"
@@ -20,7 +21,11 @@ Action declare(Options& options) {
   return [=] {
     if (paths->empty()) fail(ErrorKind::bad_input, "give a trace; see 'warpsmith export --help'");
     output->check(*paths);
-    output->write(render_perfetto(load_traces(*paths, window->window())));
+    const Trace trace = load_traces(*paths, window->window());
+    if (std::ranges::none_of(trace.hosts, &TraceHost::has_timeline))
+      fail(ErrorKind::bad_input, "there is no timeline to export; record one with 'warpsmith profile'");
+    std::ranges::for_each(trace.warnings, warn);
+    output->write(render_perfetto(trace));
     return 0;
   };
 }

@@ -62,7 +62,7 @@ int LongSweep::run(const SweepCommand& command, const Output& output) const {
     joined.sweep = run_here(command, std::nullopt);
   }
   if (may_write(joined, output)) output.write(render_sweep(joined.sweep, output.format(), output.colour()));
-  return !joined.faults.empty() || has_finding(joined.sweep) ? 1 : 0;
+  return conclude(joined, output);
 }
 
 Path LongSweep::store_for(const std::string& subject) const {
@@ -128,18 +128,25 @@ StoredSweep LongSweep::run_here(const SweepCommand& command, const std::optional
 }
 
 SweepSession::SweepSession(const LongSweep& options, std::optional<SlurmTask> its_task)
-    : task(std::move(its_task)), options_(options), done_(task ? task->progress().done : 0) {
-  if (task) task->report({.done = done_});  // Forgets the last attempt's error.
+    : task(std::move(its_task)),
+      options_(options),
+      done_(task ? task->progress().done : 0),
+      fresh_(task ? task->progress().fresh : 0) {
+  if (task) task->report({.done = done_, .fresh = fresh_});  // Forgets the last attempt's error.
 }
 
 Keeping SweepSession::keeping(const std::string& subject) {
   store_ = task ? task->store() : options_.store_for(subject);
-  if (!is_file(store_) && is_folder(shards_folder(store_))) {
-    fail(ErrorKind::bad_input, "{} was started on Slurm; continue it with its --slurm N and --resume",
-         store_.string());
+  // The next merge of the shards would undo a rerun.
+  if ((!is_file(store_) || options_.reruns_) && is_folder(shards_folder(store_))) {
+    fail(ErrorKind::bad_input, "{} was started on Slurm; continue it with its --slurm N and {}",
+         store_.string(), options_.reruns_ ? "--rerun-failed" : "--resume");
   }
   interrupts_.emplace();
-  Keeping keeping{.store = store_, .resume = task || options_.resumes(), .reruns = options_.reruns_};
+  Keeping keeping{.store = store_,
+                  .resume = task || options_.resumes(),
+                  .reruns = options_.reruns_,
+                  .fresh_cases = fresh_};
   if (!options_.shard_.empty()) keeping.shard = parse_shard(options_.shard_);
   if (task) keeping.shard = task->shard;
   keeping.counted = [this](std::int64_t done, std::int64_t total) { count(done, total); };
@@ -148,7 +155,8 @@ Keeping SweepSession::keeping(const std::string& subject) {
 
 void SweepSession::count(std::int64_t done, std::int64_t total) {
   done_ = done;
-  if (task) task->report({.done = done});
+  if (progress_) ++fresh_;
+  if (task) task->report({.done = done, .fresh = fresh_});
   if (progress_) return;
   if (done > 0)
     warn(fmt::format("resuming {}, which has {} of {}", store_.string(), done, counted(total, "case")));
@@ -178,9 +186,15 @@ void SweepSession::end(const std::exception* error) {
   if (!task) return;
   const auto* ours = dynamic_cast<const Error*>(error);
   task->report({.done = done_,
+                .fresh = fresh_,
                 .finished = error == nullptr,
                 .error = error != nullptr ? error->what() : "",
                 .refused = !has_begun && ours != nullptr && ours->kind() == ErrorKind::bad_input});
+}
+
+int conclude(const JoinedSweep& joined, const Output& output) {
+  if (!joined.faults.empty()) return 1;
+  return has_finding(joined.sweep) ? output.finding("a result is wrong, failed or timed out") : 0;
 }
 
 bool may_write(const JoinedSweep& joined, const Output& output) {

@@ -87,9 +87,13 @@ class SweepSession {
   std::optional<InterruptScope> interrupts_;
   std::optional<Progress> progress_;
   std::int64_t done_ = 0;
+  std::int64_t fresh_ = 0;  ///< As `TaskProgress` has it.
 };
 
 /// Warns of the faults. With any, a file that exists is not to be replaced, and it warns of that.
 bool may_write(const JoinedSweep& joined, const Output& output);
+
+/// The exit code.
+int conclude(const JoinedSweep& joined, const Output& output);
 
 }  // namespace warpsmith::cli

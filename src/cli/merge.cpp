@@ -78,7 +78,7 @@ int run_merge(const Arguments& arguments) {
   const StoredSweep& sweep = joined.sweep;
   if (!database.empty() && (sweep.plan.command != "tune" || is_survey(sweep.plan)))
     fail(ErrorKind::bad_input, "these shards have no winners; leave out --tuning-db");
-  const bool is_finding = has_finding(sweep);
+  has_finding(sweep);  // Refuses a damaged record before anything is written.
   if (!database.empty()) tell_of_winners(store_winners(tuning_of(sweep), database), database);
 
   if (may_write(joined, output)) {
@@ -88,8 +88,7 @@ int run_merge(const Arguments& arguments) {
       output.write(render_sweep(sweep, output.format(), output.colour()));
     }
   }
-  if (!joined.faults.empty()) return 1;
-  return is_finding ? output.finding("a result is wrong, failed or timed out") : 0;
+  return conclude(joined, output);
 }
 
 const Command command("merge", "Join the shards of a sweep, or tuning databases",

@@ -1,11 +1,10 @@
 // `warpsmith orphan-guard`: the process behind an `OrphanGuard`.
-#include <unistd.h>
-
-#include <array>
 #include <csignal>
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/strings.hpp"
+#include "base/text_input.hpp"
 #include "cli/command.hpp"
 #include "record/process_tree.hpp"
 
@@ -18,13 +17,13 @@ constexpr int most_searches = 10;
 int guard(const std::string& marker) {
   if (!marker.starts_with("WARPSMITH_"))
     fail(ErrorKind::bad_input, "a guard is started by another command, not by hand");
-  for (std::array<char, 1> byte{}; read_some(STDIN_FILENO, byte, "the guard's pipe") > 0;) {
-  }
+  const auto leader = static_cast<pid_t>(parse_integer(read_input("-")).value_or(0));
   for (int search = 0; search < most_searches; ++search) {
-    const std::set<pid_t> orphans = find_process_tree({}, marker);
+    const std::set<pid_t> orphans = find_process_tree({leader}, marker);
     if (orphans.empty()) break;
     for (const pid_t pid : orphans) kill(pid, SIGKILL);
   }
+  if (leader > 1) kill(-leader, SIGKILL);
   return 0;
 }
 

@@ -18,7 +18,7 @@ bool has_extension(const Path& file, std::initializer_list<std::string_view> ext
   return std::ranges::count(extensions, to_lower(file.extension().native())) > 0;
 }
 
-/// An earlier report may lie there too, and be replaced.
+/// Any other file there, such as an earlier report, may be replaced.
 bool is_trace_in_folder(const Path& file, const Path& folder) {
   if (!is_file(file) || !is_folder(folder) || !is_inside(canonical(file), canonical(folder))) return false;
   try {
@@ -77,7 +77,8 @@ void Output::check(const std::vector<std::string>& inputs) const {
   const Format chosen = format();
   if (path().empty()) return;
   require_replaceable(path(), inputs);
-  if (names_database() || has_extension(path(), {".wstrace"})) {
+  const bool is_implied = requested_format_.empty() && !json_;
+  if (is_implied && (names_database() || has_extension(path(), {".wstrace"}))) {
     fail(ErrorKind::bad_input,
          "-o writes a report here, and {} names a database; a run is kept with --store, and winners with "
          "--tuning-db",
@@ -88,8 +89,8 @@ void Output::check(const std::vector<std::string>& inputs) const {
       fail(ErrorKind::bad_input, "the output would replace a trace in the input {}; choose another name",
            input);
   }
-  const bool is_implied = requested_format_.empty() && !json_ && chosen == Format::text;
-  if (is_implied && !format_of_file(path()) && !has_extension(path(), {"", ".log", ".out"}))
+  if (is_implied && chosen == Format::text && !format_of_file(path()) &&
+      !has_extension(path(), {"", ".log", ".out"}))
     warn(fmt::format("the extension of {} names no format, so it gets text; --format chooses another",
                      path()));
 }

@@ -70,14 +70,14 @@ class ProfileCommand {
       fail(ErrorKind::bad_input, "--keep-running needs --duration");
     if (trace_path_ == "-") fail(ErrorKind::bad_input, "-o takes a file: standard output is the program's");
     const Path trace = trace_path_.empty() ? unused_trace_path(request.command) : Path(trace_path_);
-    require_replaceable(trace, request.command, &trace_format);
+    require_replaceable(trace, files_named_by(request.command), &trace_format);
     if (const std::optional<Format> implied = format_of_file(trace)) {
       fail(ErrorKind::bad_input,
            "-o names the trace, which is not {}; use --report for the ranking, or 'warpsmith export' for "
            "Perfetto",
            implied == Format::json ? "JSON" : name(*implied));
     }
-    if (!report_path_.empty()) require_replaceable(report_path_, request.command);
+    if (!report_path_.empty()) require_replaceable(report_path_, files_named_by(request.command));
     if (!report_path_.empty() &&
         weakly_canonical(absolute(trace)) == weakly_canonical(absolute(Path(report_path_)))) {
       fail(ErrorKind::bad_input, "the trace and the report need different files");

@@ -43,16 +43,7 @@ ReplayRequest ReplayOptions::request(double timeout_s) const {
           .warn = warn};
 }
 
-std::vector<std::string> ReplayOptions::inputs() const {
-  std::vector<std::string> files{variant_};
-  for (const Path& part :
-       {capture_folder(folder_), Path(folder_) / copy_folder_name, Path(folder_) / pristine_folder_name}) {
-    std::error_code absent;
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(part, absent))
-      files.push_back(entry.path());
-  }
-  return files;
-}
+std::vector<std::string> ReplayOptions::inputs() const { return inputs_of(folder_, variant_); }
 
 int conclude(const Replay& done, const Output& output) {
   if (done.validation.passed) return 0;

@@ -1,6 +1,5 @@
 // `warpsmith report`: shows a stored run again, in any format.
 #include <memory>
-#include <set>
 
 #include "base/database_formats.hpp"
 #include "base/error.hpp"
@@ -13,12 +12,8 @@ namespace {
 
 void warn_if_unfinished(const std::string& path) {
   if (!is_result_store(head_of_file(path))) return;
-  const StoredSweep sweep = read_sweep(path);
-  std::set<std::pair<std::string_view, int>> stored;
-  for (const CaseRecord& record : sweep.records) stored.emplace(record.problem, record.round);
-  if (const std::int64_t planned = std::ssize(sweep.plan.own_cases()) * sweep.plan.rounds;
-      std::ssize(stored) < planned) {
-    warn(fmt::format("{} has only {} of {}; its command with --resume runs the rest", path, stored.size(),
+  if (const auto [stored, planned] = progress_of_store(path); stored < planned) {
+    warn(fmt::format("{} has only {} of {}; its command with --resume runs the rest", path, stored,
                      counted(planned, "case")));
   }
 }

@@ -43,7 +43,7 @@ class SuiteCommand {
 
   int run() {
     if (root_.empty()) fail(ErrorKind::bad_input, "give --suite-root; see 'warpsmith suite --help'");
-    output_.check();
+
     require_different_files("--store", sweep_.store(), "the summary", suite_summary_path(root_));
     request_.root = root_;
     request_.timeout_s = timeout_s_.value_or(request_.timeout_s);
@@ -53,6 +53,7 @@ class SuiteCommand {
     if (!thresholds_.empty()) request_.thresholds = thresholds();
     if (parse_integer(request_.level) && !is_there(request_.root / request_.level))
       request_.level.insert(0, "level");
+    output_.check(inputs());
     SweepCommand suite;
     suite.run_here = [this](SweepSession& session) { return run_here(session); };
     suite.submission = [this] { return Submission{subject(), std::ssize(find_suite_problems(request_))}; };
@@ -64,6 +65,13 @@ class SuiteCommand {
   }
 
  private:
+  std::vector<std::string> inputs() const {
+    std::vector<std::string> files;
+    for (const SuiteProblem& problem : find_suite_problems(request_))
+      files.insert(files.end(), {problem.source(), problem.candidate, problem.path / "rocprof.db"});
+    return files;
+  }
+
   std::string subject() const {
     std::string text = "suite";
     for (const SuiteProblem& problem : find_suite_problems(request_)) text += " " + problem.path.string();

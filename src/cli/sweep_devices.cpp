@@ -9,9 +9,10 @@
 namespace warpsmith::cli {
 
 SweepDevices::SweepDevices(Options& options) {
-  options.option("--device", "ID", request_,
-                 "cuda[:N], hip[:N] or opencl[:N], or all or cuda:all for a worker on each GPU; the default "
-                 "is the first GPU, else the CPU");
+  options.option(
+      "--device", "ID", request_,
+      "cuda[:N], hip[:N], opencl[:N] or cpu; or all or cuda:all for a worker on each GPU; the default "
+      "is the first GPU, else the CPU");
 }
 
 std::string SweepDevices::request() const { return first_of_all(request_).value_or(request_); }

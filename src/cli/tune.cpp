@@ -1,6 +1,7 @@
 // `warpsmith tune`: searches configurations and stores the winners.
 #include <algorithm>
 
+#include "base/paths.hpp"
 #include "cli/sweep_devices.hpp"
 #include "cli/tune_job.hpp"
 #include "generate/typed_config.hpp"
@@ -86,11 +87,10 @@ void check_log(const Arguments& arguments, const Path& database) {
   if (!arguments.log.empty() && arguments.sweep.uses_slurm())
     fail(ErrorKind::bad_input,
          "Slurm's machines cannot share a --log; leave it out, as -o has the same records");
+  if (is_file(arguments.log)) require_replaceable(arguments.log, arguments.cases.files());
   require_different_files("--log", arguments.log, "-o", arguments.output.path());
   require_different_files("--log", arguments.log, "--tuning-db", database);
   require_different_files("--log", arguments.log, "--store", arguments.sweep.store());
-  for (const std::string& list : arguments.cases.files())
-    require_different_files("--log", arguments.log, "-c", list);
 }
 
 int run_tune(const Arguments& arguments) {

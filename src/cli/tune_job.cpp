@@ -50,7 +50,8 @@ Submission tuning_submission(const TuneJob& job) {
 Submission with_winners(Submission submission, const Path& database) {
   submission.prepare = [database, hand_list = submission.prepare](const SlurmTask& task) {
     hand_list(task);
-    if (!exists(task.tuning_database())) join_winners({database}, task.tuning_database());
+    for (const char* ending : {"", "-journal"}) remove(task.tuning_database() += ending);
+    join_winners({database}, task.tuning_database());
   };
   return submission;
 }

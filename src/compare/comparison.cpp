@@ -45,15 +45,35 @@ void require_common_cases(const std::vector<MatchedCase>& matches, const Run& ba
        baseline.name, baseline.format, some_of(before), candidate.name, candidate.format, some_of(after));
 }
 
-/// A gate must not pass for having judged nothing.
-void require_verdicts(const Comparison& comparison) {
-  if (!comparison.pairs.empty() || !comparison.failures().empty()) return;
+bool is_judged(const Pair& pair) {
+  return ran(pair.baseline) || ran(pair.candidate) || pair.verdict == PairVerdict::slower;
+}
+
+/// A gate must not pass for having judged nothing. `gated` are the cases that it is on.
+void require_verdicts(const std::vector<Pair>& gated, const CompareSettings& settings) {
   std::vector<std::string> cases;
-  for (const Pair& pair : comparison.timed_in_neither) {
+  for (const Pair& pair : gated) {
+    if (pair.fails || (pair.baseline && pair.candidate && is_judged(pair))) return;
+    if (!pair.candidate) continue;
     const Side& side = *pair.candidate;
     cases.push_back(fmt::format("{}: {}", side.reason.empty() ? name(side.status) : side.reason, pair.key));
   }
-  fail(ErrorKind::bad_input, "no case that the runs share has a time in either: {}", some_of(cases));
+  fail(ErrorKind::bad_input, "no case{} that the runs share has a time in either: {}",
+       settings.providers.empty() ? "" : " of " + join(settings.providers, ", "), some_of(cases));
+}
+
+/// They are no regression, and would otherwise be only a key among others.
+void note_other_failures(Comparison& comparison) {
+  std::vector<std::string> cases;
+  for (const auto* list : {&comparison.only_in_candidate, &comparison.timed_in_neither}) {
+    for (const Pair& pair : *list) {
+      if (!pair.fails && is_failure(pair.candidate->status))
+        cases.push_back(fmt::format("{} ({})", pair.key, name(pair.candidate->status)));
+    }
+  }
+  if (cases.empty()) return;
+  comparison.notes.push_back("The baseline has no time for these, which went wrong in the candidate: " +
+                             some_of(cases));
 }
 
 std::vector<Difference> differences(Run& baseline, Run& candidate, const std::vector<Pair>& cases) {
@@ -109,8 +129,7 @@ void tell_labels_apart(std::vector<Pair>& cases) {
 std::vector<Pair>& list_for(Comparison& comparison, const Pair& pair) {
   if (!pair.candidate) return comparison.only_in_baseline;
   if (!pair.baseline) return comparison.only_in_candidate;
-  const bool is_judged = ran(pair.baseline) || ran(pair.candidate) || pair.verdict == PairVerdict::slower;
-  return is_judged ? comparison.pairs : comparison.timed_in_neither;
+  return is_judged(pair) ? comparison.pairs : comparison.timed_in_neither;
 }
 
 }  // namespace
@@ -151,19 +170,22 @@ Comparison compare_runs(Run baseline, Run candidate, const CompareSettings& sett
   tell_labels_apart(cases);
   if (!settings.relative_to_vendor) comparison.best_instances = best_instances(cases);
   comparison.differences = differences(baseline, candidate, cases);
-  const bool has_total =
-      std::ranges::any_of(cases, [](const Pair& one) { return one.is_total && one.speedup; });
+  const bool has_total = std::ranges::any_of(
+      cases, [](const Pair& one) { return one.is_total && one.baseline && one.candidate; });
+  std::vector<Pair> gated;
   for (std::size_t i = 0; i < cases.size(); ++i) {
     Pair& pair = cases[i];
     const auto is_its = [&](const std::string& provider) { return is_provider(matches[i].any(), provider); };
     // A kernel that was fused or renamed is gone from a trace, and the wall time says whether that hurt.
     if (has_total && !pair.candidate && !pair.is_total) pair.verdict = PairVerdict::same;
-    pair.fails = (settings.providers.empty() || std::ranges::any_of(settings.providers, is_its)) &&
-                 (pair.verdict == PairVerdict::slower ||
-                  (pair.verdict == PairVerdict::unclear && settings.fail_on_unclear));
+    const bool is_gated = settings.providers.empty() || std::ranges::any_of(settings.providers, is_its);
+    pair.fails = is_gated && (pair.verdict == PairVerdict::slower ||
+                              (pair.verdict == PairVerdict::unclear && settings.fail_on_unclear));
+    if (is_gated) gated.push_back(pair);
     list_for(comparison, pair).push_back(std::move(pair));
   }
-  require_verdicts(comparison);
+  require_verdicts(gated, settings);
+  note_other_failures(comparison);
   comparison.spread = distribution_of(comparison.pairs);
   if (std::ranges::any_of(baseline.records, &Record::is_vendor))
     comparison.geomean_by_provider = geomean_by_instance(comparison.pairs);

@@ -54,7 +54,8 @@ Request parse_request(std::string_view text) {
     }
   }
   fail(ErrorKind::bad_input,
-       "'{}' is not a device; write cuda[:N], hip[:N] or opencl[:N], as 'warpsmith devices' lists", text);
+       "'{}' is not a device; write cpu, or cuda[:N], hip[:N] or opencl[:N] as 'warpsmith devices' lists",
+       text);
 }
 
 void add_devices(Inventory& inventory, const Runtime& runtime) {

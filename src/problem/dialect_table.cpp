@@ -12,7 +12,7 @@ namespace {
 /// The flag that a column stands for; empty for one that does not describe the work, such as a name or a
 /// time.
 std::string flag_of(const std::string& column) {
-  if (is_one_of(column, {"g", "batch", "batches", "batchcount", "batchsize"})) return "g";
+  if (is_one_of(column, {"g", "b", "batch", "batches", "batchcount", "batchsize"})) return "g";
   if (is_one_of(column, {"t", "type", "dtype", "datatype", "precision"})) return "t";
   if (is_one_of(column, {"outtype", "outdtype", "outdatatype", "outputtype"})) return "out_datatype";
   if (is_one_of(column, {"transposea", "transposeb"})) return std::string("trans") + column.back();
@@ -28,6 +28,10 @@ std::string flag_of(const std::string& column) {
 bool has_column(const std::vector<std::string>& columns, Flags::Names names) {
   return std::ranges::any_of(columns,
                              [names](const std::string& column) { return is_one_of(column, names); });
+}
+
+bool is_header(const std::vector<std::string>& columns) {
+  return has_column(columns, {"m"}) && has_column(columns, {"n"}) && has_column(columns, {"k"});
 }
 
 bool is_aggregate_label(std::string_view cell) {
@@ -56,14 +60,24 @@ void add_cell(Flags& flags, const std::string& flag, std::string cell, char sepa
 
 }  // namespace
 
-std::optional<CsvTable> find_gemm_table(std::string_view text) {
-  return find_csv_table(text, [](const std::vector<std::string>& columns) {
-    return has_column(columns, {"m"}) && has_column(columns, {"n"}) && has_column(columns, {"k"});
+std::optional<CsvTable> find_gemm_table(std::string_view text) { return find_csv_table(text, is_header); }
+
+std::vector<std::string> unread_columns(const CsvTable& table) {
+  std::vector<std::string> unread = table.columns;
+  std::erase_if(unread, [](const std::string& column) {
+    return !flag_of(column).empty() ||
+           is_one_of(column, {"", "id", "name", "label", "layer", "model", "note", "comment"});
   });
+  return unread;
 }
 
-std::optional<ListEntry> read_gemm_row(const CsvTable& table, const CsvRow& row, const Sweep& sweep) {
-  if (std::ranges::equal(row.cells, table.columns, {}, column_key)) return std::nullopt;
+std::optional<ListEntry> read_gemm_row(CsvTable& table, const CsvRow& row, const Sweep& sweep) {
+  std::vector<std::string> keys(row.cells.size());
+  std::ranges::transform(row.cells, keys.begin(), column_key);
+  if (is_header(keys)) {
+    table.columns = std::move(keys);
+    return std::nullopt;
+  }
   if (has_column(table.columns, {"rocblasgflops", "hipblasltgflops", "operationkind"})) {
     fail(ErrorKind::bad_input, "this is a column-major benchmark's output; give its commands instead");
   }

@@ -27,7 +27,10 @@ ListEntry read_cublaslt(std::string_view line);
 
 /// The table in `text`, if it has M, N and K columns.
 std::optional<CsvTable> find_gemm_table(std::string_view text);
-/// Its count is the row's, if the table has such a column. Nothing for a repeated header or a row of totals.
-std::optional<ListEntry> read_gemm_row(const CsvTable& table, const CsvRow& row, const Sweep& sweep);
+/// Those that might describe the work, unlike a name.
+std::vector<std::string> unread_columns(const CsvTable& table);
+/// Its count is the row's, if the table has such a column. Nothing for a row of totals, or for another
+/// header, which becomes the table's.
+std::optional<ListEntry> read_gemm_row(CsvTable& table, const CsvRow& row, const Sweep& sweep);
 
 }  // namespace warpsmith

@@ -160,6 +160,10 @@ ProblemList parse_problem_list(std::string_view text, const std::string& source_
     collector.add_line(source_name, row->line_number, row->text,
                        [&] { return read_gemm_row(*table, *row, sweep); });
   }
+  if (const std::vector<std::string> unread = unread_columns(*table);
+      !unread.empty() && !list.entries.empty())
+    list.warnings.push_back(
+        fmt::format("{}: these columns are not read: {}", source_name, excerpt(join(unread, ", "), 200)));
   return list;
 }
 

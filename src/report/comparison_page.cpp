@@ -65,6 +65,9 @@ Cell headline(const Comparison& comparison) {
   const std::int64_t unclear = comparison.count(PairVerdict::unclear);
   if (slower > 0) return {"FAIL: " + counted(slower, "regression"), Tone::bad};
   if (!failures.empty()) return {"FAIL: " + counted(std::ssize(failures), "unclear case"), Tone::bad};
+  if (unclear == std::ssize(comparison.pairs) && !comparison.spread)
+    return {"UNCLEAR: no case has a time that can be judged; --fail-on unclear fails such a run",
+            Tone::caution};
   const std::vector<std::string>& providers = comparison.settings.providers;
   const std::string pass = "PASS: no regression" + (providers.empty() ? "" : " in " + join(providers, ", "));
   if (unclear > 0)

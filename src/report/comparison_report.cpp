@@ -4,15 +4,16 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/json_values.hpp"
+#include "base/paths.hpp"
 #include "base/strings.hpp"
+#include "compare/judge.hpp"
 #include "report/comparison_page.hpp"
 #include "report/plot/histogram.hpp"
 #include "report/table.hpp"
 
 namespace warpsmith {
 namespace {
-
-Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
 void add_side(Json& json, const std::string& which, const std::optional<Side>& side) {
   json[which + "_status"] = side ? name(side->status) : "missing";
@@ -26,7 +27,8 @@ Json pair_json(const Pair& pair) {
   Json json;
   json["key"] = pair.key;
   json["speedup"] = or_null(pair.speedup);
-  json["verdict"] = (pair.baseline && pair.candidate) || pair.verdict == PairVerdict::slower
+  json["verdict"] = (pair.baseline && pair.candidate && (ran(pair.baseline) || ran(pair.candidate))) ||
+                            pair.verdict == PairVerdict::slower
                         ? Json(name(pair.verdict))
                         : Json();
   json["speedup_low"] = pair.interval ? Json(pair.interval->low) : Json();
@@ -104,7 +106,8 @@ std::string render_csv(const Comparison& comparison) {
   Table table;
   const Json blank = pair_json({});
   for (const auto& field : blank.items()) table.columns.push_back({field.key()});
-  for (const auto* list : {&comparison.pairs, &comparison.only_in_baseline, &comparison.only_in_candidate}) {
+  for (const auto* list : {&comparison.pairs, &comparison.only_in_baseline, &comparison.only_in_candidate,
+                           &comparison.timed_in_neither}) {
     for (const Pair& pair : *list) add_record(table, pair_json(pair));
   }
   return render_table(table, Format::csv);
@@ -132,9 +135,7 @@ std::vector<Path> histogram_paths(const Path& folder, const std::string& kernel)
 }
 
 void write_histograms(const Comparison& comparison, const Path& folder) {
-  std::error_code error;
-  create_directories(folder, error);
-  if (error) fail(ErrorKind::bad_input, "cannot create the folder {}: {}", folder.string(), error.message());
+  make_writable_folder(folder);
   const Drawing drawing = draw_histogram(comparison);
   for (const Path& path : histogram_paths(folder, comparison.settings.kernel))
     write_file_atomically(path, path.extension() == ".png" ? to_png(drawing) : to_svg(drawing));

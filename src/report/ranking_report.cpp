@@ -10,6 +10,7 @@
 
 #include "analyze/context.hpp"
 #include "base/json.hpp"
+#include "base/json_values.hpp"
 #include "base/strings.hpp"
 #include "report/advice_report.hpp"
 #include "report/breakdown_report.hpp"
@@ -21,11 +22,6 @@ namespace warpsmith {
 namespace {
 
 using Ranks = std::vector<std::size_t>;  ///< Indices of the hotspots to show.
-
-template <typename Number>
-Json or_null(const std::optional<Number>& number) {
-  return number ? Json(*number) : Json();
-}
 
 Json times_json(const LaunchTimes& times) {
   return {{"calls", times.calls},

@@ -2,14 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/json_values.hpp"
 #include "report/perfrunner.hpp"
 #include "report/results_page.hpp"
 #include "results/summary.hpp"
 
 namespace warpsmith {
 namespace {
-
-Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
 void add_speedup(Json& json, const std::optional<Interval>& speedup) {
   json["speedup"] = speedup ? Json(speedup->value) : Json();

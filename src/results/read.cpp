@@ -137,6 +137,16 @@ Results parse_results(std::string_view bytes, const std::string& source_name) {
   return results_reader.parse(bytes, source_name);
 }
 
+StoreProgress progress_of_store(const std::string& path) {
+  Database database = Database::open_untrusted(path);
+  if (!has_table(database, "sweep")) return {};
+  Statement row = database.prepare(
+      "SELECT json, (SELECT count(*) FROM (SELECT DISTINCT problem, round FROM results)) FROM sweep");
+  if (!row.step()) return {};
+  const auto plan = convert<SweepPlan>(parse_stored(row.text(0), path), path);
+  return {row.integer(1), std::ssize(plan.own_cases()) * plan.rounds};
+}
+
 bool is_result_store(std::string_view head) { return has_format(head, results_format); }
 
 }  // namespace warpsmith

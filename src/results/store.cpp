@@ -57,7 +57,7 @@ void insert(Database& database, const std::vector<CaseRecord>& records) {
 }
 
 void require_resumable(const StoredSweep& stored, const StoredSweep& sweep, const Path& path) {
-  const char* remedy = "leave out --resume and choose another --store";
+  const char* remedy = "start afresh with another --store";
   if (stored.plan.command.empty())
     fail(ErrorKind::bad_input, "{} does not say what it was to run; {}", path.string(), remedy);
   std::vector<std::string> differences = sweep_differences(stored, sweep);

@@ -6,7 +6,9 @@
 #include <set>
 #include <utility>
 
+#include "base/command_words.hpp"
 #include "base/database_formats.hpp"
+#include "base/paths.hpp"
 #include "base/strings.hpp"
 #include "base/text_input.hpp"
 #include "trace/join.hpp"
@@ -14,6 +16,7 @@
 #include "trace/readers/databases.hpp"
 #include "trace/readers/kineto.hpp"
 #include "trace/readers/ncu.hpp"
+#include "trace/readers/recording.hpp"
 #include "trace/readers/rocprof_csv.hpp"
 #include "trace/store.hpp"
 
@@ -30,9 +33,7 @@ std::string export_command(const InputStream& input) {
       head.starts_with("NVIDIA Tegra Profiler Report") || extension == ".nsys-rep" || extension == ".qdrep";
   const bool is_compute = head.starts_with(std::string_view("NVR\0", 4)) || extension == ".ncu-rep";
   if (!is_systems && !is_compute) return {};
-  std::string word = "'";
-  for (const char c : input.name()) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  word += '\'';
+  const std::string word = shell_quote(input.name());
   return is_systems ? "nsys export --type sqlite " + word
                     : "ncu --import " + word + " --csv --page raw > kernels.csv";
 }
@@ -57,8 +58,7 @@ std::string how_to_record_kernels(std::string_view source) {
 class Gatherer {
  public:
   void add_path(const std::string& path) {
-    std::error_code ignored;
-    if (path != "-" && is_directory(Path(path), ignored)) {
+    if (path != "-" && is_folder(path)) {
       add_folder(path);
     } else if (is_new(path)) {
       InputStream input(path);
@@ -126,15 +126,25 @@ class Gatherer {
       }
       if (InputStream input(file); add_if_trace(input, file)) {
         has_traces = true;
-      } else if (contains(why_not_, "export it") &&
-                 !files.contains(Path(file).replace_extension(".sqlite")) &&
-                 !files.contains(Path(file).replace_extension(".csv"))) {
+      } else if (is_missed(input, file, files)) {
         hint = fmt::format("; {} is {}", file.string(), why_not_);
         warnings_.push_back(fmt::format("{} is left out: it is {}", file.string(), why_not_));
       }
     }
     if (!has_traces)
       fail(ErrorKind::bad_input, "the folder {} holds no trace that can be read{}", folder.string(), hint);
+  }
+
+  /// Whether a folder's file that could not be read was meant to be one of its traces.
+  static bool is_missed(const InputStream& input, const Path& file, const std::set<Path>& files) {
+    if (!export_command(input).empty()) {
+      return !files.contains(Path(file).replace_extension(".sqlite")) &&
+             !files.contains(Path(file).replace_extension(".csv"));
+    }
+    const bool is_named_so =
+        contains(" .json .csv .db .sqlite .rpd .wstrace ", " " + file.extension().string() + " ");
+    std::error_code ignored;
+    return input.is_cut_short() || (is_named_so && is_empty(file, ignored));
   }
 
   /// Sets `why_not_` if it is none.
@@ -149,6 +159,10 @@ class Gatherer {
     if (starts_as_results(head))
       why_not_ = fmt::format("not a trace; {}", use_of_database(results_format.id));
     if (is_sqlite(head)) return add_database(input, path);
+    if (head.starts_with(R"({"schema_version":)") && contains(head.substr(0, 64), "displayTimeUnit")) {
+      why_not_ = "not a trace, but an export for Perfetto; give the trace that it was made from";
+      return false;
+    }
     if (starts_as_json(head) && !contains(head, "\n==PROF=="))
       return add_json([&] { return input.next(); }, input.name());
     const std::string command = export_command(input);
@@ -247,6 +261,11 @@ Trace read_traces(InputStream& input, const std::string& path) {
   Gatherer gatherer;
   gatherer.add_trace(input, path);
   return gatherer.finish();
+}
+
+bool is_truncated(const Trace& trace) {
+  return std::ranges::any_of(
+      trace.warnings, [](const std::string& warning) { return warning.ends_with(truncation_warning); });
 }
 
 }  // namespace warpsmith

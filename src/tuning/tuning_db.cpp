@@ -48,9 +48,8 @@ Database open_or_create(const Path& path) {
 
 std::optional<Database> open_if_any(const Path& path) {
   if (std::error_code error; !std::filesystem::exists(path, error) && !error) return std::nullopt;
-  Database database = head_of_file(path).starts_with("\x1F\x8B")
-                          ? Database::from_bytes(read_input(path), path)
-                          : Database::open_untrusted(path);
+  Database database = is_gzip(head_of_file(path)) ? Database::from_bytes(read_input(path), path)
+                                                  : Database::open_untrusted(path);
   if (is_blank(database)) return std::nullopt;
   database.require_format(tuning_format);
   return database;

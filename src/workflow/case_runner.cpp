@@ -134,6 +134,9 @@ class SharedSweep {
     for (const CaseRecord& record : sweep_.records) {
       if (record.status == name(Status::wrong)) reruns_.erase({record.problem, record.round});
     }
+    std::set<CaseKey> fresh;
+    for (std::size_t i = sweep_.records.size(); i-- > 0 && std::ssize(fresh) < keeping_.fresh_cases;)
+      reruns_.erase(*fresh.emplace(sweep_.records[i].problem, sweep_.records[i].round).first);
     for (const CaseKey& key : reruns_) stored_before_.erase(key);
   }
 

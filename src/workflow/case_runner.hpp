@@ -16,6 +16,8 @@ struct Keeping {
   Path store;           ///< Empty to keep nothing.
   bool resume = false;  ///< The store may exist, and is then continued.
   bool reruns = false;  ///< Stored cases that failed, timed out or were disturbed run again.
+  std::int64_t fresh_cases =
+      0;  ///< The last so many of the store are an earlier attempt's at this same run, and stay.
   std::optional<Shard> shard;
   /// Told once the store is open and after each case, in which every round counts.
   std::function<void(std::int64_t done, std::int64_t total)> counted = [](std::int64_t, std::int64_t) {};

@@ -52,6 +52,8 @@ void cut_to_window(Trace& trace, const Window& window) {
       fail(ErrorKind::bad_input, "the trace has no range named '{}'", excerpt(window.nvtx_range));
     }
   }
+  if (!trace.totals.empty())
+    trace.warnings.emplace_back("the window does not apply to totals, which have no timeline");
   cut_trace(trace, std::move(spans));
 }
 
@@ -170,6 +172,15 @@ Path unused_trace_path(const std::vector<std::string>& command) {
   for (int number = 2; exists(symlink_status(path)); ++number)
     path = fmt::format("{}-{}.wstrace", stem, number);
   return path;
+}
+
+std::vector<std::string> files_named_by(const std::vector<std::string>& command) {
+  std::vector<std::string> files = command;
+  const std::string folders = environment("PATH");
+  for (const std::string_view folder : split(folders, ':')) {
+    if (!command.empty()) files.push_back(Path(folder) / command.front());
+  }
+  return files;
 }
 
 Trace load_traces(const std::vector<std::string>& paths, const Window& window) {

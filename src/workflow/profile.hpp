@@ -27,6 +27,9 @@ AgentOutcome profile_program(const ProfileRequest& request, const std::function<
 /// of many, it is "PROGRAM-HOST-rankN-PID.wstrace".
 Path unused_trace_path(const std::vector<std::string>& command);
 
+/// The files that `command` may name: its words, and its program in each folder of the PATH.
+std::vector<std::string> files_named_by(const std::vector<std::string>& command);
+
 /// The files as one run, cut to `window`. Throws `bad_input` if none has the range that it names.
 Trace load_traces(const std::vector<std::string>& paths, const Window& window = {});
 

@@ -68,7 +68,7 @@ struct FollowedShard {
   SlurmTask task;
   TaskProgress progress;
   bool submitted = false;
-  std::int64_t done_before = 0;  ///< This attempt.
+  std::int64_t fresh_before = 0;  ///< This attempt.
   int fruitless_attempts = 0;
 
   bool is_settled() const {
@@ -164,7 +164,7 @@ class ShardFollower {
     const std::string name = "shard " + to_text(shard.task.shard);
     if (progress.finished) return;
     if (progress.refused) fail(ErrorKind::bad_input, "{}: {}", name, progress.error);
-    const bool gained = progress.done > std::exchange(shard.done_before, progress.done);
+    const bool gained = progress.fresh > std::exchange(shard.fresh_before, progress.fresh);
     shard.fruitless_attempts = gained ? 0 : shard.fruitless_attempts + 1;
     const Path log = shard.task.log();
     observer_.warn(fmt::format(

@@ -13,6 +13,7 @@ Path SlurmTask::file(const char* extension) const {
 
 void SlurmTask::report(const TaskProgress& progress) const {
   const Json json{{"done", progress.done},
+                  {"fresh", progress.fresh},
                   {"finished", progress.finished},
                   {"error", progress.error},
                   {"refused", progress.refused}};
@@ -22,7 +23,9 @@ void SlurmTask::report(const TaskProgress& progress) const {
 TaskProgress SlurmTask::progress() const {
   try {
     const Json json = Json::parse(read_file(file("progress")));
-    TaskProgress progress{.done = json.at("done"), .finished = json.at("finished")};
+    TaskProgress progress{.done = json.at("done"),
+                          .fresh = json.value("fresh", std::int64_t{0}),
+                          .finished = json.at("finished")};
     json.at("error").get_to(progress.error);
     json.at("refused").get_to(progress.refused);
     return progress;

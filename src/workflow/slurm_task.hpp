@@ -11,6 +11,7 @@ namespace warpsmith {
 
 struct TaskProgress {
   std::int64_t done = 0;
+  std::int64_t fresh = 0;  ///< Cases that the attempts since the last submission by the user have stored.
   bool finished = false;
   std::string error;     ///< What ended it.
   bool refused = false;  ///< The error is the input's, so another attempt would end alike.

@@ -19,8 +19,7 @@ namespace {
 /// Empty for a file that cannot be read, which costs only its own problem.
 std::string source_hash(const SuiteProblem& problem) {
   try {
-    const Path file = problem.is_model ? problem.path : problem.path / "run.sh";
-    return is_file(file) ? file_hash(file) : "";
+    return is_file(problem.source()) ? file_hash(problem.source()) : "";
   } catch (const Error&) {
     return "";
   }

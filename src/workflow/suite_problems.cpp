@@ -40,7 +40,7 @@ std::vector<SuiteProblem> problems_in(const Path& level) {
   // Beside models, a folder with no script is their data, not a damaged problem.
   if (std::ranges::any_of(problems, &SuiteProblem::is_model)) {
     std::erase_if(problems,
-                  [](const SuiteProblem& each) { return !each.is_model && !is_file(each.path / "run.sh"); });
+                  [](const SuiteProblem& each) { return !each.is_model && !is_file(each.source()); });
   }
   return problems;
 }

@@ -40,6 +40,7 @@ void SuiteSteps::run(std::string_view what, const std::vector<std::string>& comm
   const OrphanGuard guard(request.program);
   guard.mark(spec);
   Process process(spec);
+  guard.watch(process);
   const auto stop = [&] {
     stop_process_tree(process, guard.marker(), grace_s);
     kill(-process.pid(), SIGKILL);

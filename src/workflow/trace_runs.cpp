@@ -4,27 +4,72 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
 
 #include "analyze/ranking.hpp"
 #include "analyze/work.hpp"
+#include "base/error.hpp"
 #include "base/quantities.hpp"
+#include "trace/read.hpp"
 
 namespace warpsmith {
 namespace {
 
+/// Launches that count as `weight` of them.
+struct Share {
+  const LaunchTimes* times;
+  double weight;
+};
+
+/// Where both traces launch a kernel at the same geometries, each counts alike in both. Otherwise a longer
+/// recording, which has more steps for one start-up, would change the mean.
+std::vector<Share> shares_of(const Hotspot& hotspot, const Hotspot* other) {
+  using Key = std::tuple<std::array<std::uint32_t, 3>, std::array<std::uint32_t, 3>, std::int32_t>;
+  const auto calls_by_geometry = [](const Hotspot& each) {
+    std::map<Key, std::int64_t> calls;
+    for (const Geometry& one : each.geometries)
+      calls[{one.shape.grid, one.shape.block, one.shape.shared_bytes}] += one.timed_calls;
+    return calls;
+  };
+  const auto ours = calls_by_geometry(hotspot);
+  const auto theirs = other != nullptr ? calls_by_geometry(*other) : ours;
+  const bool are_alike = std::ranges::equal(ours, theirs, [](const auto& one, const auto& two) {
+    return one.first == two.first && one.second > 0 && two.second > 0;
+  });
+  std::vector<Share> shares;
+  std::int64_t covered = 0;
+  for (const Geometry& one : hotspot.geometries) {
+    const Key key{one.shape.grid, one.shape.block, one.shape.shared_bytes};
+    const double part =
+        are_alike ? std::min(1.0, static_cast<double>(theirs.at(key)) / static_cast<double>(ours.at(key)))
+                  : 1;
+    shares.push_back({&one, part * static_cast<double>(one.timed_calls)});
+    covered += one.timed_calls;
+  }
+  if (covered < hotspot.timed_calls) return {{&hotspot, static_cast<double>(hotspot.timed_calls)}};
+  return shares;
+}
+
 /// Launches at different geometries are meant to differ, so only the spread within each is noise.
-std::optional<Noise> noise_of(const Hotspot& hotspot) {
+Record record_of(const Hotspot& hotspot, const Hotspot* other) {
+  double weight = 0;
+  double total_ns = 0;
   double variance = 0;
   double freedom = 0;
-  const auto add = [&](const LaunchTimes& times) {
-    if (!times.stddev_ns || times.timed_calls < 2) return;
-    variance += static_cast<double>(times.timed_calls) * std::pow(*times.stddev_ns, 2);
-    freedom += static_cast<double>(times.timed_calls - 1);
-  };
-  if (hotspot.geometries.empty()) add(hotspot);
-  std::ranges::for_each(hotspot.geometries, add);
-  if (freedom == 0) return std::nullopt;
-  return Noise{std::sqrt(variance) / static_cast<double>(hotspot.total_ns), freedom};
+  for (const auto& [times, its_weight] : shares_of(hotspot, other)) {
+    weight += its_weight;
+    total_ns += its_weight * times->mean_ns();
+    if (!times->stddev_ns || times->timed_calls < 2) continue;
+    variance += std::pow(its_weight * *times->stddev_ns, 2) / static_cast<double>(times->timed_calls);
+    freedom += static_cast<double>(times->timed_calls - 1);
+  }
+  Record record{.problem = hotspot.name,
+                .label = hotspot.short_name,
+                .config = counted(hotspot.calls, "call"),
+                .times_ns = {total_ns / weight}};
+  if (freedom > 0) record.noise = Noise{std::sqrt(variance) / total_ns, freedom};
+  return record;
 }
 
 /// Steps that were found by repetition may be different units of work in the two programs. They are taken
@@ -71,19 +116,22 @@ void add_wall_times(Run& run, const Trace& trace, const Ranking& ranking, bool b
   }
 }
 
-Run run_of_trace(const Trace& trace, const Ranking& ranking, bool by_step) {
+Run run_of_trace(const Trace& trace, const Ranking& ranking, const Ranking& other, bool by_step) {
   Run run{.format = "trace", .warnings = ranking.warnings};
   for (const std::string& device : ranking.devices) add_fact(run, "device", device);
   for (const TraceHost& host : trace.hosts) add_fact(run, "profiler", trace.strings[host.source]);
   add_fact(run, "launches", std::to_string(ranking.kernel_launches));
   add_wall_times(run, trace, ranking, by_step);
+  if (!by_step && is_truncated(trace)) {
+    for (Record& wall : run.records) {
+      wall.status = Status::disturbed;
+      wall.reason = "the trace is truncated";
+    }
+  }
+  std::map<std::string_view, const Hotspot*> others;
+  for (const Hotspot& hotspot : other.hotspots) others[hotspot.name] = &hotspot;
   for (const Hotspot& hotspot : ranking.hotspots) {
-    if (hotspot.total_ns <= 0) continue;
-    run.records.push_back({.problem = hotspot.name,
-                           .label = hotspot.short_name,
-                           .config = counted(hotspot.calls, "call"),
-                           .times_ns = {hotspot.mean_ns()},
-                           .noise = noise_of(hotspot)});
+    if (hotspot.total_ns > 0) run.records.push_back(record_of(hotspot, others[hotspot.name]));
   }
   return run;
 }
@@ -94,7 +142,19 @@ std::pair<Run, Run> runs_of_traces(const Trace& baseline, const Trace& candidate
   const Ranking before = rank_kernels(baseline);
   const Ranking after = rank_kernels(candidate);
   const bool by_step = have_like_steps(before, after);
-  return {run_of_trace(baseline, before, by_step), run_of_trace(candidate, after, by_step)};
+  if (before.hotspots.empty() != after.hotspots.empty()) {
+    fail(ErrorKind::bad_input, "the {} has no kernel launches, and the other trace has; record it again",
+         before.hotspots.empty() ? "baseline" : "candidate");
+  }
+  std::pair runs{run_of_trace(baseline, before, after, by_step),
+                 run_of_trace(candidate, after, before, by_step)};
+  std::set<std::string_view> names;
+  for (const Hotspot& hotspot : before.hotspots) names.insert(hotspot.name);
+  if (!names.empty() &&
+      std::ranges::none_of(after.hotspots, [&](const Hotspot& one) { return names.contains(one.name); }))
+    runs.second.warnings.emplace_back(
+        "it shares no kernel with the baseline; check that both do the same work");
+  return runs;
 }
 
 }  // namespace warpsmith

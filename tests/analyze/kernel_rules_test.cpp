@@ -172,5 +172,17 @@ TEST(KernelRulesCorpus, EachKernelGetsItsOwnFaultWhateverItsName) {
   }
 }
 
+TEST(KernelRulesCorpus, TheDetailsPageTellsOfWasteThroughItsRules) {
+  if (test::corpus_folder().empty()) GTEST_SKIP() << "WARPSMITH_CORPUS is not set";
+  std::multimap<std::string, std::string> found;
+  const Trace trace = read_traces({test::corpus_folder() / "traces/ncu-csv/h100_six_kernels.details.csv"});
+  for (const Recommendation& one : rank_kernels(trace).recommendations) {
+    if (!one.kernels.empty()) found.emplace(one.kernels.at(0), one.id);
+  }
+  EXPECT_THAT(found, testing::IsSupersetOf({testing::Pair("strided_copy", "uncoalesced_access"),
+                                            testing::Pair("bank_conflict", "bank_conflicts"),
+                                            testing::Pair("stream_add", "memory_bound")}));
+}
+
 }  // namespace
 }  // namespace warpsmith

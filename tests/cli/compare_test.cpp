@@ -128,5 +128,40 @@ TEST(Compare, ReadsRocprofsTotals) {
   EXPECT_EQ(pair["baseline_config"], "12 calls");
 }
 
+/// Three large launches at the start, then `steps` small ones of `step_us`.
+std::string trace_with_start_up(int steps, int step_us) {
+  Json events = Json::array();
+  for (int i = 0; i < 3 + steps; ++i) {
+    const Json geometry{{"grid", {i < 3 ? 1000 : 10, 1, 1}}, {"block", {32, 1, 1}}};
+    events.push_back({{"ph", "X"},
+                      {"cat", "kernel"},
+                      {"name", "fill"},
+                      {"ts", 1000 * i},
+                      {"dur", i < 3 ? 100 : step_us},
+                      {"args", geometry}});
+  }
+  return scratch_file("run.json", to_text({{"traceEvents", events}}));
+}
+
+TEST(Compare, TheNumberOfStepsThatWereRecordedChangesNoKernel) {
+  const auto speedup = [](const std::string& candidate) {
+    const test::Output run =
+        run_warpsmith({"compare", trace_with_start_up(50, 10), candidate, "--format", "json"});
+    return Json::parse(run.out)["geomean_speedup"].get<double>();
+  };
+  EXPECT_NEAR(speedup(trace_with_start_up(10, 10)), 1, 1e-9);
+  EXPECT_NEAR(speedup(trace_with_start_up(10, 20)), (300.0 + 100) / (300 + 200), 1e-9);
+}
+
+TEST(Compare, ATraceThatLostItsWorkIsNoSpeedUp) {
+  const std::string whole = trace_file("second", 100, 10);
+  const std::string copy = scratch_file(
+      "copy.json", R"({"traceEvents":[{"ph":"X","cat":"gpu_memcpy","name":"Memcpy HtoD","ts":0,"dur":5}]})");
+  EXPECT_THAT(run_warpsmith({"compare", whole, copy}).err, HasSubstr("the candidate has no kernel launches"));
+  const Json cut = compared(whole, scratch_file("cut.json", read_file(whole).substr(0, 150)), 0);
+  EXPECT_EQ(cut["pairs"][0]["key"], "wall time");
+  EXPECT_EQ(cut["pairs"][0]["verdict"], "unclear");
+}
+
 }  // namespace
 }  // namespace warpsmith

@@ -64,6 +64,8 @@ TEST_F(Limits, AnEndlessLineOrValueIsRefusedEarly) {
   EXPECT_THAT(capped("cat $1 | $0 problems -", bomb("", 'x', 512)), Ends(2, "a line of more than 64"));
   for (const char* log : {"[INFO] ", "[2026-01-31] "})
     EXPECT_THAT(capped("$0 problems $1", bomb(log, 'x', 512)), Ends(2, "a line of more than 64")) << log;
+  EXPECT_THAT(capped("$0 report $1", bomb("[1,", '[', 512)), Ends(2, "nested too deeply"));
+  EXPECT_THAT(capped("$0 report $1", bomb("{}\n", '[', 17)), Ends(2, "neither a results database"));
   for (const char* script : {"$0 problems $1", "$0 report $1", "$0 merge $1", "$0 analyze $1"})
     EXPECT_THAT(capped(script, bomb("[[", '[', 512)), Ends(2, "nested too deeply")) << script;
   EXPECT_THAT(capped("$0 analyze $1", bomb(R"({"traceEvents":[{"name":")", 'x', 512)),

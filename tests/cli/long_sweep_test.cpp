@@ -240,6 +240,8 @@ TEST_F(LongSweeps, OnlyWhatFailedRunsAgainAndOnlyOnRequest) {
   EXPECT_EQ(run(suite, {}).exit_code, 1);
   write_file_atomically(folder / "mended", "");
   EXPECT_THAT(run(suite, {"--resume"}), Ends(1, "has 2 of 2 cases"));
+  EXPECT_THAT(run(suite, {"--resume", "-o", folder / "a.md"}), Ends(1, "a result is wrong, failed"));
+  EXPECT_THAT(run(suite, {"--resume", "-o", folder / "level1/a/run.sh"}), Ends(2, "would replace the input"));
   EXPECT_THAT(run(suite, {"--rerun-failed"}), Ends(0, "has 1 of 2 cases"));
   EXPECT_THAT(run(suite, {"--rerun-failed"}), Ends(0, "has 2 of 2 cases"));
   EXPECT_EQ(read_file(folder / "runs.txt"), "abb");
@@ -261,9 +263,13 @@ TEST_F(LongSweeps, ASuiteWhoseProblemsChangedIsAnotherSweep) {
 }
 
 TEST_F(LongSweeps, AKilledSuiteLeavesNoProblemRunning) {
-  add_problem("a", "setsid flock ../../held sh -c \"kill -9 $PPID; sleep 100\"");
-  EXPECT_EQ(run({"suite", "--suite-root", folder}, {}).exit_code, 128 + SIGKILL);
-  EXPECT_EQ(test::run_program({"flock", "--timeout", "20", folder / "held", "true"}).exit_code, 0);
+  for (const char* escape : {"setsid", "exec env -i"}) {
+    add_problem("a",
+                fmt::format("{} flock ../../held sh -c \"sleep 0.2; kill -9 $PPID; sleep 100\"", escape));
+    EXPECT_EQ(run({"suite", "--suite-root", folder}, {}).exit_code, 128 + SIGKILL);
+    EXPECT_EQ(test::run_program({"flock", "--timeout", "20", folder / "held", "true"}).exit_code, 0)
+        << escape;
+  }
 }
 
 TEST_F(LongSweeps, AStoreThatIsInUseIsNotReplaced) {

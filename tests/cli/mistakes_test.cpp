@@ -67,7 +67,12 @@ TEST(Mistakes, NoReportReplacesADatabase) {
                 Ends(2, "would replace the database"));
     EXPECT_THAT(run_warpsmith({"profile", "--report", database, "--", "true"}),
                 Ends(2, "would replace the database"));
+    EXPECT_THAT(run_warpsmith({"tune", "--size", "8", "--log", database}),
+                Ends(2, "would replace the database"));
     EXPECT_EQ(read_file(database), read_file(stored(name)));
+    EXPECT_THAT(
+        run_warpsmith({"devices", "-o", test::scratch_file("packed", test::gzipped(read_file(database)))}),
+        Ends(2, "would replace the database"));
   }
   EXPECT_THAT(run_warpsmith({"profile", "-o", copy_of("results-1.sqlite"), "--", "true"}),
               Ends(2, "a run's results"));
@@ -95,7 +100,14 @@ TEST(Mistakes, NoOutputReplacesAnInput) {
   for (int time = 0; time < 2; ++time)
     EXPECT_THAT(run_warpsmith({"analyze", folder, "-o", folder / "a.json"}), Ends(0, ""));
 
+  EXPECT_THAT(test::run_program({"env", "PATH=" + script.parent_path().string(),
+                                 executable_path().parent_path() / "warpsmith", "profile", "--report", script,
+                                 "--", "run.sh"}),
+              Ends(2, "would replace the input"));
+
   const Path reproducer = copy_of("reproducer-1");
+  EXPECT_THAT(run_warpsmith({"recompile", reproducer, "--variant", "a.cl", "-o", copy_of("tuning-1.sqlite")}),
+              Ends(2, "would replace the database"));
   for (const char* command : {"validate", "replay"}) {
     EXPECT_THAT(run_warpsmith({command, reproducer, "-o", reproducer / "capture/manifest.json"}),
                 Ends(2, "would replace the input"));
@@ -135,6 +147,21 @@ TEST(Mistakes, AFindingThatWentToAFileIsNamed) {
   const test::Output compared =
       run_warpsmith({"compare", table(100'000), table(900'000), "-o", test::scratch_folder() / "a.md"});
   EXPECT_THAT(compared, Ends(1, "the comparison fails for"));
+}
+
+TEST(Mistakes, WhatATracesReaderLeavesOutIsNamed) {
+  const Path table = test::scratch_file("kernels.csv", "Name,Calls,TotalDurationNs\nk,2,100\n");
+  EXPECT_THAT(run_warpsmith({"export", table}), Ends(2, "no timeline"));
+  EXPECT_THAT(run_warpsmith({"analyze", table, "--delay", "1"}), Ends(0, "does not apply to totals"));
+  EXPECT_THAT(run_warpsmith({"export", stored("trace-1.sqlite"), "--delay", "1000"}).err,
+              testing::HasSubstr("the window holds none"));
+  EXPECT_THAT(run_warpsmith({"analyze", "-"}, run_warpsmith({"export", stored("trace-1.sqlite")}).out),
+              Ends(2, "an export for Perfetto"));
+  const Path folder = table.parent_path();
+  write_file_atomically(folder / "rank1.json.gz", test::gzipped(R"({"traceEvents": []})").substr(0, 12));
+  write_file_atomically(folder / "rank2.json", "");
+  for (const char* name : {"rank1.json.gz is left out", "rank2.json is left out"})
+    EXPECT_THAT(run_warpsmith({"analyze", folder, "--format", "json"}), Ends(0, name));
 }
 
 }  // namespace

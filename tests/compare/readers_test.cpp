@@ -145,5 +145,31 @@ TEST(Nvbench, TakesNoiseFromTheSummaries) {
   EXPECT_EQ(run.records.at(1).status, Status::unsupported);
 }
 
+TEST(CkProfiler, AnErrorBeforeItsLineGoesToThatInstance) {
+  const auto statuses = [](const std::string& log) {
+    std::vector<Status> found;
+    for (const Record& record : read_run(log).records) found.push_back(record.status);
+    return found;
+  };
+  const std::string error = "Error: Incorrect results! out[0]\n";
+  const std::string a = "Perf: 1 ms, 2 TFlops, 3 GB/s, A, KBatch 1\n";
+  const std::string b = "Perf: 1 ms, 2 TFlops, 3 GB/s, B, KBatch 1\n";
+  EXPECT_THAT(statuses(error + error + a + b), ElementsAre(Status::wrong, Status::ok));
+  EXPECT_THAT(statuses("ckProfiler gemm_universal 1 0\n" + a + error + b),
+              ElementsAre(Status::ok, Status::wrong));
+  EXPECT_THAT(statuses("C does not support this problem\n" + error + b),
+              ElementsAre(Status::unsupported, Status::wrong));
+  EXPECT_THAT(statuses(a + error + b), ElementsAre(Status::wrong, Status::ok));
+  EXPECT_THAT(read_run(a + error + error + b).warnings, ElementsAre(HasSubstr("line 2 is blamed")));
+}
+
+TEST(BlasBench, ALargeErrorIsWrongAndAnOpenLastLineIsNoted) {
+  const std::string table = "M,N,K,rocblas-Gflops,us,norm_error_1\n8,8,8,1,5,";
+  EXPECT_EQ(read_run(table + "0.97\n").records.at(0).status, Status::wrong);
+  EXPECT_EQ(read_run(table + "0.01\n").records.at(0).status, Status::ok);
+  EXPECT_THAT(read_run(table + "0.01\n").warnings, testing::IsEmpty());
+  EXPECT_THAT(read_run(table + "0.0").warnings, ElementsAre(HasSubstr("may be cut short")));
+}
+
 }  // namespace
 }  // namespace warpsmith

@@ -120,5 +120,14 @@ TEST(Comparing, GatesOnAProviderOrOnTheRatioToTheVendor) {
   EXPECT_DOUBLE_EQ(comparison.best_instances[0].speedup, 1.6);
 }
 
+TEST(Gate, AProviderThatWasNeverTimedDoesNotPass) {
+  test::Measured run;
+  test::add_rounds(run, "p", {100}, "library");
+  run.records.push_back({.problem = "p", .instance = "ours", .round = 1, .status = Status::wrong});
+  EXPECT_THAT(test::error_of(ErrorKind::bad_input, [&] { compare_runs(run, run, {.providers = {"ours"}}); }),
+              testing::HasSubstr("no case of ours"));
+  EXPECT_THAT(compare_runs(run, run, {}).notes, testing::Contains(testing::HasSubstr("(wrong)")));
+}
+
 }  // namespace
 }  // namespace warpsmith

@@ -160,6 +160,13 @@ TEST(ProblemList, ReadsTablesAsSpreadsheetsSaveThem) {
   EXPECT_EQ(parse_problem_list("M,N,K\n1,024,8,8\n1.000,8,8\n", "t").skipped.size(), 2U);
 }
 
+TEST(ProblemList, FollowsEachHeaderAndNamesTheColumnsThatItLeavesOut) {
+  const ProblemList list = parse_problem_list("M,N,K,name\n1,2,3,a\nK,N,M,B,a_type\n10,20,30,4,bf16\n", "t");
+  ASSERT_EQ(list.entries.size(), 2);
+  EXPECT_THAT(list.entries[1].line, testing::HasSubstr("-g 4 -m 30 -n 20 -k 10"));
+  EXPECT_THAT(list.warnings, testing::ElementsAre("t: these columns are not read: atype"));
+}
+
 TEST(Problem, DescribesItself) {
   const Problem gemm{make_gemm(ElementType::bf16, 1024, 512, 769, false, true, 64)};
   EXPECT_EQ(label(gemm), "bf16 NT 64x1024x512x769");

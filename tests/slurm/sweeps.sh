@@ -100,6 +100,17 @@ expect "$code" 1
 expect_said "shard 2/2 is missing"
 expect "$(sort deadly/runs | xargs), $(count '"kernel"' part.json)" "a b b b c c, 2"
 
+echo "A rerun repeats each case once, however often its shard is submitted"
+add_problem again a 'exit 1'
+# shellcheck disable=SC2016
+add_problem again b 'test -e ../../mended || exit 1; test -e once || { touch once; kill -9 $PPID; }'
+run suite --suite-root again --slurm 1 --store again.sqlite
+touch again/mended
+run suite --suite-root again --store again.sqlite --rerun-failed
+expect "$code" 2
+run suite --suite-root again --slurm 1 --store again.sqlite --rerun-failed
+expect "$(xargs <again/runs), $(count '"error": null' again/analysis_summary.json)" "a b a b b, 1"
+
 echo "What sbatch or a shard refuses is not tried again"
 run bench --size 8 --slurm 2 --sbatch-arg=--partition=absent --store refused
 expect "$code" 2

@@ -5,6 +5,7 @@
 #include "base/strings.hpp"
 #include "base/text_input.hpp"
 #include "replay/editing/flags.hpp"
+#include "reproducer/reproducer.hpp"
 
 namespace warpsmith {
 namespace {
@@ -50,6 +51,17 @@ Recipe read_recipe(const Path& folder, const std::string& runtime) {
   }
   if (recipe.kernel.empty()) recipe.kernel = recipe.unit;
   return recipe;
+}
+
+std::vector<std::string> inputs_of(const Path& folder, const Path& variant) {
+  std::vector<std::string> files{variant, folder / "Makefile", folder / "README.md"};
+  for (const Path& part :
+       {capture_folder(folder), folder / copy_folder_name, folder / pristine_folder_name}) {
+    std::error_code absent;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(part, absent))
+      files.push_back(entry.path());
+  }
+  return files;
 }
 
 }  // namespace warpsmith

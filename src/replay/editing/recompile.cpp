@@ -59,13 +59,7 @@ Recompiled recompile(const Recompilation& request) {
                  .lexically_normal();
     make_writable_folder(output.parent_path());
   }
-  std::error_code ignored;
-  if (equivalent(output, file, ignored) ||
-      equivalent(absolute(output).parent_path(), capture_folder(request.folder), ignored)) {
-    fail(ErrorKind::bad_input, "writing {} would destroy an input; choose another file with -o",
-         output.string());
-  }
-  require_writable(output);
+  require_replaceable(output, inputs_of(request.folder, file));
 
   const Variant variant = build_variant(request.folder, reproducer, file, request.defines);
   KernelBinary binary{.image = variant.binary};

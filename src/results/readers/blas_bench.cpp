@@ -10,6 +10,9 @@
 namespace warpsmith {
 namespace {
 
+/// The rounding of the coarsest type, whose fraction has two bits, explains no more.
+constexpr double most_norm_error = 0.25;
+
 bool is_header(const std::vector<std::string>& columns) {
   return has_column(columns, "us") &&
          (has_column(columns, "rocblasgflops") || has_column(columns, "hipblasltgflops"));
@@ -59,6 +62,10 @@ void add_row(Run& run, const TableRow& row) {
   if (row.text("atol") == "failed" || !std::isfinite(record.norm_error.value_or(0))) {
     record.status = Status::wrong;
     record.reason = "its verification failed";
+  } else if (record.norm_error > most_norm_error) {
+    record.status = Status::wrong;
+    record.reason =
+        fmt::format("its norm_error of {:.3g} is above {:.3g}", *record.norm_error, most_norm_error);
   }
   set_measurement(record, row.number("us", 1e3),
                   row.number(is_rocblas ? "rocblasgflops" : "hipblasltgflops", 1e-3), Status::failed);

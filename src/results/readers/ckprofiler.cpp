@@ -40,15 +40,13 @@ class Log {
       winner_.emplace();
     } else if (const auto figures = text_after(line, "Perf:"); figures && has_figures(*figures)) {
       block_.push_back(read_figures(*figures));
+      if (std::exchange(next_is_wrong_, false)) mark_wrong();
     } else if (contains(line, "does not support this problem")) {
       std::string_view instance = text_before(line, "does not support");
       const std::string split = take_split(instance);
       block_.push_back({.instance = std::string(instance), .split = split, .status = Status::unsupported});
-    } else if (contains(line, "Incorrect results") && !block_.empty()) {
-      block_.back() = {.instance = block_.back().instance,
-                       .split = block_.back().split,
-                       .status = Status::wrong,
-                       .reason = "incorrect results"};
+    } else if (contains(line, "Incorrect results")) {
+      read_complaint();
     } else if (contains(line, ": dim ") && contains(line, "lengths {")) {
       if (!block_.empty()) end_block();
       read_tensor(line);
@@ -71,6 +69,31 @@ class Log {
   /// An operation and then numbers, unlike a banner that merely names the program.
   static bool is_command(std::string_view words) {
     return parse_integer(text_before(text_after(words, " ").value_or(""), " ")).has_value();
+  }
+
+  void mark_wrong() {
+    block_.back() = {.instance = block_.back().instance,
+                     .split = block_.back().split,
+                     .status = Status::wrong,
+                     .reason = "incorrect results"};
+  }
+
+  /// Most operations verify an instance after its line, and the universal GEMMs before it.
+  void read_complaint() {
+    if (block_.empty() || block_.back().status == Status::unsupported ||
+        command_.starts_with("gemm_universal"))
+      verifies_first_ = true;
+    if (verifies_first_) {
+      next_is_wrong_ = true;
+      return;
+    }
+    if (command_.empty() && block_.back().split.starts_with("KBatch") &&
+        block_.back().status != Status::wrong) {
+      run_.warnings.push_back(
+          fmt::format("line {} is blamed on the instance above it; under gemm_universal it is the next one's",
+                      line_number_));
+    }
+    mark_wrong();
   }
 
   double number(std::string_view text) const {
@@ -142,6 +165,10 @@ class Log {
   }
 
   void end_block() {
+    if (std::exchange(next_is_wrong_, false))
+      run_.warnings.push_back(
+          fmt::format("an incorrect result above line {} belongs to no timed instance", line_number_));
+    verifies_first_ = false;
     if (winner_) add_winner(*winner_);
     std::string problem = command_.empty() ? described_ : command_;
     const std::string label = problem.empty() ? join(shapes_, ", ") : "";
@@ -165,6 +192,8 @@ class Log {
   std::vector<std::string> shapes_;
   std::string command_;
   std::string described_;  ///< The problem as a GEMM's winner line gives it.
+  bool verifies_first_ = false;
+  bool next_is_wrong_ = false;
   std::optional<Record> winner_;
   std::optional<double> winner_time_ns_;
   std::optional<double> winner_tflops_;

@@ -1,5 +1,6 @@
 #include "results/readers/readers.hpp"
 
+#include "base/strings.hpp"
 #include "results/readers/scan.hpp"
 
 namespace warpsmith {
@@ -8,7 +9,11 @@ std::optional<Run> read_foreign_run(std::string_view text, const std::string& na
   const std::string plain = without_colour(text);
   for (const auto read : {read_benchmark_json, read_cutlass_profiler, read_blas_bench, read_perfrunner,
                           read_miopen_driver, read_ckprofiler}) {
-    if (std::optional<Run> run = read(plain, name)) return run;
+    std::optional<Run> run = read(plain, name);
+    if (!run) continue;
+    if (contains("0123456789.", plain.substr(plain.size() - 1)))
+      run->warnings.emplace_back("its last line has no end, so its last number may be cut short");
+    return run;
   }
   return std::nullopt;
 }

@@ -147,6 +147,24 @@ void add_launch(TraceRecording& out, const Result& result) {
   }
 }
 
+/// The details page has these counters only in the text of a rule: "... a total of 24 excessive sectors (75%
+/// of the total 32 sectors)".
+void add_rule_counts(Result& result, std::string_view rule, std::string_view text) {
+  const std::string metric = rule == "UncoalescedGlobalAccess"   ? "memory_l2_theoretical_sectors_global"
+                             : rule == "UncoalescedSharedAccess" ? "memory_l1_wavefronts_shared"
+                                                                 : "";
+  const auto count_after = [text](std::string_view words) {
+    const std::size_t at = text.find(words);
+    const std::string_view rest = at == std::string_view::npos ? "" : text.substr(at + words.size());
+    return parse_spreadsheet_integer(rest.substr(0, rest.find(' ')));
+  };
+  const auto excess = count_after("a total of ");
+  const auto total = count_after("of the total ");
+  if (metric.empty() || !excess || !total || *excess < 0 || *excess > *total) return;
+  result.metrics.emplace(metric, Result::Metric{"", static_cast<double>(*total)});
+  result.metrics.emplace(metric + "_ideal", Result::Metric{"", static_cast<double>(*total - *excess)});
+}
+
 /// A row for each metric. A launch's rows need not be together, since a spreadsheet may have sorted them.
 void read_details(Sheet& sheet, TraceRecording& out) {
   const ColumnIndex id = sheet.column("ID");
@@ -154,6 +172,8 @@ void read_details(Sheet& sheet, TraceRecording& out) {
   const ColumnIndex name = sheet.column("Metric Name");
   const ColumnIndex unit = sheet.column("Metric Unit");
   const ColumnIndex value = sheet.column("Metric Value");
+  const ColumnIndex rule = sheet.column("Rule Name");
+  const ColumnIndex description = sheet.column("Rule Description");
   std::map<std::tuple<int, std::string, std::int64_t>, Result> results;
   while (sheet.next(value + 1)) {
     const auto number = parse_spreadsheet_integer(sheet.text(id));
@@ -161,6 +181,7 @@ void read_details(Sheet& sheet, TraceRecording& out) {
     const auto [entry, is_new] =
         results.try_emplace({sheet.repeats(), std::string(sheet.text(pid)), *number});
     if (is_new) entry->second = identity_of(sheet);
+    add_rule_counts(entry->second, sheet.text(rule), sheet.text(description));
     if (!sheet.text(name).empty())
       entry->second.add(sheet, sheet.text(name), sheet.text(unit), sheet.text(value));
   }

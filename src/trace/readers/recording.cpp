@@ -93,9 +93,7 @@ void TraceRecording::warn(std::string warning) {
   if (std::ranges::count(trace.warnings, warning) == 0) trace.warnings.push_back(std::move(warning));
 }
 
-void TraceRecording::warn_truncated(const std::string& file) {
-  warn(fmt::format("{} is truncated; the report covers only what comes before the cut", file));
-}
+void TraceRecording::warn_truncated(const std::string& file) { warn(file + std::string(truncation_warning)); }
 
 void TraceRecording::link_calls() {
   const auto precedes = [&](const auto& a, const auto& b) {

@@ -11,6 +11,10 @@
 
 namespace warpsmith {
 
+/// What follows the file's name.
+constexpr std::string_view truncation_warning =
+    " is truncated; the report covers only what comes before the cut";
+
 /// A source's number for a call and the work that it asked for. 0 links nothing.
 using Correlation = std::int64_t;
 using Extents = std::array<std::uint32_t, 3>;
