@@ -64,16 +64,16 @@ void require_verdicts(const std::vector<Pair>& gated, const CompareSettings& set
 
 /// They are no regression, and would otherwise be only a key among others.
 void note_other_failures(Comparison& comparison) {
-  std::vector<std::string> cases;
+  std::vector<const Pair*> cases;
   for (const auto* list : {&comparison.only_in_candidate, &comparison.timed_in_neither}) {
     for (const Pair& pair : *list) {
-      if (!pair.fails && is_failure(pair.candidate->status))
-        cases.push_back(fmt::format("{} ({})", pair.key, name(pair.candidate->status)));
+      if (!pair.fails && is_failure(pair.candidate->status)) cases.push_back(&pair);
     }
   }
   if (cases.empty()) return;
-  comparison.notes.push_back("The baseline has no time for these, which went wrong in the candidate: " +
-                             some_of(cases));
+  comparison.notes.push_back(fmt::format(
+      "{} with no time in the baseline went wrong in the candidate, such as {} ({}).",
+      counted(std::ssize(cases), "case"), excerpt(cases[0]->key, 200), name(cases[0]->candidate->status)));
 }
 
 std::vector<Difference> differences(Run& baseline, Run& candidate, const std::vector<Pair>& cases) {

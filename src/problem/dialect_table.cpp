@@ -9,10 +9,16 @@
 namespace warpsmith {
 namespace {
 
+bool has_column(const std::vector<std::string>& columns, Flags::Names names) {
+  return std::ranges::any_of(columns,
+                             [names](const std::string& column) { return is_one_of(column, names); });
+}
+
 /// The flag that a column stands for; empty for one that does not describe the work, such as a name or a
 /// time.
-std::string flag_of(const std::string& column) {
-  if (is_one_of(column, {"g", "b", "batch", "batches", "batchcount", "batchsize"})) return "g";
+std::string flag_of(const CsvTable& table, const std::string& column) {
+  if (column == "b" && !has_column(table.columns, {"a"})) return "g";  // Beside A, it is a matrix.
+  if (is_one_of(column, {"g", "batch", "batches", "batchcount", "batchsize"})) return "g";
   if (is_one_of(column, {"t", "type", "dtype", "datatype", "precision"})) return "t";
   if (is_one_of(column, {"outtype", "outdtype", "outdatatype", "outputtype"})) return "out_datatype";
   if (is_one_of(column, {"transposea", "transposeb"})) return std::string("trans") + column.back();
@@ -23,11 +29,6 @@ std::string flag_of(const std::string& column) {
       is_one_of(column, {"m", "n", "k", "transa", "transb", "transc", "transo", "layout", "alpha", "beta",
                          "lda", "ldb", "ldc", "ldd", "bias", "activation", "scaledgemm", "o"});
   return same ? column : "";
-}
-
-bool has_column(const std::vector<std::string>& columns, Flags::Names names) {
-  return std::ranges::any_of(columns,
-                             [names](const std::string& column) { return is_one_of(column, names); });
 }
 
 bool is_header(const std::vector<std::string>& columns) {
@@ -64,8 +65,8 @@ std::optional<CsvTable> find_gemm_table(std::string_view text) { return find_csv
 
 std::vector<std::string> unread_columns(const CsvTable& table) {
   std::vector<std::string> unread = table.columns;
-  std::erase_if(unread, [](const std::string& column) {
-    return !flag_of(column).empty() ||
+  std::erase_if(unread, [&](const std::string& column) {
+    return !flag_of(table, column).empty() ||
            is_one_of(column, {"", "id", "name", "label", "layer", "model", "note", "comment"});
   });
   return unread;
@@ -87,7 +88,7 @@ std::optional<ListEntry> read_gemm_row(CsvTable& table, const CsvRow& row, const
     if (i >= table.columns.size()) {
       fail(ErrorKind::bad_input, "the row has more cells than the header's {}", table.columns.size());
     }
-    const std::string flag = flag_of(table.columns[i]);
+    const std::string flag = flag_of(table, table.columns[i]);
     if (flag.empty() && is_aggregate_label(row.cells[i])) return std::nullopt;
     if (!flag.empty()) add_cell(flags, flag, row.cells[i], table.rows.separator());
   }

@@ -165,6 +165,8 @@ TEST(ProblemList, FollowsEachHeaderAndNamesTheColumnsThatItLeavesOut) {
   ASSERT_EQ(list.entries.size(), 2);
   EXPECT_THAT(list.entries[1].line, testing::HasSubstr("-g 4 -m 30 -n 20 -k 10"));
   EXPECT_THAT(list.warnings, testing::ElementsAre("t: these columns are not read: atype"));
+  EXPECT_THAT(parse_problem_list("A,B,M,N,K\nf16,f16,1,2,3\n", "t").warnings,
+              testing::ElementsAre("t: these columns are not read: a, b"));
 }
 
 TEST(Problem, DescribesItself) {
