@@ -58,7 +58,7 @@ FUNCTION void convolve(Shared shared, SlabRing& slabs, u16* output, const Work& 
     TapReader reader(slabs, work.planes, at.row, first_row);
     if constexpr (Config::ping_pong) shared.turn(consumer).wait(turn_parity);
     turn_parity ^= 1;
-    Sums sums;
+    Sums sums = {};  // Without a value, ptxas 12 serialises the multiplications.
     multiply_slabs(sums, shared, ring, slabs, reader, work.steps, [&] {
       if (Config::ping_pong && threadIdx.x % 32 == 0) shared.turn(consumer ^ 1).arrive();
     });

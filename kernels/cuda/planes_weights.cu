@@ -76,7 +76,7 @@ FUNCTION void sum_pixels(Shared shared, SlabRing& slabs, const TileMap& parts, c
     const Tile at = visit.tile();
     const int row = at.row + warp / 4 * fragments * 64 + warp % 4 * 16;
     PixelReader reader(slabs, work.planes, work.first_channel(at), row);
-    Sums sums;
+    Sums sums = {};  // Without a value, ptxas 12 serialises the multiplications.
     multiply_slabs(sums, shared, ring, slabs, reader,
                    work.first_step(at.batch + 1) - work.first_step(at.batch), [] {});
 #pragma unroll

@@ -105,7 +105,7 @@ FUNCTION void consume(Shared shared, const Source& source, Writer& epilogue, int
     at.row += first_row + 16 * (warp % 4);
     if constexpr (Config::ping_pong) shared.turn(consumer).wait(turn_parity);
 
-    Sums sums;
+    Sums sums = {};  // Without a value, ptxas 12 serialises the multiplications.
     multiply_tile(sums, shared, ring, source.steps(visit), first_row, [&] {
       visit.advance();
       if constexpr (Config::ping_pong) {
