@@ -124,8 +124,10 @@ class Case {
 
     const std::unique_ptr<Checker> checker = make_checker(device_, problem, rotation.sets);
     const auto check = [&] { each_running([&](Entrant& entrant) { keep_correct(entrant, *checker); }); };
-    checker->load(Pattern::exact);
-    check();
+    for (const Pattern pattern : checker->untimed_patterns()) {
+      checker->load(pattern);
+      check();
+    }
     checker->load(Pattern::random);
     const bool first_counts = counts_as_turn(check);
     const BatchMaker maker(device_, checker->sets(), rotation.flush);

@@ -1,6 +1,7 @@
 #include "bench/tune_case.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <mutex>
 
@@ -79,11 +80,15 @@ class Searcher {
 
     announce_("");
     checker_ = make_checker(device_, request_.problem, rotation.sets);
-    checker_->load(Pattern::exact);
-    admit(checking_share, [&](Runner& runner) {
-      runner.launchable = bind_plan(*runner.plan, device_);
-      runner.judge(checker_->check(*runner.launchable));
-    });
+    const std::vector<Pattern> patterns = checker_->untimed_patterns();
+    for (double done = 1; const Pattern pattern : patterns) {
+      checker_->load(pattern);
+      const double share = std::lerp(compiling_share, checking_share, done++ / static_cast<double>(patterns.size()));
+      admit(share, [&](Runner& runner) {
+        if (!runner.launchable) runner.launchable = bind_plan(*runner.plan, device_);
+        runner.judge(checker_->check(*runner.launchable));
+      });
+    }
     checker_->load(Pattern::random);
     maker_.emplace(device_, checker_->sets(), rotation.flush);
     admit(batching_share, [&](Runner& runner) {

@@ -37,6 +37,8 @@ class Checker {
   static void require_fit(const DeviceInfo& device, const Needs& needs, int set_count);
   static KernelSource source(const DeviceInfo& device);
 
+  /// What to check on before `Pattern::random`, which is loaded last, since launches are timed on it.
+  virtual std::vector<Pattern> untimed_patterns() const { return {Pattern::exact}; }
   /// Fills the inputs of every set and computes the reference. Call it before `check`.
   void load(Pattern pattern);
 
