@@ -76,12 +76,9 @@ FUNCTION void prefetch(const TileMap& map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
-/// Brings a box into the L2. That cache is coherent, so this is safe while an earlier kernel still writes.
-FUNCTION void prefetch_box(const TileMap& map, int column, int row, int batch) {
-  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), "r"(column),
-               "r"(row), "r"(batch)
-               : "memory");
-}
+/// Brings the 128 bytes around an address into the L2. That cache is coherent, so this is safe while an
+/// earlier kernel still writes.
+FUNCTION void prefetch_line(const u8* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
 FUNCTION void load_box(u32 to, const TileMap& map, int column, int row, int batch, Barrier done) {
   asm volatile(

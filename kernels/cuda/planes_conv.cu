@@ -20,7 +20,7 @@ struct FilterSource {
 
   __device__ const PatchOrder& order() const { return work.order; }
   __device__ int phases() const { return 1; }
-  __device__ void before_first(const Visit&, Tile) const { prefetch(filter); }
+  __device__ void before_first() const { prefetch(filter); }
 
   template <typename Next>
   __device__ void fetch(const Visit& visit, Tile tile, Next next) const {

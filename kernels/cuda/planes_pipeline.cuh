@@ -67,7 +67,7 @@ FUNCTION void run_slab_block(const Source& source, Fill fill, Consume consume) {
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
 
   slabs.initialise_barriers();
-  shared.initialise_barriers();
+  shared.initialise_barriers(warp);
   __syncthreads();
   if constexpr (cluster_blocks > 1) {
     arrive_at_cluster();

@@ -38,7 +38,7 @@ struct TapSource {
 
   __device__ const PatchOrder& order() const { return work.order; }
   __device__ int phases() const { return work.walk.phases_down * work.walk.phases_across.value; }
-  __device__ void before_first(const Visit&, Tile) const {}
+  __device__ void before_first() const {}
 
   /// A phase with no taps takes one step beyond the channels, which is all zeros.
   __device__ int steps(const Visit& visit) const {
@@ -94,7 +94,7 @@ struct PixelSource {
 
   __device__ const PatchOrder& order() const { return work.order; }
   __device__ int phases() const { return 1; }
-  __device__ void before_first(const Visit&, Tile) const {}
+  __device__ void before_first() const {}
   __device__ int steps(const Visit& visit) const {
     return work.part_steps + (visit.patch().batch < work.longer_parts);
   }

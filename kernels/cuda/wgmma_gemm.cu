@@ -2,14 +2,31 @@
 #include "cuda/wgmma_epilogue.cuh"
 #include "cuda/wgmma_pipeline.cuh"
 
-/// Mirrors the struct of the same name in src/generate/wgmma_gemm.cpp.
+/// These two mirror the structs of the same names in src/generate/wgmma_gemm.cpp.
 struct Work {
   PatchOrder order;
   int k_steps;
   int a_batch_mask, b_batch_mask;  ///< 0 for an operand that the batch shares, otherwise all ones.
-  int prefetches;
-  int a_readers, b_readers;  ///< How many of the first patches read the same tiles of the operand.
 };
+
+/// The part of an operand that the first steps read, in lines of 128 bytes.
+struct FirstLines {
+  s64 pitch_bytes;
+  Divisor per_row;
+  int count;
+};
+
+/// TMA's first load waits for the barriers and for its descriptor, while the memory bus and the consumers
+/// have nothing to do. So the consumers of the whole grid ask for the first lines, each for different ones.
+FUNCTION void prefetch_lines(const u8* operand, const FirstLines& lines) {
+  const int first = (threadIdx.x / 32 * gridDim.x + blockIdx.x) * 32 + threadIdx.x % 32;
+#pragma unroll 1
+  for (int index = first; index < lines.count; index += gridDim.x * consumer_warps * 32) {
+    int line = index;
+    const int row = divide(&line, lines.per_row);
+    prefetch_line(operand + row * lines.pitch_bytes + line * 128);
+  }
+}
 
 struct Matrices {
   const TileMap& a;
@@ -21,20 +38,7 @@ struct Matrices {
   __device__ const PatchOrder& order() const { return work.order; }
   __device__ int phases() const { return 1; }
   __device__ int steps(const Visit&) const { return step_count; }
-
-  /// Brings the first steps into the L2. Patches that read the same tiles take different steps.
-  __device__ void before_first(const Visit& visit, Tile tile) const {
-    const Tile patch = visit.patch();
-    int a_step = patch.column % work.a_readers;
-    int b_step = patch.row % work.b_readers;
-#pragma unroll 1
-    for (int i = 0; i < work.prefetches; ++i, a_step += work.a_readers, b_step += work.b_readers) {
-      if (a_step < step_count)
-        A::prefetch(a, tile.row, first_step + a_step, tile.batch & work.a_batch_mask, visit.rank.n);
-      if (b_step < step_count)
-        B::prefetch(b, tile.column, first_step + b_step, tile.batch & work.b_batch_mask, visit.rank.m);
-    }
-  }
+  __device__ void before_first() const {}
 
   template <typename Next>
   __device__ void fetch(const Visit& visit, Tile tile, Next next) const {
@@ -53,7 +57,13 @@ struct Matrices {
 extern "C" __global__ void __launch_bounds__(Config::threads, Config::resident_blocks)
     wgmma_gemm(const __grid_constant__ TileMap a, const __grid_constant__ TileMap b,
                const __grid_constant__ TileMap d_map, const Config::OutBits* c, Config::OutBits* d,
-               const __grid_constant__ Output output, const __grid_constant__ Work work) {
+               const __grid_constant__ Output output, const __grid_constant__ Work work, const u8* a_start,
+               const u8* b_start, const __grid_constant__ FirstLines a_lines,
+               const __grid_constant__ FirstLines b_lines) {
+  if (Config::prefetches && threadIdx.x < 32 * consumer_warps) {
+    prefetch_lines(a_start, a_lines);
+    prefetch_lines(b_start, b_lines);
+  }
   run_block(Matrices{a, b, work}, a, b, d_map, [&](u32 staging) {
     return Epilogue<a_in_registers, RowCopier>{d_map, c, d, output, staging, {d, output}};
   });

@@ -46,10 +46,6 @@ struct OperandTile {
     });
   }
 
-  static __device__ void prefetch(const TileMap& map, int start, int step, int batch, int share) {
-    for_boxes(start, step, share, [&](u32, int x, int y) { prefetch_box(map, x, y, batch); });
-  }
-
   static __device__ u32 at(u32 row, u32 byte) {
     return byte / pitch * strip_rows * pitch + swizzled<pitch>(row * pitch + byte % pitch);
   }

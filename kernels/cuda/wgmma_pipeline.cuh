@@ -11,7 +11,7 @@
 //   order()                   the patches
 //   phases()                  how many tiles each patch stands for, one after the other
 //   steps(visit)              a tile's number of steps
-//   before_first(visit, tile) what to do while the previous kernel ends
+//   before_first()            what to do before it waits for the previous kernel
 //   fetch(visit, tile, next)  starts the copies of each step into the `Stage` that `next()` gives
 #pragma once
 
@@ -69,7 +69,7 @@ FUNCTION void produce(Shared shared, const Source& source) {
   for (Visit visit{source.order(), source.phases()}; !visit.done(); visit.advance()) {
     const Tile tile = visit.tile();
     if (visit.is_first()) {
-      source.before_first(visit, tile);
+      source.before_first();
       wait_for_previous_kernel();
       let_next_kernel_start();
     }
@@ -138,7 +138,7 @@ FUNCTION void run_block(const Source& source, const TileMap& a, const TileMap& b
     prefetch(b);
     if constexpr (Config::tma_stores) prefetch(d);
   }
-  shared.initialise_barriers();
+  shared.initialise_barriers(warp);
   __syncthreads();
   // Whoever touches another block's barriers first waits for this.
   if constexpr (cluster_blocks > 1) arrive_at_cluster();

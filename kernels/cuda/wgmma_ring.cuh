@@ -43,15 +43,24 @@ struct Shared {
   /// Completes when the other blocks' sums are in an inbox.
   __device__ Barrier delivered(int index) const { return {turn(2).address + 8 * index}; }
 
-  __device__ void initialise_barriers() const {
-    if (threadIdx.x >= 32) return;
-    if (threadIdx.x < Config::stages) {
-      full(threadIdx.x).initialise(1);
-      empty(threadIdx.x).initialise(4 * partners * multicast_blocks);
+  /// Two warps share the work, and one lane of each does it. If lanes took a barrier each, ptxas would make a
+  /// loop over them with a fence in every turn, which delays the first load by about 60 ns a stage.
+  __device__ void initialise_barriers(int warp) const {
+    if (warp == 0 && elect_one()) {
+#pragma unroll
+      for (int stage = 0; stage < Config::stages; ++stage) full(stage).initialise(1);
+#pragma unroll
+      for (int consumer = 0; consumer < (Config::ping_pong ? 2 : 0); ++consumer) turn(consumer).initialise(4);
+#pragma unroll
+      for (int i = 0; i < (Config::split > 1 ? inboxes : 0); ++i) delivered(i).initialise(1);
+      publish_barriers();
     }
-    if (Config::ping_pong && threadIdx.x < 2) turn(threadIdx.x).initialise(4);
-    if (Config::split > 1 && threadIdx.x < inboxes) delivered(threadIdx.x).initialise(1);
-    publish_barriers();
+    if (warp == 1 && elect_one()) {
+#pragma unroll
+      for (int stage = 0; stage < Config::stages; ++stage)
+        empty(stage).initialise(4 * partners * multicast_blocks);
+      publish_barriers();
+    }
   }
 
   /// Called by a whole warp.

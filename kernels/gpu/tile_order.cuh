@@ -1,7 +1,7 @@
 // The order in which persistent blocks visit output tiles.
 #pragma once
 
-#include "portable/dialect.h"
+#include "portable/divisor.h"
 
 struct Tile {
   int row, column, batch;
@@ -9,19 +9,22 @@ struct Tile {
 
 /// Counts in patches: the tiles that one cluster computes together. Patches go down a band of `band`
 /// rows, then across, so that the clusters running at any moment share operands in the L2.
+///
+/// A block can load nothing until it knows its tile, so the host prepares the divisions. This mirrors the
+/// struct of the same name in src/generate/cuda_source.hpp.
 struct PatchOrder {
-  u32 rows, columns, band, count;
+  u32 count;
+  int last_band, last_column;
+  Divisor per_batch, per_band;  ///< Numbers of patches.
+  Divisor band, last_height;    ///< Numbers of rows.
 
   __device__ Tile operator[](u32 index) const {
-    const u32 batch = index / (rows * columns);
-    index -= batch * rows * columns;
-    const u32 band_index = index / (band * columns);
-    index -= band_index * band * columns;
-    const u32 height = min(band, rows - band_index * band);
-    const u32 column = index / height;
+    int rest = index;
+    const int batch = divide(&rest, per_batch);
+    const int band_index = divide(&rest, per_band);
+    const int column = divide(&rest, band_index < last_band ? band : last_height);
     // Odd bands run backwards, and so begin with the columns that were read last.
-    return {(int)(band_index * band + index - column * height),
-            (int)(band_index % 2 == 0 ? column : columns - 1 - column), (int)batch};
+    return {band_index * (int)band.value + rest, band_index % 2 == 0 ? column : last_column - column, batch};
   }
 };
 

@@ -128,14 +128,22 @@ Output output_of(const Gemm& gemm) {
           static_cast<float>(gemm.beta)};
 }
 
-PatchOrder order_patches(const Output& output, std::int64_t batch, int height, int width, int concurrent) {
+PatchOrder order_patches(const Output& output, std::int64_t batch, int height, int width, int concurrent,
+                         int tallest_band) {
   const std::int64_t rows = ceil_div(output.m, height);
   const std::int64_t columns = ceil_div(output.n, width);
   // The patches that run together read the fewest bytes when they form a square.
   const double square_rows = std::sqrt(1.0 * std::max(concurrent, 1) * width / height);
   const std::int64_t bands = std::max<std::int64_t>(1, std::llround(static_cast<double>(rows) / square_rows));
-  const auto narrow = [](std::int64_t value) { return static_cast<std::uint32_t>(value); };
-  return {narrow(rows), narrow(columns), narrow(ceil_div(rows, bands)), narrow(batch * rows * columns)};
+  const std::int64_t band = std::min<std::int64_t>(ceil_div(rows, bands), tallest_band);
+  const std::int64_t last_band = (rows - 1) / band;
+  return {.count = static_cast<std::uint32_t>(batch * rows * columns),
+          .last_band = to_int(last_band),
+          .last_column = to_int(columns - 1),
+          .per_batch = divisor(rows * columns),
+          .per_band = divisor(band * columns),
+          .band = divisor(band),
+          .last_height = divisor(rows - last_band * band)};
 }
 
 std::vector<PlannedArgument> gemm_arguments(const Gemm& gemm, const std::array<Feed, 2>& feeds,

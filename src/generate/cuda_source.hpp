@@ -68,13 +68,18 @@ struct Output {
 };
 
 struct PatchOrder {
-  std::uint32_t rows, columns, band, count;
+  std::uint32_t count;
+  std::int32_t last_band, last_column;
+  Divisor per_batch, per_band;
+  Divisor band, last_height;
 };
 
 Output output_of(const Gemm& gemm);
 
-/// For patches of `height` by `width` elements of `output`, of which `concurrent` run at once.
-PatchOrder order_patches(const Output& output, std::int64_t batch, int height, int width, int concurrent);
+/// For patches of `height` by `width` elements of `output`, of which `concurrent` run at once. A band has at
+/// most `tallest_band` rows of them.
+PatchOrder order_patches(const Output& output, std::int64_t batch, int height, int width, int concurrent,
+                         int tallest_band = INT32_MAX);
 
 /// The arguments of kernels/gpu/gemm.cuh, which reads the `feeds` at those `places`.
 std::vector<PlannedArgument> gemm_arguments(const Gemm& gemm, const std::array<Feed, 2>& feeds,

@@ -19,6 +19,7 @@
 #include "generate/stem_conv.hpp"
 #include "generate/tiled_conv.hpp"
 #include "generate/tiled_gemm.hpp"
+#include "generate/wgmma_config.hpp"
 #include "generate/wgmma_conv.hpp"
 #include "generate/wgmma_gemm.hpp"
 
@@ -77,6 +78,13 @@ KernelPlan plan_problem(const Problem& problem, const DeviceInfo& device, const 
   const std::string chosen = config.empty() ? ranked_estimates(problem, device).front().config : config;
   return std::visit([&](const auto& operation) { return plan_named(operation, device, chosen); },
                     problem.operation);
+}
+
+std::string chained_config(const std::string& config) {
+  std::optional<WgmmaConfig> parsed = parse_wgmma_config(config);
+  if (!parsed) return config;
+  parsed->chained = true;
+  return name(*parsed);
 }
 
 std::vector<std::string> shortlist(const std::vector<Estimate>& ranked, std::size_t count) {

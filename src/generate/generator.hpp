@@ -15,6 +15,9 @@ KernelPlan plan_problem(const Problem& problem, const DeviceInfo& device, const 
 std::vector<Estimate> ranked_estimates(const Problem& problem, const DeviceInfo& device);
 std::vector<std::string> ranked_configs(const Problem& problem, const DeviceInfo& device);
 
+/// `config` as it runs best in a chain of its own launches.
+std::string chained_config(const std::string& config);
+
 constexpr std::size_t default_shortlist = 32;
 
 /// What tuning tries: up to `count` of the `ranked` estimates. Of the families with no model only the first

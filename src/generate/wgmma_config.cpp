@@ -83,16 +83,18 @@ std::string cluster_obstacle(const WgmmaConfig& config, const Gemm& gemm) {
 }  // namespace
 
 std::string name(const WgmmaConfig& config) {
-  return fmt::format("wgmma_{}x{}_{}_s{}_c{}x{}{}{}{}{}", config.tile_m, config.tile_n,
+  return fmt::format("wgmma_{}x{}_{}_s{}_c{}x{}{}{}{}{}{}", config.tile_m, config.tile_n,
                      schedule_names.at(static_cast<std::size_t>(config.schedule)), config.stages,
                      config.cluster_m, config.cluster_n,
                      config.split != 1 ? fmt::format("_k{}", config.split) : "", config.swap ? "_swap" : "",
                      config.prefetches != 0 ? fmt::format("_p{}", config.prefetches) : "",
-                     config.any_address ? "_any" : "");
+                     config.chained ? "_chain" : "", config.any_address ? "_any" : "");
 }
 
 std::optional<WgmmaConfig> parse_wgmma_config(std::string_view text) {
-  WgmmaConfig config{.swap = contains(text, "_swap"), .any_address = contains(text, "_any")};
+  WgmmaConfig config{.swap = contains(text, "_swap"),
+                     .chained = contains(text, "_chain"),
+                     .any_address = contains(text, "_any")};
   read_field(text, "", {&config.tile_m, &config.tile_n});
   read_field(text, "s", {&config.stages});
   read_field(text, "c", {&config.cluster_m, &config.cluster_n});

@@ -28,8 +28,11 @@ struct WgmmaConfig {
   int split = 1;      ///< Blocks of a cluster that share a tile's steps along K.
   /// Computes the transposed product, so that the problem's M takes the tile's columns, which can be few.
   bool swap = false;
-  /// Tiles of each operand that a block brings into the L2 while the previous kernel is still running.
+  /// Steps along K that the grid brings into the L2 while its blocks set up.
   int prefetches = 0;
+  /// May start while the previous kernel ends. That saves about a microsecond behind a kernel that lets it,
+  /// and costs a tenth of that behind an ordinary one.
+  bool chained = false;
   /// Takes operands at any address, by repacking both inputs and storing without TMA.
   bool any_address = false;
 
@@ -40,7 +43,7 @@ struct WgmmaConfig {
   bool operator==(const WgmmaConfig&) const = default;
 };
 
-/// "wgmma_128x256_coop_s4_c2x1", then any of "_k2", "_swap", "_p2" and "_any".
+/// "wgmma_128x256_coop_s4_c2x1", then any of "_k2", "_swap", "_p2", "_chain" and "_any".
 std::string name(const WgmmaConfig& config);
 std::optional<WgmmaConfig> parse_wgmma_config(std::string_view text);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <set>
 
 #include "base/arithmetic.hpp"
 #include "generate/cuda_source.hpp"
@@ -27,11 +29,22 @@ constexpr auto shapes = std::to_array<Shape>({
     {64, 64, solo},          {64, 32, solo},          {64, 16, solo},
 });
 constexpr std::size_t listed = 64;
-constexpr std::int64_t brief_bytes = 8 * mebibyte;
+/// About what memory delivers while a block sets up. More would be in the way of the first step's loads.
+constexpr double prefetched_bytes = mebibyte;
+/// Of the best configurations, this many are also tried with other numbers of prefetched steps.
+constexpr std::size_t varied = 3;
 
 std::int64_t tile_count(const WgmmaConfig& config, const WgmmaLayout& layout, const Gemm& gemm) {
   return gemm.batch * round_up(ceil_div(layout.m, config.tile_m), config.cluster_m) *
          round_up(ceil_div(layout.n, config.tile_n), config.cluster_n);
+}
+
+/// A repacked operand has just passed through the L2, and a batch's first matrices are a small part of it.
+int usual_prefetches(const WgmmaLayout& layout, const Gemm& gemm) {
+  if (gemm.batch > 1 || std::ranges::any_of(layout.feeds, &Feed::workspace_bytes)) return 0;
+  const double steps = prefetched_bytes / static_cast<double>((gemm.m + gemm.n) * WgmmaConfig::step_bytes);
+  return static_cast<int>(
+      std::min<std::int64_t>(std::llround(steps), std::min<std::int64_t>(wgmma_steps(gemm), 32)));
 }
 
 /// Adds `config` with each ring worth trying: the deepest that leaves each warp two buffers for its stores,
@@ -48,6 +61,7 @@ void add_rings(std::vector<WgmmaConfig>& configs, WgmmaConfig config, const Gemm
       ceil_div(least.n, config.tile_n) < config.cluster_n)
     return;
 
+  config.prefetches = usual_prefetches(least, gemm);
   const int enough_buffers = std::min(2, least.useful_store_buffers);
   bool wants_deep = true;
   bool wants_roomy = wgmma_steps(gemm) <= 8;
@@ -58,9 +72,6 @@ void add_rings(std::vector<WgmmaConfig>& configs, WgmmaConfig config, const Gemm
     const bool deep = layout.store_buffers >= enough_buffers || config.stages == 3;
     const bool roomy = layout.store_buffers == layout.useful_store_buffers;
     const bool light = layout.resident_blocks > 1;
-    // Prefetching pays where a launch is mostly latency, and the previous one leaves the memory bus idle.
-    const bool brief = blocks <= device.compute_units && moved_bytes({gemm}) <= brief_bytes;
-    config.prefetches = light && brief ? 2 : 0;
     if ((wants_deep && deep) || (wants_roomy && roomy) || (wants_light && light)) configs.push_back(config);
     wants_deep &= !deep;
     wants_roomy &= !roomy;
@@ -84,10 +95,10 @@ double step_ns(const WgmmaConfig& config, const Gemm& gemm, const WgmmaLayout& l
     const double rows = 1.0 * tile.extent * WgmmaConfig::step_bytes / tile.span;
     requests += rows;
     boxes += rows / tile.sharers / tile.box_rows;
-    // Neighbouring blocks read the same tile of B, and some of their requests merge on the way.
-    const double share = i == 1 && tile.sharers == 1 && config.split == 1 && layout.m > config.tile_m
-                             ? model.neighbour_share
-                             : 1.0 / tile.sharers;
+    // Without clusters, neighbouring blocks are in one GPC, which merges their requests for the same tile.
+    const bool has_neighbours = i == 0 ? layout.n > config.tile_n : layout.m > config.tile_m;
+    const double share =
+        config.cluster_blocks() == 1 && has_neighbours ? model.neighbour_share : 1.0 / tile.sharers;
     l2_requests +=
         rows * share * std::min(1.0, static_cast<double>(i == 0 ? layout.m : layout.n) / tile.extent);
   }
@@ -145,9 +156,7 @@ double product_ns(const WgmmaConfig& config, const Gemm& gemm, const Traffic& tr
   }
   const double all_tiles = shares_units ? waves / 2 * multiply * model.shared_unit_slowdown + store
                                         : tiles_ns(config.schedule, waves, multiply, store, model);
-  const double launch = config.prefetches > 0        ? model.prefetching_launch_ns
-                        : layout.resident_blocks > 1 ? model.light_launch_ns
-                                                     : model.launch_ns;
+  const double launch = config.prefetches > 0 ? model.prefetching_launch_ns : model.launch_ns;
   return repack_ns(layout.feeds, model) + launch +
          (config.cluster_blocks() > 1 ? model.cluster_launch_ns : 0) +
          soft_max({all_tiles, traffic.memory_ns}, model.memory_blend);
@@ -173,7 +182,19 @@ std::vector<WgmmaConfig> wgmma_configs(const Gemm& gemm, const DeviceInfo& devic
 }
 
 std::vector<Estimate> wgmma_estimates(const Gemm& gemm, const DeviceInfo& device) {
-  return fastest_estimates(wgmma_configs(gemm, device), gemm, device, listed);
+  std::vector<Estimate> estimates = fastest_estimates(wgmma_configs(gemm, device), gemm, device, listed);
+  // The model cannot tell how many steps are best to prefetch, so it ranks the others a little behind.
+  constexpr double doubt = 1.02;
+  const std::vector<Estimate> best = best_estimates(estimates, varied);
+  for (const auto& [text, ns] : best) {
+    WgmmaConfig config = parse_wgmma_config(text).value();
+    const int usual = config.prefetches;
+    for (const int steps : std::set{0, usual / 2, 2 * usual}) {
+      config.prefetches = steps;
+      if (steps != usual && steps <= wgmma_steps(gemm)) estimates.push_back({name(config), doubt * ns});
+    }
+  }
+  return estimates;
 }
 
 }  // namespace warpsmith

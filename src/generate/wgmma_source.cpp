@@ -14,6 +14,16 @@ int block_threads(const WgmmaConfig& config, const WgmmaLayout& layout) {
   return 128 * config.consumers() + (layout.moves_registers ? 128 : 32);
 }
 
+/// Without clusters, runs of 16 consecutive blocks go to the SMs of one GPC, which fetches a line from the L2
+/// once for all of them. A run down one tall band shares only B, and 128x128 tiles then take a seventh
+/// longer. Operands that the L2 cannot keep need a taller band all the same, or they are read from memory too
+/// often.
+int tallest_band(const WgmmaConfig& config, const WgmmaLayout& layout, const DeviceInfo& device) {
+  if (config.cluster_blocks() > 1) return INT32_MAX;
+  const std::int64_t bytes = layout.feeds[0].given.span_bytes() + layout.feeds[1].given.span_bytes();
+  return bytes <= device.cache_bytes / 2 ? 3 : 8;
+}
+
 /// The instruction names each accumulator register, so it is written out for each width.
 std::string multiply_function(const WgmmaConfig& config, const WgmmaLayout& layout) {
   const auto& [a, b] = layout.feeds;
@@ -79,8 +89,9 @@ Settings wgmma_settings(const WgmmaConfig& config, const Gemm& gemm, const Wgmma
 WgmmaGrid wgmma_grid(const WgmmaConfig& config, const WgmmaLayout& layout, const Output& output,
                      std::int64_t batch, const DeviceInfo& device) {
   const int concurrent = std::max(1, device.compute_units / config.cluster_blocks());
-  const PatchOrder order = order_patches(output, batch, config.tile_m * config.cluster_m,
-                                         config.tile_n * config.cluster_n, concurrent);
+  const PatchOrder order =
+      order_patches(output, batch, config.tile_m * config.cluster_m, config.tile_n * config.cluster_n,
+                    concurrent, tallest_band(config, layout, device));
   // No more clusters than the longest share of patches needs: idle SMs leave the others more power.
   const std::int64_t clusters =
       config.split > 1 ? order.count : ceil_div(order.count, ceil_div(order.count, concurrent));
