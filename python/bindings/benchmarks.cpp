@@ -51,11 +51,12 @@ auto progress(std::size_t cases) {
 
 std::string bench(const Lines& lines, const std::vector<Path>& files, const std::string& device,
                   const Lines& providers, std::optional<std::int64_t> iterations, bool use_tuning,
-                  const std::optional<Path>& tuning_db) {
+                  const std::optional<Path>& tuning_db, bool back_to_back) {
   SweepSettings settings;
   settings.bench.worker_command = {command_path(), "bench-worker"};
   settings.drivers.guard_program = command_path();
   settings.bench.timing.stop.samples = iterations;
+  if (back_to_back) settings.bench.timing.method = TimingMethod::back_to_back;
   if (use_tuning) settings.bench.tuning_db = tuning_db.value_or(default_tuning_path());
   if (!providers.empty()) {
     std::ranges::for_each(providers, require_provider_name);
@@ -74,10 +75,11 @@ std::string bench(const Lines& lines, const std::vector<Path>& files, const std:
 
 std::string tune(const Lines& lines, const std::vector<Path>& files, const std::string& device,
                  std::optional<double> budget_s, std::optional<std::size_t> top,
-                 const std::optional<Path>& tuning_db) {
+                 const std::optional<Path>& tuning_db, bool back_to_back) {
   TuneSettings settings = usual_tune_settings(tuning_db.value_or(""));
   settings.top = top.value_or(settings.top);
   settings.tuner.search.budget_s = budget_s.value_or(settings.tuner.search.budget_s);
+  if (back_to_back) settings.tuner.search.timing.method = TimingMethod::back_to_back;
   const auto finished = [](const RunInfo& /*run*/, const Search& search) {
     std::ranges::for_each(search_notes(search), warn);
   };
@@ -96,8 +98,9 @@ void bind_benchmarks(nb::module_& module) {
   module.def("device_arch",
              [](const std::string& device) { return unlocked([&] { return chosen_device(device).arch; }); });
   module.def("bench", bench, "lines"_a, "files"_a, "device"_a, "providers"_a, "iterations"_a, "use_tuning"_a,
-             "tuning_db"_a);
-  module.def("tune", tune, "lines"_a, "files"_a, "device"_a, "budget_s"_a, "top"_a, "tuning_db"_a);
+             "tuning_db"_a, "back_to_back"_a);
+  module.def("tune", tune, "lines"_a, "files"_a, "device"_a, "budget_s"_a, "top"_a, "tuning_db"_a,
+             "back_to_back"_a);
 }
 
 }  // namespace warpsmith::python

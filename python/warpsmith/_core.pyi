@@ -24,6 +24,7 @@ def bench(
     iterations: int | None,
     use_tuning: bool,
     tuning_db: FilePath | None,
+    back_to_back: bool,
 ) -> str: ...
 def tune(
     lines: Sequence[str],
@@ -32,6 +33,7 @@ def tune(
     budget_s: float | None,
     top: int | None,
     tuning_db: FilePath | None,
+    back_to_back: bool,
 ) -> str: ...
 def profile(command: Sequence[FilePath], output: FilePath | None, timeout_s: float | None) -> str: ...
 def extract(

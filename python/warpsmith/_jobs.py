@@ -79,6 +79,7 @@ def bench(
     iterations: int | None = None,
     tuning_db: FilePath | None = None,
     use_tuning: bool = True,
+    back_to_back: bool = False,
 ) -> Report:
     """Check and time generated kernels beside the vendor's, as `warpsmith bench` does.
 
@@ -89,6 +90,7 @@ def bench(
         iterations: Take exactly this many samples, and not as many as a tight interval needs.
         tuning_db: Use the winners in this database, and not in the default one.
         use_tuning: Whether to use any.
+        back_to_back: Time a chain of one kernel, and not what a launch adds after an ordinary kernel.
 
     Returns:
         A report whose `results` has a row for each problem and provider. A kernel that is wrong or fails
@@ -98,7 +100,7 @@ def bench(
     check_tuning(use_tuning, tuning_db)
     lines, files = _lines_and_files(problems)
     names = [name.strip().lower() for name in strings(providers)]
-    return _parsed(_core.bench(lines, files, device or "", names, iterations, use_tuning, tuning_db))
+    return _parsed(_core.bench(lines, files, device or "", names, iterations, use_tuning, tuning_db, back_to_back))
 
 
 @naming_wrong_types
@@ -109,6 +111,7 @@ def tune(
     budget: float | None = None,
     top: int | None = None,
     tuning_db: FilePath | None = None,
+    back_to_back: bool = False,
 ) -> Report:
     """Find and store each problem's fastest configuration, as `warpsmith tune` does.
 
@@ -118,6 +121,7 @@ def tune(
         budget: About how many seconds to search each problem for; 30 by default.
         top: How many of the cost model's best to try; 32 by default.
         tuning_db: Store the winners here, and not in the default database.
+        back_to_back: As for `bench`. Only `bench(back_to_back=True)` uses such winners.
 
     Returns:
         A report whose `results` has a row for each problem's winner. Each is stored as soon as it is found.
@@ -125,7 +129,7 @@ def tune(
     at_least("budget", budget, 0)
     at_least("top", top, 1)
     lines, files = _lines_and_files(problems)
-    return _parsed(_core.tune(lines, files, device or "", budget, top, tuning_db))
+    return _parsed(_core.tune(lines, files, device or "", budget, top, tuning_db, back_to_back))
 
 
 @naming_wrong_types

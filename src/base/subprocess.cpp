@@ -20,13 +20,15 @@
 namespace warpsmith {
 namespace {
 
-std::vector<std::string> child_environment(const std::map<std::string, std::string>& overrides) {
+std::vector<std::string> child_environment(const ProcessSpec& spec) {
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
-    if (!overrides.contains(std::string(text.substr(0, text.find('='))))) entries.emplace_back(text);
+    const std::string name(text.substr(0, text.find('=')));
+    if (!spec.environment.contains(name) && std::ranges::count(spec.unset, name) == 0)
+      entries.emplace_back(text);
   }
-  for (const auto& [name, value] : overrides) entries.push_back(fmt::format("{}={}", name, value));
+  for (const auto& [name, value] : spec.environment) entries.push_back(fmt::format("{}={}", name, value));
   return entries;
 }
 
@@ -67,7 +69,7 @@ Process::Process(const ProcessSpec& spec) : own_group_(spec.own_group) {
   posix_spawnattr_setsigdefault(&attributes, &defaults);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | (own_group_ ? POSIX_SPAWN_SETPGROUP : 0));
 
-  const std::vector<std::string> variables = child_environment(spec.environment);
+  const std::vector<std::string> variables = child_environment(spec);
   const int error = posix_spawnp(&pid_, spec.command.front().c_str(), &actions, &attributes,
                                  pointers_to(spec.command).data(), pointers_to(variables).data());
   posix_spawnattr_destroy(&attributes);

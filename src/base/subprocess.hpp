@@ -20,6 +20,7 @@ struct ProcessSpec {
   std::map<int, int> descriptors;                  ///< The child's number for each of ours that it gets.
   /// Its own process group: the terminal's signals miss it, and `signal` reaches its children too.
   bool own_group = false;
+  std::vector<std::string> unset;  ///< Variables of ours that it does not get.
 };
 
 struct ExitStatus {

@@ -73,7 +73,8 @@ void keep_fastest(Entrant& entrant, const BatchMaker& maker) {
   if (!is_long) chosen = entrant.candidates[fastest(entrant.candidates, maker)];
   entrant.candidates = {chosen};
   entrant.result = {.config = chosen.config, .tuning = chosen.tuning, .note = chosen.note};
-  entrant.batch = is_long ? maker.make_long(*chosen.launchable, launch_ns) : maker.make(*chosen.launchable);
+  entrant.batch = is_long ? maker.make_pass(*chosen.launchable) : maker.make(*chosen.launchable);
+  if (is_long) entrant.batch->note_ns(launch_ns);
 }
 
 /// A race between back-to-back launches, or state kept from one to the next, shows only in the batch.
@@ -130,7 +131,7 @@ class Case {
     }
     checker->load(Pattern::random);
     const bool first_counts = counts_as_turn(check);
-    const BatchMaker maker(device_, checker->sets(), rotation.flush);
+    const BatchMaker maker(device_, checker->sets(), rotation.flush, settings_.method);
     each_running([&](Entrant& entrant) { keep_fastest(entrant, maker); });
 
     TimingSettings settings = settings_;

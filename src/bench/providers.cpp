@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/strings.hpp"
+#include "bench/vendor_search.hpp"
 #include "generate/provider.hpp"
 #include "generate/typed_config.hpp"
 #include "vendor/amd/driver_lineup.hpp"
@@ -23,7 +24,8 @@ std::unique_ptr<Provider> make_provider(Device& device, const std::string& name,
   if (name == "untuned") return make_untuned_generator(device);
   if (is_ours(name)) return make_fixed_generator(device, typed_config(name.substr(config_prefix.size())));
   for (const VendorLibrary& vendor : vendors()) {
-    if ((name == "vendor" || name == vendor.name) && vendor.serves(device.info())) return vendor.make(device);
+    if ((name == "vendor" || name == vendor.name) && vendor.serves(device.info()))
+      return tuning.empty() ? vendor.make(device) : with_stored_configs(vendor.make(device), tuning);
   }
   fail(ErrorKind::missing, "there is no {} library for {} ({}); 'warpsmith devices' lists those there are",
        name, device.info().id, device.info().name);

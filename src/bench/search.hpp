@@ -39,7 +39,9 @@ struct Search {
   std::vector<Trial> trials;       ///< The cost model's choice first.
   double seconds = 0;
   bool stored = false;
-  VendorRace vendor;
+  VendorRace vendor;  ///< These three are as in `TuningEntry`.
+  VendorRace heuristic;
+  std::string vendor_config;
   std::string vendor_note;  ///< Why the vendor's library was not timed, though that was asked for.
 };
 

@@ -4,16 +4,18 @@
 #include <nlohmann/json.hpp>
 
 #include "device/runtimes.hpp"
+#include "vendor/precision_variables.hpp"
 #include "vendor/vendors.hpp"
 
 namespace warpsmith {
 namespace {
 
 /// The path comes as bytes, because it need not be UTF-8 as JSON's text must.
-TuningTable read_tuning(const std::vector<char>& bytes, const DeviceInfo& device) {
+TuningTable read_tuning(const std::vector<char>& bytes, const Device& device, TimingMethod method) {
   const Path path(bytes.begin(), bytes.end());
   try {
-    return path.empty() ? TuningTable() : TuningTable(path, device);
+    if (path.empty()) return {};
+    return {path, device.info(), {method, compiler_name(device.compiler().version(), device.info())}};
   } catch (const Error& error) {
     fail(error.kind(), "{}; --no-tuning does without it", error.what());
   }
@@ -24,13 +26,13 @@ class BenchWorker {
  public:
   Json open(const Json& request, const LineupMaker& make) {
     device_ = open_device(request["device"].get<std::string>());
+    settings_ = request["timing"];
     lineup_ = make(*device_, request["providers"], request["providers_if_any"],
-                   read_tuning(request["tuning_db"], device_->info()));
+                   read_tuning(request["tuning_db"], *device_, settings_.method));
     for (const UserKernel kernel : request["candidates"])
       lineup_.providers.push_back(make_user_provider(*device_, kernel));
-    settings_ = request["timing"];
 
-    RunInfo run = start_run(device_->info(), settings_.warm);
+    RunInfo run = start_run(device_->info(), settings_.warm, settings_.method);
     run.versions["compiler"] = device_->compiler().version();
     std::vector<std::string> names;
     for (const auto& provider : lineup_.providers) {
@@ -147,6 +149,7 @@ std::vector<Result> BenchSupervisor::run_case(const Problem& problem) {
 }
 
 void serve_bench(const LineupMaker& make) {
+  clear_precision_variables();
   BenchWorker worker;
   serve([&](const Json& request, const Announce& announce) {
     return request.contains("problem") ? worker.run_case(request, announce) : worker.open(request, make);

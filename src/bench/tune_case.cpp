@@ -83,14 +83,15 @@ class Searcher {
     const std::vector<Pattern> patterns = checker_->untimed_patterns();
     for (double done = 1; const Pattern pattern : patterns) {
       checker_->load(pattern);
-      const double share = std::lerp(compiling_share, checking_share, done++ / static_cast<double>(patterns.size()));
+      const double share =
+          std::lerp(compiling_share, checking_share, done++ / static_cast<double>(patterns.size()));
       admit(share, [&](Runner& runner) {
         if (!runner.launchable) runner.launchable = bind_plan(*runner.plan, device_);
         runner.judge(checker_->check(*runner.launchable));
       });
     }
     checker_->load(Pattern::random);
-    maker_.emplace(device_, checker_->sets(), rotation.flush);
+    maker_.emplace(device_, checker_->sets(), rotation.flush, settings_.timing.method);
     admit(batching_share, [&](Runner& runner) {
       runner.judge(checker_->check(*runner.launchable));
       if (runner.running()) runner.heat = blamed(runner, maker_->make(*runner.launchable, heat_span_ns, 1));

@@ -27,9 +27,9 @@ class TuneSupervisor {
   /// at least one.
   Search search(const Problem& problem, std::vector<Trial> trials);
 
-  /// Times the winner in turns with the vendor's library, as `bench` does, and enters that in `search`.
-  /// Whatever goes wrong costs only the comparison.
-  void race_vendor(const Problem& problem, Search& search);
+  /// Searches the vendor's library for about `budget_s` at most, times the winner in turns with it, as
+  /// `bench` does, and enters that in `search`. Whatever goes wrong costs only the comparison.
+  void race_vendor(const Problem& problem, double budget_s, Search& search);
 
  private:
   RunInfo start_worker();

@@ -26,6 +26,7 @@ struct Arguments {
         output(options, results_formats()),
         tuning(options),
         timing(options),
+        method(options),
         sweep(options),
         perfrunner(options) {
     options.list("--provider", "NAME", providers,
@@ -49,6 +50,7 @@ struct Arguments {
   Output output;
   TuningOptions tuning;
   TimingOptions timing;
+  MethodOption method;
   LongSweep sweep;
   PerfRunnerOptions perfrunner;
   std::vector<std::string> providers;
@@ -67,6 +69,7 @@ BenchSettings bench_settings(const Arguments& arguments, const std::optional<Per
       .tuning_db = arguments.tuning.path(),
       .timing = arguments.timing.settings(mode ? std::optional(perfrunner_sample_time_s) : std::nullopt),
       .timeout_s = arguments.timing.timeout_s()};
+  settings.timing.method = arguments.method.method();
   if (!drivers.mlir_build.empty()) settings.providers = {"rocmlir"};
   if (!arguments.providers.empty()) settings.providers_if_any.clear();
   if (!arguments.providers.empty() || !arguments.configs.empty()) settings.providers.clear();
@@ -109,6 +112,7 @@ int run_tuning_mode(const Arguments& arguments) {
   TuneJob job{.cases = arguments.cases, .convolutions_by_default = true};
   job.choose_devices = [&] { return choose_devices(arguments, {"warpsmith"}); };
   job.settings = usual_tune_settings(arguments.tuning.file_to_write());
+  job.settings.tuner.search.timing.method = arguments.method.method();
   return tune_and_report(job, arguments.sweep, arguments.output);
 }
 

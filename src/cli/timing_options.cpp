@@ -4,6 +4,13 @@
 
 namespace warpsmith::cli {
 
+MethodOption::MethodOption(Options& options) {
+  options.group("Timing");
+  options.flag("--back-to-back", back_to_back_,
+               "Time a chain of one kernel (default: what a launch adds after an ordinary kernel)");
+  options.group("Options");
+}
+
 TimingOptions::TimingOptions(Options& options, const std::string& samples_flag) {
   options.group("Timing");
   options.flag("--warm", warm_, "Leave operands in the cache between launches");

@@ -8,6 +8,21 @@
 
 namespace warpsmith::cli {
 
+/// `--back-to-back`, which `bench` and `tune` have.
+class MethodOption {
+ public:
+  explicit MethodOption(Options& options);
+  MethodOption(const MethodOption&) = delete;
+  MethodOption& operator=(const MethodOption&) = delete;
+
+  TimingMethod method() const {
+    return back_to_back_ ? TimingMethod::back_to_back : TimingMethod::in_program;
+  }
+
+ private:
+  bool back_to_back_ = false;
+};
+
 class TimingOptions {
  public:
   /// `samples_flag` is the command's spelling of `--iterations`.

@@ -3,6 +3,7 @@
 
 #include "base/paths.hpp"
 #include "cli/sweep_devices.hpp"
+#include "cli/timing_options.hpp"
 #include "cli/tune_job.hpp"
 #include "generate/typed_config.hpp"
 
@@ -16,7 +17,8 @@ struct Arguments {
       : cases(options),
         device(options),
         output(options, {Format::text, Format::json, Format::csv, Format::markdown}),
-        sweep(options) {
+        sweep(options),
+        method(options) {
     options.real("--budget", "SECONDS", budget_s, 0,
                  "Search each problem for at most about this long (default 30; no limit in a survey)");
     options.integer("--top", "N", top, 1,
@@ -46,6 +48,7 @@ struct Arguments {
   SweepDevices device;
   Output output;
   LongSweep sweep;
+  MethodOption method;
   std::optional<double> budget_s;
   std::optional<std::int64_t> top;
   std::vector<std::string> configs;
@@ -76,6 +79,7 @@ TuneSettings tune_settings(const Arguments& arguments) {
   search.survey = arguments.survey;
   search.budget_s = arguments.budget_s.value_or(search.survey ? SearchSettings().budget_s : search.budget_s);
   search.timing.warm = arguments.warm;
+  search.timing.method = arguments.method.method();
   search.timing.stop.samples = arguments.samples;
   if (search.survey && !arguments.samples) search.timing.stop.samples = survey_samples;
   if (arguments.retries)

@@ -33,6 +33,18 @@ void require_providers(const std::vector<MatchedCase>& matches, const std::vecto
   }
 }
 
+/// A small kernel's times by the two methods can differ by a half.
+void require_one_method(const Run& baseline, const Run& candidate) {
+  if (baseline.timing_method.empty() || candidate.timing_method.empty() ||
+      baseline.timing_method == candidate.timing_method)
+    return;
+  fail(ErrorKind::bad_input,
+       "{} has {} times and {} has {} times, which cannot be compared; measure both with --back-to-back, or "
+       "both "
+       "without it",
+       baseline.name, excerpt(baseline.timing_method), candidate.name, excerpt(candidate.timing_method));
+}
+
 void require_common_cases(const std::vector<MatchedCase>& matches, const Run& baseline,
                           const Run& candidate) {
   std::vector<std::string> before;
@@ -155,6 +167,7 @@ std::int64_t Comparison::count(PairVerdict verdict) const {
 
 Comparison compare_runs(Run baseline, Run candidate, const CompareSettings& settings) {
   Comparison comparison{settings, baseline.name, candidate.name, candidate.format};
+  require_one_method(baseline, candidate);
   for (Run* run : {&baseline, &candidate}) {
     if (run->records.empty()) fail(ErrorKind::bad_input, "{} ({}) holds no results", run->name, run->format);
     if (settings.relative_to_vendor) relate_to_vendor(*run);

@@ -148,12 +148,10 @@ TuningRecord Dispatcher::tuning(std::string_view problem_line) const {
   const Selector& selector = state_->selector();
   const Problem problem = parse_problem(problem_line);
   const std::string line = to_line(problem);
-  const std::span<const TuningEntry> entries = selector.tuning->entries(line);
-  if (entries.empty()) return {line};
+  if (selector.tuning->entries(line).empty()) return {line};
   const TunedPlan best = plan_tuned(problem, selector.device, *selector.tuning);
-  if (!best.tuned) return {.problem = line, .note = best.note};
-  const TuningEntry& entry =
-      *std::ranges::find(entries, kernel_version(best.plan), &TuningEntry::kernel_version);
+  if (best.winner == nullptr) return {.problem = line, .note = best.note};
+  const TuningEntry& entry = *best.winner;
   const VendorRace& vendor = entry.vendor;
   return {line,           entry.config, "", entry.median_ns, vendor.library, vendor.median_ns,
           vendor.speedup, vendor.won};

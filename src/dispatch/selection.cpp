@@ -115,7 +115,7 @@ Selection Selector::select(const Problem& problem, int alignment_bytes) const {
     TunedPlan best = plan_tuned(problem, device, *tuning);
     selection.note = best.note;
     if (accept(std::move(best.plan))) {
-      selection.is_tuned = best.tuned;
+      selection.is_tuned = best.winner != nullptr;
       return selection;
     }
     configs = ranked_configs(problem, device);

@@ -2,6 +2,7 @@
 
 #include "base/hash.hpp"
 #include "base/printable.hpp"
+#include "base/refusal.hpp"
 #include "base/strings.hpp"
 #include "generate/generator.hpp"
 
@@ -12,22 +13,21 @@ std::string kernel_version(const KernelPlan& plan) {
 }
 
 TunedPlan plan_tuned(const Problem& problem, const DeviceInfo& device, const TuningTable& table) {
-  const std::span<const TuningEntry> entries = table.entries(to_line(problem));
-  for (const TuningEntry& entry : entries) {
-    try {
-      KernelPlan plan = plan_problem(problem, device, entry.config);
-      if (kernel_version(plan) == entry.kernel_version) return {.plan = std::move(plan), .tuned = true};
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::unsupported) throw;
+  std::string note;
+  for (const TuningEntry& entry : table.entries(to_line(problem))) {
+    std::string objection = table.objection(entry);
+    if (objection.empty()) {
+      std::optional<KernelPlan> plan;
+      refusal([&] { plan = plan_problem(problem, device, entry.config); });
+      if (plan && kernel_version(*plan) == entry.kernel_version) return {std::move(*plan), &entry};
+      objection = "that kernel has changed since";
+    }
+    if (note.empty()) {
+      note = fmt::format("the tuned choice {} is ignored, because {}; run 'warpsmith tune' again",
+                         excerpt(entry.config), objection);
     }
   }
-  TunedPlan untuned{.plan = plan_problem(problem, device)};
-  if (!entries.empty()) {
-    untuned.note = fmt::format(
-        "the tuned choice {} is ignored, because that kernel has changed since; run 'warpsmith tune' again",
-        excerpt(entries.front().config));
-  }
-  return untuned;
+  return {.plan = plan_problem(problem, device), .note = note};
 }
 
 }  // namespace warpsmith

@@ -13,14 +13,15 @@ std::string kernel_version(const KernelPlan& plan);
 
 struct TunedPlan {
   KernelPlan plan;
-  bool tuned = false;  ///< Otherwise it is the cost model's choice.
-  std::string note;    ///< Why a stale entry was ignored; empty if none stood in the way.
+  const TuningEntry* winner = nullptr;  ///< In the table; null if the plan is the cost model's choice.
+  std::string note;                     ///< Why a stale entry was ignored; empty if none stood in the way.
 
   /// As reports give it.
-  const char* state() const { return tuned ? "tuned" : note.empty() ? "untuned" : "stale"; }
+  const char* state() const { return winner != nullptr ? "tuned" : note.empty() ? "untuned" : "stale"; }
 };
 
-/// The newest winner whose kernel is unchanged, else as `plan_problem`, which may throw `unsupported`.
+/// The newest winner that counts under the table's conditions and whose kernel is unchanged, else as
+/// `plan_problem`, which may throw `unsupported`.
 TunedPlan plan_tuned(const Problem& problem, const DeviceInfo& device, const TuningTable& table);
 
 }  // namespace warpsmith

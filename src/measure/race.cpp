@@ -52,14 +52,16 @@ std::size_t fastest(const std::vector<Candidate>& candidates, const BatchMaker& 
 void to_json(Json& json, const TimingSettings& settings) {
   const StopRule& stop = settings.stop;
   json = {settings.warm,  settings.retries, stop.warmup_s, stop.warmup_turns.value_or(-1),
-          stop.precision, stop.min_samples, stop.budget_s, stop.samples.value_or(-1)};
+          stop.precision, stop.min_samples, stop.budget_s, stop.samples.value_or(-1),
+          settings.method};
 }
 
 void from_json(const Json& json, TimingSettings& settings) {
   const auto given = [](std::int64_t value) { return value < 0 ? std::nullopt : std::optional(value); };
   settings = {.warm = json[0],
               .stop = {json[2], given(json[3]), json[4], json[5], json[6], given(json[7])},
-              .retries = json[1]};
+              .retries = json[1],
+              .method = json[8]};
 }
 
 Conditions until_undisturbed(const std::function<std::unique_ptr<Monitor>()>& make_monitor, int retries,

@@ -15,6 +15,7 @@ struct TimingSettings {
   bool warm = false;
   StopRule stop;
   int retries = 2;  ///< Of a disturbed timing, before it is marked so.
+  TimingMethod method = TimingMethod::in_program;
 };
 
 /// For passing settings to a worker.

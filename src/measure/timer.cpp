@@ -1,12 +1,15 @@
 #include "measure/timer.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <numeric>
 #include <random>
+#include <thread>
 
 #include "base/arithmetic.hpp"
 #include "base/stopwatch.hpp"
+#include "measure/surroundings.hpp"
 #include "stats/stats.hpp"
 
 namespace warpsmith {
@@ -17,8 +20,10 @@ constexpr int max_launches = 1024;
 constexpr int max_isolated_launches = 8;
 /// Below this, what the previous contender left in the instruction caches and clocks could show.
 constexpr double lead_in_below_ns = 1e6;
-/// Turns so long that a few of them take this are averages already, and need no ranks to guard against
-/// outliers.
+/// A longer sample reaches the power limit by itself, so a longer rest would only cost time.
+constexpr double longest_rest_ns = 2e7;
+/// When a few turns take this long, each already averages many launches, so outliers are rare and a
+/// t-interval is safe.
 constexpr double long_turns_s = 2;
 
 std::int64_t cold_bytes(const DeviceInfo& device) {
@@ -27,21 +32,38 @@ std::int64_t cold_bytes(const DeviceInfo& device) {
   return 2 * std::max(device.cache_bytes, least);
 }
 
-class EmptyLaunch final : public Launchable {
+/// Leaves the GPU idle after each run for as long as that took. Without a rest, large products take it to its
+/// power limit, where its clock wanders by a fifth within a second and no two runs agree.
+class RestingRecording final : public Recording {
  public:
-  explicit EmptyLaunch(Device& device)
-      : device_(device), kernel_(device.build(embedded_source("measure/empty.cl"))->kernel("empty")) {}
-  void enqueue(const BufferSet& /*buffers*/) override { device_.launch(*kernel_, {}, {0}); }
+  RestingRecording(std::unique_ptr<Recording> work, OrdinaryLaunch& ordinary)
+      : work_(std::move(work)), ordinary_(ordinary) {}
+
+  double run() override {
+    ordinary_.reset_stream();
+    const double duration_ns = work_->run();
+    std::this_thread::sleep_for(
+        std::chrono::duration<double, std::nano>(std::min(duration_ns, longest_rest_ns)));
+    return duration_ns;
+  }
 
  private:
-  Device& device_;
-  std::shared_ptr<Kernel> kernel_;
+  std::unique_ptr<Recording> work_;
+  OrdinaryLaunch& ordinary_;
 };
 
 double typical_ns(const Batch& batch) {
   std::vector<double> samples(7);
   std::ranges::generate(samples, [&] { return batch.sample_ns(); });
   return median(samples);
+}
+
+/// Of a chain of a small kernel that has no operands.
+double period_ns(Device& device, Launchable& launchable) {
+  const BatchMaker maker(device, {BufferSet{}}, false, TimingMethod::back_to_back);
+  // Alone between two timestamps such a kernel seems several times as long, and the batch is that much
+  // shorter.
+  return typical_ns(maker.make(launchable));
 }
 
 }  // namespace
@@ -52,13 +74,20 @@ Rotation plan_rotation(const DeviceInfo& device, std::int64_t set_bytes, bool wa
   return {.sets = static_cast<int>(std::min(wanted, max_sets)), .flush = wanted > max_sets};
 }
 
-BatchMaker::BatchMaker(Device& device, std::vector<BufferSet> sets, bool flush)
+BatchMaker::BatchMaker(Device& device, std::vector<BufferSet> sets, bool flush, TimingMethod method)
     : device_(device),
       sets_(std::move(sets)),
-      flush_buffer_(flush ? device.allocate(cold_bytes(device.info())) : nullptr) {}
+      flush_buffer_(flush ? device.allocate(cold_bytes(device.info())) : nullptr) {
+  if (method == TimingMethod::back_to_back || device.info().is_cpu) return;
+  ordinary_ = std::make_shared<OrdinaryLaunch>(device);
+  ordinary_->reset_stream();
+  ordinary_ns_ = period_ns(device, *ordinary_);
+}
 
 Batch BatchMaker::make(Launchable& launchable, double span_ns, int probes) const {
-  Batch one_pass = record(launchable, 1, false);
+  // Half of the span is for the rest.
+  if (ordinary_) span_ns /= 2;
+  Batch one_pass = make_pass(launchable);
   double launch_ns = one_pass.sample_ns();
   if (launch_ns >= std::max(lead_in_below_ns, span_ns / one_pass.launches())) return one_pass;
 
@@ -66,7 +95,8 @@ Batch BatchMaker::make(Launchable& launchable, double span_ns, int probes) const
   // interruptions.
   for (int probe = 1; probe < probes; ++probe) launch_ns = std::min(launch_ns, one_pass.sample_ns());
   // A second pass after one flush would find its operands in the cache.
-  const int max_passes = flush_buffer_ ? 1 : std::max(1, max_launches / one_pass.launches());
+  const int kernels_per_pass = one_pass.launches() * (ordinary_ ? 2 : 1);
+  const int max_passes = flush_buffer_ ? 1 : std::max(1, max_launches / kernels_per_pass);
   const auto spanning = [&](double each_ns) {
     const double passes = std::ceil(span_ns / (each_ns * one_pass.launches()));
     return record(launchable, static_cast<int>(std::clamp<double>(passes, 1, max_passes)),
@@ -81,23 +111,22 @@ Batch BatchMaker::make(Launchable& launchable, double span_ns, int probes) const
   return spanning(*batch.best_ns());
 }
 
-Batch BatchMaker::make_long(Launchable& launchable, double launch_ns) const {
-  Batch batch = record(launchable, 1, false);
-  batch.note_ns(launch_ns);
-  return batch;
-}
-
 Batch BatchMaker::record(Launchable& launchable, int passes, bool lead_in) const {
   std::vector<Step> steps;
   if (lead_in) steps.push_back({[this, &launchable] { launchable.enqueue(sets_.back()); }});
   if (flush_buffer_) steps.push_back({[this] { device_.fill(*flush_buffer_, 1); }});
   const auto launches = [this, &launchable, passes] {
     for (int pass = 0; pass < passes; ++pass) {
-      for (const BufferSet& set : sets_) launchable.enqueue(set);
+      for (const BufferSet& set : sets_) {
+        if (ordinary_) ordinary_->enqueue({});
+        launchable.enqueue(set);
+      }
     }
   };
   steps.push_back({launches, true});
-  return {device_.record(std::move(steps)), passes * static_cast<int>(sets_.size())};
+  std::unique_ptr<Recording> recording = device_.record(std::move(steps));
+  if (ordinary_) recording = std::make_unique<RestingRecording>(std::move(recording), *ordinary_);
+  return {std::move(recording), passes * static_cast<int>(sets_.size()), ordinary_ns_};
 }
 
 Batch BatchMaker::make_isolated(Launchable& launchable, const std::function<void()>& reset) const {
@@ -106,8 +135,7 @@ Batch BatchMaker::make_isolated(Launchable& launchable, const std::function<void
   if (!device_.info().is_cpu) {
     EmptyLaunch empty(device_);
     empty.enqueue({});
-    const double in_a_row_ns =
-        typical_ns(BatchMaker(device_, {BufferSet{}}, false).make(empty, sample_span_ns / 10));
+    const double in_a_row_ns = period_ns(device_, empty);
     bias_ns =
         std::max(typical_ns(record_isolated(empty, reset, max_isolated_launches, 0)) - in_a_row_ns, 0.0);
   }

@@ -8,9 +8,12 @@
 #include <optional>
 #include <vector>
 
+#include "base/timing_method.hpp"
 #include "device/launchable.hpp"
 
 namespace warpsmith {
+
+class OrdinaryLaunch;
 
 /// How launches are kept from finding their operands in the cache.
 struct Rotation {
@@ -24,7 +27,7 @@ Rotation plan_rotation(const DeviceInfo& device, std::int64_t set_bytes, bool wa
 /// One contender's launches for one sample.
 class Batch {
  public:
-  /// `bias_ns` is what the timestamps themselves add to each launch.
+  /// `bias_ns` is what the timestamps, or the ordinary kernel in front, add to each launch.
   Batch(std::unique_ptr<Recording> recording, int launches, double bias_ns = 0)
       : recording_(std::move(recording)), launches_(launches), bias_ns_(bias_ns) {}
 
@@ -57,14 +60,15 @@ class BatchMaker {
   /// Long enough that the few microseconds around a batch do not show.
   static constexpr double sample_span_ns = 3e6;
 
-  BatchMaker(Device& device, std::vector<BufferSet> sets, bool flush);
+  /// On a CPU no launch overlaps another or slows the clock, so the two methods take the same samples.
+  BatchMaker(Device& device, std::vector<BufferSet> sets, bool flush, TimingMethod method);
 
   /// `launchable` must have run before: a first launch may load or compile code. The best of
   /// `probes` passes sizes the batch.
   Batch make(Launchable& launchable, double span_ns = sample_span_ns, int probes = 5) const;
 
-  /// One pass, with no probe, for a launchable that has just taken `launch_ns`, which is longer than a span.
-  Batch make_long(Launchable& launchable, double launch_ns) const;
+  /// One pass, with no probe.
+  Batch make_pass(Launchable& launchable) const { return record(launchable, 1, false); }
 
   /// For work that changes its own inputs: each launch is timed alone on the first set, after `reset` and
   /// the flush. The cost of its own pair of timestamps is measured on an empty kernel and taken off.
@@ -78,6 +82,8 @@ class BatchMaker {
   Device& device_;
   std::vector<BufferSet> sets_;
   std::shared_ptr<Buffer> flush_buffer_;
+  std::shared_ptr<OrdinaryLaunch> ordinary_;  ///< Runs before each launch; null where they are back to back.
+  double ordinary_ns_ = 0;
 };
 
 struct StopRule {

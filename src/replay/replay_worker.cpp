@@ -126,7 +126,7 @@ class ReplayWorker {
     std::vector<StagedKernel> kernels{original_};
     for (const Json& spec : request["shortlist"]) kernels.push_back(load_variant(spec));
     const std::vector<std::function<void()>> resets = stage_->make_resets(kernels);
-    const BatchMaker maker(*device_, {BufferSet{}}, !settings.warm);
+    const BatchMaker maker(*device_, {BufferSet{}}, !settings.warm, TimingMethod::back_to_back);
     std::vector<Batch> batches;
     std::vector<const Batch*> contenders;
     batches.reserve(kernels.size());

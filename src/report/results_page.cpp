@@ -54,12 +54,12 @@ Lines heading(const Results& results) {
   }
   std::string clock = clocks.empty() ? "" : fmt::format("{} MHz", *clocks.rbegin());
   if (clocks.size() > 1) clock = fmt::format("{}-{}", *clocks.begin(), clock);
-  Lines lines{{join_known({device.name, device.id, device.arch, units, clock}), Tone::strong},
-              {join_known(versions), Tone::faint},
-              {join_known({run.cache_mode.empty() ? "" : run.cache_mode + " caches",
-                           rounds.size() > 1 ? counted(std::ssize(rounds), "round") : "",
-                           run.build.empty() ? "" : "Warpsmith " + run.build, run.started_at}),
-               Tone::faint}};
+  Lines lines{
+      {join_known({device.name, device.id, device.arch, units, clock}), Tone::strong},
+      {join_known(versions), Tone::faint},
+      {join_known({describe_timing(run), rounds.size() > 1 ? counted(std::ssize(rounds), "round") : "",
+                   run.build.empty() ? "" : "Warpsmith " + run.build, run.started_at}),
+       Tone::faint}};
   std::erase_if(lines, [](const Cell& line) { return line.text.empty(); });
   return lines;
 }

@@ -83,16 +83,18 @@ std::string render_json(const Results& results) {
 
 Table csv_table(const Results& results) {
   Table table;
-  for (const char* key : {"problem",    "provider",    "status",       "median_ns",      "min_ns",
-                          "mean_ns",    "tflops",      "max_error",    "config",         "roofline_share",
-                          "speedup",    "speedup_low", "speedup_high", "round",          "count",
-                          "flops",      "family",      "reason",       "core_clock_mhz", "device",
-                          "cache_mode", "build",       "tuning",       "timed_by",       "checked_by"}) {
+  for (const char* key :
+       {"problem",        "provider",     "status",     "median_ns",      "min_ns",  "mean_ns",
+        "tflops",         "max_error",    "config",     "roofline_share", "speedup", "speedup_low",
+        "speedup_high",   "round",        "count",      "flops",          "family",  "reason",
+        "core_clock_mhz", "device",       "cache_mode", "build",          "tuning",  "timed_by",
+        "checked_by",     "timing_method"}) {
     table.columns.push_back({key});
   }
   for (Json& record : result_records(results.results)) {
     record["device"] = results.run.device.name;
     record["cache_mode"] = results.run.cache_mode;
+    record["timing_method"] = results.run.timing_method;
     record["build"] = results.run.build;
     add_record(table, record);
   }

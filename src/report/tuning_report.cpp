@@ -28,6 +28,10 @@ Json search_record(const Search& search) {
   record["vendor_ns"] = if_raced(vendor.median_ns);
   record["speedup_over_vendor"] = if_raced(vendor.speedup);
   record["beats_vendor"] = vendor.won;
+  record["vendor_config"] = search.vendor_config.empty() ? Json() : Json(search.vendor_config);
+  record["heuristic_ns"] = if_raced(search.heuristic.median_ns);
+  record["speedup_over_heuristic"] = if_raced(search.heuristic.speedup);
+  record["beats_heuristic"] = search.heuristic.won;
   record["search_ns"] = 1e9 * search.seconds;
   record["candidates"] = search.trials;
   return record;
@@ -131,8 +135,7 @@ std::string render_tuning(const Tuning& tuning, bool survey, Format format, bool
   if (format == Format::json) return tuning_json(tuning);
   if (format == Format::csv) return render_table(csv_table(tuning), format);
   const RunInfo& run = tuning.run;
-  const std::string heading =
-      fmt::format("{}, {}, {} caches", run.device.name, run.device.id, run.cache_mode);
+  const std::string heading = fmt::format("{}, {}, {}", run.device.name, run.device.id, describe_timing(run));
   return fmt::format("{}\n\n{}\n{}\n", render_line({heading, Tone::strong}, format, colour),
                      render_table(survey ? survey_table(tuning) : winner_table(tuning), format, colour),
                      render_line({totals(tuning, survey)}, format, colour));

@@ -1,5 +1,6 @@
 #include "results/read.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/database_formats.hpp"
@@ -29,6 +30,16 @@ void add_result(Results& results, const Json& json, const std::string& source_na
       convert<Result>(json, fmt::format("{}, result {}", source_name, results.results.size() + 1)));
 }
 
+/// A run that does not name its timing method timed its problems back to back. A replayed launch, which has
+/// no count of FLOPs, is not timed by either method.
+Results with_method(Results results) {
+  const auto has = [&](auto test) { return std::ranges::any_of(results.results, test); };
+  if (results.run.timing_method.empty() &&
+      has([](const Result& one) { return !one.is_external() && one.flops > 0; }))
+    results.run.timing_method = name(TimingMethod::back_to_back);
+  return results;
+}
+
 bool has_table(Database& database, std::string_view table) {
   return database.prepare("SELECT 1 FROM sqlite_master WHERE name = ?").bind(table).step();
 }
@@ -43,7 +54,7 @@ Results read_store(Database database, const std::string& source_name) {
   Results results{convert<RunInfo>(parse_stored(run.text(0), source_name), source_name), {}};
   Statement rows = database.prepare("SELECT json FROM results ORDER BY id");
   while (rows.step()) add_result(results, parse_stored(rows.text(0), source_name), source_name);
-  return results;
+  return with_method(std::move(results));
 }
 
 void require_results(const Json& document, const std::string& source_name) {
@@ -68,7 +79,7 @@ Results read_document(const Json& document, const std::string& source_name) {
   Results results;
   if (document.contains("run")) results.run = convert<RunInfo>(document["run"], source_name);
   for (const Json& result : document["results"]) add_result(results, result, source_name);
-  return results;
+  return with_method(std::move(results));
 }
 
 CaseRecord record_in(const Json& json, const std::string& source_name) {

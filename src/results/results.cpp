@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/printable.hpp"
 #include "base/stopwatch.hpp"
+#include "base/strings.hpp"
 #include "results/summary.hpp"
 
 namespace warpsmith {
@@ -42,6 +43,7 @@ void run_fields(auto& run, auto field) {
   field("device", run.device);
   field("versions", run.versions);
   field("cache_mode", run.cache_mode);
+  field("timing_method", run.timing_method);
   field("bandwidth_bytes_per_s", run.bandwidth_bytes_per_s);
   field("peak_flops_per_s", run.peak_flops_per_s);
 }
@@ -110,11 +112,19 @@ bool has_time(const Result& result) {
   return (result.status == Status::ok || result.status == Status::disturbed) && !result.samples_ns.empty();
 }
 
-RunInfo start_run(const DeviceInfo& device, bool warm) {
+RunInfo start_run(const DeviceInfo& device, bool warm, std::optional<TimingMethod> method) {
   return {.build = std::string(build_id()),
           .started_at = utc_now(),
           .device = device,
-          .cache_mode = warm ? "warm" : "cold"};
+          .cache_mode = warm ? "warm" : "cold",
+          .timing_method = method ? name(*method) : ""};
+}
+
+std::string describe_timing(const RunInfo& run) {
+  std::vector<std::string> parts;
+  if (!run.cache_mode.empty()) parts.push_back(run.cache_mode + " caches");
+  if (!run.timing_method.empty()) parts.push_back(run.timing_method + " times");
+  return join(parts, ", ");
 }
 
 bool any_failure(const std::vector<Result>& results) {

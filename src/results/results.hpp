@@ -10,6 +10,7 @@
 
 #include "base/device_info.hpp"
 #include "base/json.hpp"
+#include "base/timing_method.hpp"
 #include "problem/problem.hpp"
 
 namespace warpsmith {
@@ -74,14 +75,19 @@ struct RunInfo {
   std::string build;
   std::string started_at;  ///< UTC, as in 2026-01-31T12:00:00Z.
   DeviceInfo device;
-  std::map<std::string, std::string> versions;     ///< Of providers' libraries and the compiler, by name.
-  std::string cache_mode;                          ///< "cold" or "warm".
+  std::map<std::string, std::string> versions;  ///< Of providers' libraries and the compiler, by name.
+  std::string cache_mode;                       ///< "cold" or "warm".
+  /// A `TimingMethod`'s name; empty for a replay, a suite, and a run of external drivers alone.
+  std::string timing_method;
   double bandwidth_bytes_per_s = 0;                ///< The roofline's memory ceiling.
   std::map<std::string, double> peak_flops_per_s;  ///< Its compute ceilings, by element type.
 };
 
 /// For a run of this build that starts now.
-RunInfo start_run(const DeviceInfo& device, bool warm);
+RunInfo start_run(const DeviceInfo& device, bool warm, std::optional<TimingMethod> method = {});
+
+/// For a heading: "cold caches, in-program times".
+std::string describe_timing(const RunInfo& run);
 
 struct Results {
   RunInfo run;

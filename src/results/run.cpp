@@ -36,7 +36,7 @@ void add_fact(Run& run, const std::string& name, const std::string& value) {
 }
 
 Run run_of_results(const Results& results, const std::string& name) {
-  Run run{.name = name, .format = "Warpsmith"};
+  Run run{.name = name, .format = "Warpsmith", .timing_method = results.run.timing_method};
   add_fact(run, "device", results.run.device.name);
   add_fact(run, "driver", results.run.device.driver);
   add_fact(run, "card", results.run.device.uuid);

@@ -39,6 +39,7 @@ struct Run {
   std::string name;    ///< The file's.
   std::string format;  ///< "ckProfiler".
   std::vector<Record> records;
+  std::string timing_method;                 ///< As in `RunInfo`.
   std::map<std::string, std::string> facts;  ///< Device, versions and method, by name.
   std::vector<std::string> warnings;
   bool judges_rates = false;  ///< Rates are compared where both sides have one, and otherwise times.

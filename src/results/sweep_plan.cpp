@@ -26,6 +26,7 @@ Facts facts_of(const StoredSweep& sweep) {
   facts["compute units"] = std::to_string(run.device.compute_units);
   facts["driver"] = run.device.driver;
   facts["caches"] = run.cache_mode;
+  facts["timing method"] = run.timing_method;
   facts["--rounds"] = std::to_string(plan.rounds);
   return facts;
 }

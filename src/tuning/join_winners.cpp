@@ -1,6 +1,6 @@
 #include "tuning/join_winners.hpp"
 
-#include <tuple>
+#include <array>
 
 #include "base/database_formats.hpp"
 #include "base/printable.hpp"
@@ -14,14 +14,15 @@ JoinedWinners join_winners(const std::vector<std::string>& inputs, const Path& o
     std::string_view file;
     std::string config;
   };
-  std::map<std::tuple<std::string, std::string, std::string>, Origin> origins;
+  std::map<std::array<std::string, 5>, Origin> origins;
   std::vector<Winner> kept;
   std::vector<std::string> conflicts;
   for (const std::string& file : inputs) {
     for (const Winner& winner : read_winners(file)) {
       const TuningEntry& entry = winner.entry;
-      const auto [place, is_new] =
-          origins.try_emplace({winner.device, entry.problem, entry.kernel_version}, file, entry.config);
+      const auto [place, is_new] = origins.try_emplace(
+          {winner.device, entry.problem, entry.kernel_version, entry.timing_method, entry.compiler}, file,
+          entry.config);
       if (is_new) {
         kept.push_back(winner);
       } else if (const Origin& first = place->second; first.config != entry.config) {

@@ -19,7 +19,63 @@ CREATE TABLE winners (id INTEGER PRIMARY KEY, device TEXT NOT NULL, problem TEXT
                       cache_mode TEXT NOT NULL, build TEXT NOT NULL, tuned_at TEXT NOT NULL,
                       vendor TEXT NOT NULL, vendor_ns REAL NOT NULL, speedup_over_vendor REAL NOT NULL,
                       beats_vendor INTEGER NOT NULL,
-                      UNIQUE (device, problem, kernel_version)))";
+                      heuristic_ns REAL NOT NULL, speedup_over_heuristic REAL NOT NULL,
+                      beats_heuristic INTEGER NOT NULL, vendor_config TEXT NOT NULL,
+                      timing_method TEXT NOT NULL, compiler TEXT NOT NULL,
+                      UNIQUE (device, problem, kernel_version, timing_method, compiler)))";
+
+bool is_first_format(Database& database) {
+  Statement version = database.prepare("PRAGMA user_version");
+  return version.step() && version.integer(0) < 2;
+}
+
+/// Selects what `entry_in` reads. In format 1 every winner was timed back to back, and against the heuristic.
+std::string select_winners(Database& database) {
+  return fmt::format(
+      "SELECT device, problem, config, kernel_version, median_ns, cache_mode, build, tuned_at, vendor, "
+      "vendor_ns, "
+      "speedup_over_vendor, beats_vendor, {} FROM winners",
+      is_first_format(database)
+          ? "vendor_ns, speedup_over_vendor, beats_vendor, '', 'back-to-back', ''"
+          : "heuristic_ns, speedup_over_heuristic, beats_heuristic, vendor_config, timing_method, compiler");
+}
+
+TuningEntry entry_in(const Statement& row) {
+  const auto race = [&row](int first) {
+    return VendorRace{row.text(8), row.real(first), row.real(first + 1), row.integer(first + 2) != 0};
+  };
+  return {row.text(1), row.text(2), row.text(3), row.real(4),  row.text(5),  row.text(6),
+          row.text(7), race(9),     race(12),    row.text(15), row.text(16), row.text(17)};
+}
+
+std::vector<Winner> winners_in(Database& database) {
+  std::vector<Winner> winners;
+  for (Statement rows = database.prepare(select_winners(database) + " ORDER BY id"); rows.step();)
+    winners.emplace_back(rows.text(0), entry_in(rows));
+  return winners;
+}
+
+void put(Database& database, const std::string& device, const TuningEntry& entry) {
+  const VendorRace& vendor = entry.vendor;
+  const VendorRace& heuristic = entry.heuristic;
+  database
+      .prepare(
+          "INSERT OR REPLACE INTO winners VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+          "?)")
+      .bind(device, entry.problem, entry.kernel_version, entry.config, entry.median_ns, entry.cache_mode,
+            entry.build, entry.tuned_at, vendor.library, vendor.median_ns, vendor.speedup, vendor.won ? 1 : 0,
+            heuristic.median_ns, heuristic.speedup, heuristic.won ? 1 : 0, entry.vendor_config,
+            entry.timing_method, entry.compiler)
+      .step();
+}
+
+/// SQLite cannot change a table's key, so the table is written anew.
+void migrate(Database& database) {
+  const std::vector<Winner> winners = winners_in(database);
+  database.execute("DROP TABLE winners");
+  database.execute(schema);
+  for (const auto& [device, entry] : winners) put(database, device, entry);
+}
 
 /// As a file is until its first writer commits, or after that one was killed.
 bool is_blank(Database& database) {
@@ -37,6 +93,7 @@ Database open_or_create(const Path& path) {
         database.execute(schema);
       } else {
         database.require_format(tuning_format);
+        if (is_first_format(database)) migrate(database);
       }
       // Always, since only a write shows that the file or its folder is read-only, and a search takes long.
       database.set_format(tuning_format);
@@ -54,24 +111,6 @@ std::optional<Database> open_if_any(const Path& path) {
   if (is_blank(database)) return std::nullopt;
   database.require_format(tuning_format);
   return database;
-}
-
-constexpr std::string_view select_winners =
-    "SELECT device, problem, config, kernel_version, median_ns, cache_mode, build, tuned_at, vendor, "
-    "vendor_ns, "
-    "speedup_over_vendor, beats_vendor FROM winners";
-
-TuningEntry entry_in(const Statement& row) {
-  const VendorRace vendor{row.text(8), row.real(9), row.real(10), row.integer(11) != 0};
-  return {row.text(1), row.text(2), row.text(3), row.real(4), row.text(5), row.text(6), row.text(7), vendor};
-}
-
-void put(Database& database, const std::string& device, const TuningEntry& entry) {
-  database.prepare("INSERT OR REPLACE INTO winners VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
-      .bind(device, entry.problem, entry.kernel_version, entry.config, entry.median_ns, entry.cache_mode,
-            entry.build, entry.tuned_at, entry.vendor.library, entry.vendor.median_ns, entry.vendor.speedup,
-            entry.vendor.won ? 1 : 0)
-      .step();
 }
 
 /// The inverse of `tuning_key`. A name may have commas of its own.
@@ -107,20 +146,30 @@ std::vector<DeviceInfo> tuned_devices(const Path& path) {
   return devices;
 }
 
-std::vector<Winner> read_winners(const Path& path) {
-  std::vector<Winner> winners;
-  std::optional<Database> database = open_if_any(path);
-  if (!database) return winners;
-  for (Statement rows = database->prepare(fmt::format("{} ORDER BY id", select_winners)); rows.step();)
-    winners.emplace_back(rows.text(0), entry_in(rows));
-  return winners;
+std::string compiler_name(const std::string& version, const DeviceInfo& device) {
+  return version.empty() ? "driver " + device.driver : version;
 }
 
-TuningTable::TuningTable(const Path& path, const DeviceInfo& device) {
+std::vector<Winner> read_winners(const Path& path) {
+  std::optional<Database> database = open_if_any(path);
+  return database ? winners_in(*database) : std::vector<Winner>();
+}
+
+TuningTable::TuningTable(const Path& path, const DeviceInfo& device, TuningConditions conditions)
+    : conditions_(std::move(conditions)) {
   std::optional<Database> database = open_if_any(path);
   if (!database) return;
-  Statement rows = database->prepare(fmt::format("{} WHERE device = ? ORDER BY id DESC", select_winners));
+  Statement rows = database->prepare(select_winners(*database) + " WHERE device = ? ORDER BY id DESC");
   for (rows.bind(tuning_key(device)); rows.step();) entries_[rows.text(1)].push_back(entry_in(rows));
+}
+
+std::string TuningTable::objection(const TuningEntry& entry) const {
+  if (entry.timing_method != name(conditions_.method))
+    return fmt::format("it won by {} times, not {} ones", excerpt(entry.timing_method),
+                       name(conditions_.method));
+  if (!entry.compiler.empty() && !conditions_.compiler.empty() && entry.compiler != conditions_.compiler)
+    return fmt::format("it won when built by {}, not {}", excerpt(entry.compiler), conditions_.compiler);
+  return {};
 }
 
 std::span<const TuningEntry> TuningTable::entries(const std::string& problem) const {
@@ -132,7 +181,10 @@ std::span<const TuningEntry> TuningTable::entries(const std::string& problem) co
 std::vector<std::string> TuningTable::won_problems() const {
   std::vector<std::string> lines;
   for (const auto& [line, entries] : entries_) {
-    if (std::ranges::any_of(entries, &VendorRace::won, &TuningEntry::vendor)) lines.push_back(line);
+    const auto is_win = [this](const TuningEntry& entry) {
+      return entry.heuristic.won && objection(entry).empty();
+    };
+    if (std::ranges::any_of(entries, is_win)) lines.push_back(line);
   }
   return lines;
 }
@@ -148,9 +200,12 @@ AddedWinners TuningWriter::add(const std::vector<Winner>& winners) {
   database_.transaction([&] {
     Statement later = database_.prepare(
         "SELECT config, tuned_at FROM winners WHERE device = ? AND problem = ? AND kernel_version = ? AND "
-        "tuned_at > ?");
+        "timing_method = ? AND compiler = ? AND tuned_at > ?");
     for (const auto& [device, entry] : winners) {
-      if (!later.bind(device, entry.problem, entry.kernel_version, entry.tuned_at).step()) {
+      if (!later
+               .bind(device, entry.problem, entry.kernel_version, entry.timing_method, entry.compiler,
+                     entry.tuned_at)
+               .step()) {
         put(database_, device, entry);
       } else if (later.text(0) != entry.config) {
         added.passed_over.push_back(fmt::format("'{}' keeps {}, tuned at {}, and not the earlier {}",

@@ -8,6 +8,7 @@
 
 #include "base/device_info.hpp"
 #include "base/sqlite.hpp"
+#include "base/timing_method.hpp"
 
 namespace warpsmith {
 
@@ -27,8 +28,22 @@ struct TuningEntry {
   std::string cache_mode;  ///< "cold" or "warm".
   std::string build;
   std::string tuned_at;  ///< UTC.
-  VendorRace vendor;
+  VendorRace vendor;     ///< Against the library's best configuration.
+  /// Against the best that its heuristic proposes, which is all that a program such as PyTorch gets from it.
+  VendorRace heuristic;
+  std::string vendor_config;  ///< A faster one than those, if the search of the library found one.
+  std::string timing_method = name(TimingMethod::in_program);
+  std::string compiler;  ///< From `compiler_name`; empty in an entry of format 1.
 };
+
+/// What a win must have been measured under, if it is to count.
+struct TuningConditions {
+  TimingMethod method = TimingMethod::in_program;
+  std::string compiler;  ///< From `compiler_name`; empty admits any.
+};
+
+/// A compiler's `version`, or the driver's where the compiler is part of that.
+std::string compiler_name(const std::string& version, const DeviceInfo& device);
 
 struct Winner {
   std::string device;  ///< Its `tuning_key`.
@@ -59,26 +74,29 @@ class TuningTable {
   TuningTable() = default;
   /// Empty if there is no such file. It may be gzipped. Throws `bad_input` for a file of another kind or a
   /// newer format.
-  TuningTable(const Path& path, const DeviceInfo& device);
+  TuningTable(const Path& path, const DeviceInfo& device, TuningConditions conditions = {});
 
-  /// One for each kernel version that has won this problem, the newest first.
+  /// One for each kernel version, method and compiler that has won this problem, the newest first.
   std::span<const TuningEntry> entries(const std::string& problem) const;
-  /// Those with an entry that beat the vendor's library.
+  /// Why an entry does not count under this table's conditions, as a clause; empty if it does.
+  std::string objection(const TuningEntry& entry) const;
+  /// Those with an entry that counts, and that beat what the vendor's heuristic proposes.
   std::vector<std::string> won_problems() const;
   bool empty() const { return entries_.empty(); }
 
  private:
   std::map<std::string, std::vector<TuningEntry>> entries_;
+  TuningConditions conditions_;
 };
 
 /// Any number of processes on one machine may write at once. One that is killed loses no stored entry.
 class TuningWriter {
  public:
-  /// Creates the file and its folder if need be. Throws `bad_input` if it cannot write, and for a file of
-  /// another kind or a newer format, which it leaves as it was.
+  /// Creates the file and its folder if need be, and brings an older format up to date. Throws `bad_input` if
+  /// it cannot write, and for a file of another kind or a newer format, which it leaves as it was.
   explicit TuningWriter(const Path& path);
 
-  /// Replaces the entry with the same device, problem and kernel version.
+  /// Replaces the entry with the same device, problem, kernel version, method and compiler.
   void store(const DeviceInfo& device, const TuningEntry& entry);
   /// The same for all or none, except where the entry that is there was tuned later.
   AddedWinners add(const std::vector<Winner>& winners);

@@ -8,6 +8,7 @@
 #include "generate/generator.hpp"
 #include "generate/tuned_plan.hpp"
 #include "measure/problem_checker.hpp"
+#include "measure/surroundings.hpp"
 
 namespace warpsmith {
 namespace {
@@ -40,6 +41,7 @@ std::vector<CompiledKernel> compile_cases(const Target& target, const std::vecto
                                           const CompileSettings& settings) {
   std::vector<KernelSource> sources = checker_sources(target.device);
   sources.push_back(ceilings_source(target.device));
+  std::ranges::move(surrounding_sources(), std::back_inserter(sources));
   std::map<std::string, std::size_t> source_of_text;
   std::map<std::size_t, std::pair<std::size_t, std::vector<PlannedLaunch>>> source_and_launches;
   std::vector<CompiledKernel> kernels;

@@ -9,6 +9,7 @@
 #include "device/device_lock.hpp"
 #include "vendor/amd/driver_lineup.hpp"
 #include "vendor/amd/gpus.hpp"
+#include "vendor/precision_variables.hpp"
 #include "workflow/problem_sweep.hpp"
 
 namespace warpsmith {
@@ -35,7 +36,9 @@ std::string winners_hash(const Path& database, const DeviceInfo& device, const S
   std::set<std::string> winners;
   for (const PlannedCase& each : plan.cases) {
     for (const TuningEntry& entry : table.entries(each.name))
-      winners.insert(join({each.name, entry.kernel_version, entry.config}, " "));
+      winners.insert(join({each.name, entry.kernel_version, entry.config, entry.vendor_config,
+                           entry.timing_method, entry.compiler},
+                          " "));
   }
   return winners.empty() ? "" : content_hash(join({winners.begin(), winners.end()}, "\n")).substr(0, 12);
 }
@@ -69,6 +72,7 @@ class BenchLane : public Lane {
     std::ranges::transform(cases, problems.begin(), &CountedProblem::problem);
     drivers_.emplace(bench.providers, bench.providers_if_any, device, problems, driver_settings(settings));
     std::ranges::for_each(drivers_->warnings(), warn);
+    std::ranges::for_each(precision_warnings(), warn);
     for (std::vector<std::string>* names : {&bench.providers, &bench.providers_if_any})
       *names = with_vendors_named(*names, device, problems);
     lock_.emplace(device, warn);

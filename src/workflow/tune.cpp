@@ -13,10 +13,13 @@
 #include "device/device_lock.hpp"
 #include "generate/tuned_plan.hpp"
 #include "stats/stats.hpp"
+#include "vendor/precision_variables.hpp"
 #include "workflow/problem_sweep.hpp"
 
 namespace warpsmith {
 namespace {
+
+constexpr double least_vendor_share = 0.1;
 
 /// The model's choice, then the stored winner, so that a short search cannot lose it, then the rest.
 std::vector<Trial> trials_for(const Problem& problem, const DeviceInfo& device, const TuneSettings& settings,
@@ -33,13 +36,16 @@ std::vector<Trial> trials_for(const Problem& problem, const DeviceInfo& device, 
   add(estimates.front().config);
   add(plan_tuned(problem, device, stored).plan.config);
   for (Trial& trial : trials) trial.seeded = true;
-  for (const std::string& config :
-       settings.configs.empty() ? shortlist(estimates, settings.top) : settings.configs)
-    add(config);
+  std::ranges::for_each(settings.configs, add);
+  if (!settings.configs.empty()) return trials;
+  const bool is_chain = settings.tuner.search.timing.method == TimingMethod::back_to_back;
+  for (const std::string& config : shortlist(estimates, settings.top))
+    add(is_chain ? chained_config(config) : config);
   return trials;
 }
 
 TuningEntry entry_for(const Search& search, const RunInfo& run, const std::string& tuned_at = utc_now()) {
+  const auto compiler = run.versions.find("compiler");
   return {.problem = search.result.problem,
           .config = search.result.config,
           .kernel_version = search.kernel_version,
@@ -47,7 +53,12 @@ TuningEntry entry_for(const Search& search, const RunInfo& run, const std::strin
           .cache_mode = run.cache_mode,
           .build = run.build,
           .tuned_at = tuned_at,
-          .vendor = search.vendor};
+          .vendor = search.vendor,
+          .heuristic = search.heuristic,
+          .vendor_config = search.vendor_config,
+          // A sweep that does not name its method was timed back to back.
+          .timing_method = run.timing_method.empty() ? name(TimingMethod::back_to_back) : run.timing_method,
+          .compiler = compiler_name(compiler == run.versions.end() ? "" : compiler->second, run.device)};
 }
 
 /// The winner's result, with the rest of the search under a key of its own.
@@ -63,6 +74,10 @@ CaseRecord record_of(const Search& search) {
                       {"vendor_ns", race.median_ns},
                       {"speedup_over_vendor", race.speedup},
                       {"beats_vendor", race.won},
+                      {"heuristic_ns", search.heuristic.median_ns},
+                      {"speedup_over_heuristic", search.heuristic.speedup},
+                      {"beats_heuristic", search.heuristic.won},
+                      {"vendor_config", search.vendor_config},
                       {"vendor_note", search.vendor_note}};
   return case_record(record);
 }
@@ -83,6 +98,12 @@ Search search_of(const CaseRecord& record) {
     more.at("speedup_over_vendor").get_to(search.vendor.speedup);
     more.at("beats_vendor").get_to(search.vendor.won);
     more.at("vendor_note").get_to(search.vendor_note);
+    // A record without these keys is of a race against the heuristic alone.
+    const VendorRace& vendor = search.vendor;
+    search.heuristic = {vendor.library, more.value("heuristic_ns", vendor.median_ns),
+                        more.value("speedup_over_heuristic", vendor.speedup),
+                        more.value("beats_heuristic", vendor.won)};
+    search.vendor_config = more.value("vendor_config", "");
   } catch (const Json::exception& error) {
     fail(ErrorKind::bad_input, "the search of '{}' is damaged: {}; run it again",
          excerpt(record.problem, 200), cause_of(error));
@@ -109,7 +130,8 @@ class TuneLane : public Lane {
       : device_(device), cases_(cases), settings_(settings), observer_(observer) {
     if (!settings.tuner.search.survey) writer_.emplace(settings.database);
     lock_.emplace(device, warn);
-    if (writer_) stored_ = TuningTable(settings.database, device);
+    if (writer_) stored_ = TuningTable(settings.database, device, {settings.tuner.search.timing.method});
+    if (writer_ && settings.races_vendor) std::ranges::for_each(precision_warnings(), warn);
     TunerSettings tuner = settings.tuner;
     tuner.device = device.id;
     require_same_device(device, supervisor_.emplace(tuner).run_info().device);
@@ -143,7 +165,10 @@ class TuneLane : public Lane {
       // Stored first without the race, so that an interruption of that does not lose the winner.
       writer_->store(device_, entry_for(search, supervisor_->run_info()));
       if (settings_.races_vendor) {
-        supervisor_->race_vendor(problem, search);
+        // A slow compiler must not leave the library unsearched, which would flatter the winner.
+        const double budget_s = settings_.tuner.search.budget_s;
+        supervisor_->race_vendor(problem, std::max(budget_s - watch.seconds(), least_vendor_share * budget_s),
+                                 search);
         writer_->store(device_, entry_for(search, supervisor_->run_info()));
       }
       search.stored = true;
@@ -182,8 +207,10 @@ StoredSweep sweep_tuning(const std::vector<DeviceInfo>& devices, const std::vect
     // The first part may have written another database.
     Tuning earlier = tuning_of(sweep);
     const TuningTable table(settings.database, devices.at(0));
-    std::erase_if(earlier.searches,
-                  [&](const Search& search) { return !table.entries(search.result.problem).empty(); });
+    std::erase_if(earlier.searches, [&](const Search& search) {
+      return std::ranges::count(table.entries(search.result.problem), sweep.run.timing_method,
+                                &TuningEntry::timing_method) > 0;
+    });
     store_winners(earlier, settings.database);
   }
   return sweep;

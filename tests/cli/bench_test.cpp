@@ -1,6 +1,7 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "base/strings.hpp"
 #include "base/subprocess.hpp"
 #include "support/support.hpp"
 
@@ -38,6 +39,50 @@ TEST(BenchCommand, RunsAListBesideTheVendorAndStoresIt) {
   EXPECT_EQ(json::parse(run_warpsmith({"report", store, "--format", "json"}).out), report);
   EXPECT_EQ(run_warpsmith({"bench", "--size", "8", "--store", store}).exit_code, 2)
       << "a stored run is never replaced";
+}
+
+TEST(BenchCommand, RecordsItsMethodWhichCompareDoesNotMix) {
+  const Path folder = test::scratch_folder();
+  const std::vector<std::string> bench{"bench",     "--size",       "8", "--provider",
+                                       "warpsmith", "--iterations", "2", "-o"};
+  for (const std::string method : {"in-program", "back-to-back"}) {
+    std::vector<std::string> words = bench;
+    words.push_back(folder / (method + ".json"));
+    if (method == "back-to-back") words.emplace_back("--back-to-back");
+    ASSERT_EQ(run_warpsmith(words).exit_code, 0);
+    EXPECT_EQ(json::parse(read_file(folder / (method + ".json")))["run"]["timing_method"], method);
+  }
+  const test::Output mixed =
+      run_warpsmith({"compare", folder / "back-to-back.json", folder / "in-program.json"});
+  EXPECT_EQ(mixed.exit_code, 2);
+  EXPECT_THAT(mixed.err, HasSubstr("measure both with --back-to-back"));
+}
+
+/// The vendor's time for a large product, from a `bench` that has `setting` in its environment.
+double vendor_ns(const std::string& setting, const std::string& type) {
+  const test::Output output = test::run_program(
+      {"env", setting, executable_path().parent_path() / "warpsmith", "bench", "--provider", "vendor",
+       "--dtype", type, "--size", "2048", "--iterations", "5", "--format", "json"});
+  EXPECT_EQ(output.exit_code, 0) << output.err;
+  return json::parse(output.out)["results"].at(0).at("median_ns");
+}
+
+TEST(GpuBenchCommand, TheEnvironmentDoesNotChangeTheVendorsPrecision) {
+  if (!contains(run_warpsmith({"devices"}).out, "cuda:0"))
+    return test::skip_unless_required("WARPSMITH_REQUIRE_GPU", "there is no CUDA device");
+  EXPECT_NEAR(vendor_ns("NVIDIA_TF32_OVERRIDE=0", "tf32") / vendor_ns("UNRELATED=0", "tf32"), 1, 0.2);
+  EXPECT_NEAR(vendor_ns("NVIDIA_TF32_OVERRIDE=1", "f32") / vendor_ns("UNRELATED=0", "f32"), 1, 0.2);
+}
+
+TEST(BenchCommand, AVariableThatChangesPrecisionReachesNoLibrary) {
+  // oneDNN prints the mode of each product that is not strict.
+  const test::Output output =
+      test::run_program({"env", "ONEDNN_DEFAULT_FPMATH_MODE=BF16", "ONEDNN_VERBOSE=1",
+                         executable_path().parent_path() / "warpsmith", "bench", "--device", "cpu", "--dtype",
+                         "f32", "--size", "64", "--iterations", "2", "--provider", "vendor"});
+  EXPECT_EQ(output.exit_code, 0) << output.err;
+  EXPECT_THAT(output.err, HasSubstr("ONEDNN_DEFAULT_FPMATH_MODE is ignored"));
+  EXPECT_THAT(output.out + output.err, testing::Not(HasSubstr("fpmath:bf16")));
 }
 
 TEST(BenchCommand, ATimeoutIsAFinding) {

@@ -42,7 +42,14 @@ TEST(TuneCommand, BenchUsesTheWinnerUntilItIsStale) {
   EXPECT_EQ(results[1]["config"], winner["untuned_config"]);
   EXPECT_EQ(results[1]["tuning"], "untuned");
 
-  Database::open_for_writing(database).execute("UPDATE winners SET kernel_version = 'older'");
+  std::vector<std::string> chain = bench;
+  chain.emplace_back("--back-to-back");
+  EXPECT_THAT(run_on_gemm(chain).err, HasSubstr("it won by in-program times"));
+
+  Database::open_for_writing(database).execute("UPDATE winners SET compiler = 'another'");
+  EXPECT_THAT(run_on_gemm(bench).err, HasSubstr("it won when built by another"));
+
+  Database::open_for_writing(database).execute("UPDATE winners SET compiler = '', kernel_version = 'older'");
   const test::Output stale = run_on_gemm(bench);
   EXPECT_EQ(json::parse(stale.out)["results"][0]["tuning"], "stale");
   EXPECT_THAT(stale.err, HasSubstr("run 'warpsmith tune' again"));

@@ -26,7 +26,7 @@ TEST(TunedPlan, TakesTheNewestWinnerWhoseKernelIsUnchanged) {
   const TunedPlan choice =
       plan_after_storing({{"tiled_64x64x8", version}, {"tiled_64x64x32", "another build's"}});
   EXPECT_EQ(choice.plan.config, "tiled_64x64x8");
-  EXPECT_TRUE(choice.tuned);
+  EXPECT_STREQ(choice.state(), "tuned");
   EXPECT_EQ(choice.note, "");
 }
 
@@ -34,10 +34,41 @@ TEST(TunedPlan, IgnoresAStaleWinnerWithANote) {
   for (const char* config : {"tiled_64x64x8", "retired_family"}) {
     const TunedPlan choice = plan_after_storing({{config, "old"}});
     EXPECT_EQ(choice.plan.config, plan_problem(problem, gpu).config);
-    EXPECT_FALSE(choice.tuned);
+    EXPECT_STREQ(choice.state(), "stale");
     EXPECT_THAT(choice.note, HasSubstr(config));
   }
   EXPECT_EQ(plan_after_storing({}).note, "");
+}
+
+TEST(TunedPlan, AWinCountsOnlyUnderItsMethodAndItsCompiler) {
+  const Path path = test::scratch_folder() / "tuning.sqlite";
+  const auto store = [&](const std::string& config, TimingMethod method, const std::string& compiler) {
+    TuningWriter(path).store(gpu, {.problem = to_line(problem),
+                                   .config = config,
+                                   .kernel_version = kernel_version(plan_problem(problem, gpu, config)),
+                                   .timing_method = name(method),
+                                   .compiler = compiler});
+  };
+  const auto choice = [&](TimingMethod method, const std::string& compiler) {
+    const TuningTable table(path, gpu, {method, compiler});
+    const TunedPlan best = plan_tuned(problem, gpu, table);
+    return best.winner != nullptr ? best.plan.config : best.note;
+  };
+  using enum TimingMethod;
+  store("tiled_64x64x8", back_to_back, "NVRTC 13.0");
+  EXPECT_THAT(choice(in_program, "NVRTC 13.0"),
+              HasSubstr("it won by back-to-back times, not in-program ones"));
+  EXPECT_THAT(choice(back_to_back, "NVRTC 12.4"), HasSubstr("built by NVRTC 13.0, not NVRTC 12.4"));
+  store("tiled_64x64x16", in_program, "NVRTC 13.0");
+  store("tiled_64x64x32", in_program, "NVRTC 12.4");
+  EXPECT_EQ(choice(back_to_back, "NVRTC 13.0"), "tiled_64x64x8");
+  EXPECT_EQ(choice(in_program, "NVRTC 13.0"), "tiled_64x64x16");
+  EXPECT_EQ(choice(in_program, "NVRTC 12.4"), "tiled_64x64x32");
+}
+
+TEST(ChainedConfig, MarksOnlyWhatCanBeLaunchedEitherWay) {
+  EXPECT_EQ(chained_config("wgmma_64x64_solo_s8_c1x1_p2_any"), "wgmma_64x64_solo_s8_c1x1_p2_chain_any");
+  EXPECT_EQ(chained_config("tiled_64x64x8"), "tiled_64x64x8");
 }
 
 TEST(Shortlist, LeavesOutLastResorts) {

@@ -43,7 +43,7 @@ class Timer : public test::DeviceTest {
 };
 
 TEST_P(Timer, ReadsAKnownTimeWithinAMicrosecond) {
-  const BatchMaker maker(device(), {BufferSet{}}, false);
+  const BatchMaker maker(device(), {BufferSet{}}, false, TimingMethod::in_program);
   for (const std::int64_t duration_ns : {10'000, 100'000}) {
     Spin spin(device(), duration_ns);
     const Batch batch = maker.make(spin);
@@ -59,7 +59,7 @@ TEST_P(Timer, AnIsolatedLaunchLeavesOutItsReset) {
   Spin spin(device(), 10'000);
   Spin slow_reset(device(), 200'000);
   for (const bool flush : {false, true}) {
-    const BatchMaker maker(device(), {BufferSet{}}, flush);
+    const BatchMaker maker(device(), {BufferSet{}}, flush, TimingMethod::back_to_back);
     const Batch batch = maker.make_isolated(spin, [&] { slow_reset.enqueue({}); });
     const std::vector<double> samples = sample_interleaved({&batch}, {}, unwatched).front();
     const double read_ns = device().info().is_cpu ? quantile(samples, 0) : median(samples);
@@ -70,7 +70,7 @@ TEST_P(Timer, AnIsolatedLaunchLeavesOutItsReset) {
 }
 
 TEST_P(Timer, PicksTheFastestCandidate) {
-  const BatchMaker maker(device(), {BufferSet{}}, false);
+  const BatchMaker maker(device(), {BufferSet{}}, false, TimingMethod::in_program);
   std::vector<Candidate> candidates;
   for (const int duration_ns : {90'000, 55'000, 50'000, 200'000})
     candidates.push_back({"", std::make_shared<Spin>(device(), duration_ns)});
@@ -96,7 +96,8 @@ TEST_P(CpuTimer, ABatchPassesOverEverySetInOrder) {
     std::vector<std::size_t> sets;
     void enqueue(const BufferSet& buffers) override { sets.push_back(buffers.size()); }
   } log;
-  const BatchMaker maker(device(), {BufferSet(0), BufferSet(1), BufferSet(2)}, true);
+  const BatchMaker maker(device(), {BufferSet(0), BufferSet(1), BufferSet(2)}, true,
+                         TimingMethod::in_program);
   const Batch batch = maker.make(log);
   log.sets.clear();
   batch.sample_ns();
@@ -114,13 +115,15 @@ TEST_P(CpuTimer, ASlowStartDoesNotShortenABatch) {
   int launches = 0;
   drowsy.launch = [&] { (++launches <= 5 ? waking : spin).enqueue({}); };
   // By the probes it would be 4 launches. On a quiet machine it is 35.
-  EXPECT_GE(BatchMaker(device(), {BufferSet{}}, false).make(drowsy, 3.5e6).launches(), 10);
+  EXPECT_GE(
+      BatchMaker(device(), {BufferSet{}}, false, TimingMethod::in_program).make(drowsy, 3.5e6).launches(),
+      10);
 }
 
 TEST_P(CpuTimer, EachContenderGoesFirstEquallyOften) {
   std::string order;
   Spin spin(device(), 1000);
-  const BatchMaker maker(device(), {BufferSet{}}, false);
+  const BatchMaker maker(device(), {BufferSet{}}, false, TimingMethod::in_program);
   Batch first = maker.make(spin, 1e4);
   Batch second = maker.make(spin, 1e4);
   first.before_each_sample([&] { order += 'a'; });

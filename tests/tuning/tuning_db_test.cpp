@@ -51,20 +51,35 @@ int status_of(pid_t child) {
 TEST(TuningDb, KeepsEveryFieldAsText) {
   const Path path = new_path();
   const std::string problem = "gemm'); DROP TABLE winners; --";
-  TuningWriter(path).store(
-      gpu, {problem, "a \"config\"", "v1", 12.5, "cold", "build", "today", {"library", 25, 2, true}});
+  TuningWriter(path).store(gpu, {problem,
+                                 "a \"config\"",
+                                 "v1",
+                                 12.5,
+                                 "cold",
+                                 "build",
+                                 "today",
+                                 {"library", 25, 2, false},
+                                 {"library", 50, 4, true},
+                                 "theirs",
+                                 "method",
+                                 "compiler"});
+  using testing::FieldsAre;
   EXPECT_THAT(stored(path, problem),
-              ElementsAre(testing::FieldsAre(problem, "a \"config\"", "v1", 12.5, "cold", "build", "today",
-                                             testing::FieldsAre("library", 25, 2, true))));
+              ElementsAre(FieldsAre(problem, "a \"config\"", "v1", 12.5, "cold", "build", "today",
+                                    FieldsAre("library", 25, 2, false), FieldsAre("library", 50, 4, true),
+                                    "theirs", "method", "compiler")));
 }
 
 TEST(TuningDb, ListsTheProblemsThatBeatTheVendor) {
   const Path path = new_path();
   TuningWriter writer(path);
-  writer.store(gpu, {.problem = "won", .vendor = {"library", 2, 2, true}});
-  writer.store(gpu, {.problem = "lost", .vendor = {"library", 2, 0.5, false}});
+  writer.store(gpu, {.problem = "won", .heuristic = {"library", 2, 2, true}});
+  writer.store(gpu, {.problem = "lost", .heuristic = {"library", 2, 0.5, false}});
   writer.store(gpu, {.problem = "alone"});
-  EXPECT_THAT(TuningTable(path, gpu).won_problems(), ElementsAre("won"));
+  writer.store(gpu,
+               {.problem = "chain", .heuristic = {"library", 2, 2, true}, .timing_method = "back-to-back"});
+  writer.store(gpu, {.problem = "elsewhere", .heuristic = {"library", 2, 2, true}, .compiler = "old"});
+  EXPECT_THAT(TuningTable(path, gpu, {.compiler = "new"}).won_problems(), ElementsAre("won"));
 }
 
 TEST(TuningDb, IsKeyedOnDeviceProblemAndKernelVersion) {

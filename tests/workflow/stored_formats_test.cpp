@@ -40,6 +40,7 @@ TEST(StoredFormats, Results1) {
     const Results results = read_results(stored(name));
     EXPECT_EQ(results.run.started_at, "2026-12-29T16:24:43Z");
     EXPECT_EQ(results.run.versions.at("onednn"), "2.6.3");
+    EXPECT_EQ(results.run.timing_method, "back-to-back");
     ASSERT_EQ(results.results.size(), 4U);
     const Result& first = results.results.front();
     EXPECT_EQ(std::tie(first.problem, first.provider, first.config),
@@ -56,13 +57,33 @@ TEST(StoredFormats, Results1) {
 TEST(StoredFormats, Tuning1) {
   const Path file = stored("tuning-1.sqlite");
   const DeviceInfo device{.name = "pthread-haswell-AMD EPYC", .arch = "cpu", .compute_units = 2};
-  // It can also be added to.
+  const auto fields = [&] {
+    const TuningEntry entry = read_winners(file).at(0).entry;
+    EXPECT_EQ(std::tie(entry.timing_method, entry.compiler), std::tuple("back-to-back", ""));
+    return std::tuple(entry.median_ns, entry.cache_mode, entry.build, entry.tuned_at, entry.vendor.library,
+                      entry.vendor.median_ns, entry.vendor.speedup, entry.vendor.won,
+                      entry.heuristic.speedup);
+  };
+  const auto before = fields();
+  EXPECT_GT(std::get<0>(before), 0);
+  // Adding to it migrates it.
   TuningWriter(file).store(device, {.problem = "another", .config = "any"});
+  EXPECT_EQ(fields(), before);
   const TuningTable table(file, device);
   ASSERT_EQ(table.entries(gemm).size(), 1U);
   EXPECT_EQ(table.entries(gemm).front().config, "cpu_6x16_b32x48x32");
   EXPECT_EQ(table.entries(gemm).front().kernel_version, "e7b1ce708992753d68020aef91cd27e2");
   EXPECT_EQ(table.entries("another").size(), 1U);
+}
+
+TEST(StoredFormats, Tuning2) {
+  const std::vector<Winner> winners = read_winners(stored("tuning-2.sqlite"));
+  ASSERT_EQ(winners.size(), 2U);
+  EXPECT_EQ(std::tie(winners[0].entry.problem, winners[0].entry.timing_method),
+            std::tuple(gemm, "in-program"));
+  EXPECT_EQ(winners[1].entry.timing_method, "back-to-back");
+  EXPECT_THAT(winners[1].entry.compiler, testing::StartsWith("driver "));
+  EXPECT_EQ(winners[0].entry.heuristic.library, "onednn");
 }
 
 TEST(StoredFormats, Reproducer1And2) {
