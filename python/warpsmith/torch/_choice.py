@@ -1,16 +1,14 @@
 """Decides between our kernel and PyTorch's, once for each problem, and tells what it decided."""
 
-import contextlib
 import dataclasses
-import os
+import functools
 import warnings
-from collections.abc import Iterator
-from pathlib import Path
+from typing import NamedTuple
 
 import torch
 
 from .. import _core
-from .._errors import InputError, MissingError
+from .._errors import Error, MissingError
 from . import _gpu
 from ._lines import size_keys
 
@@ -28,85 +26,127 @@ class Choice:
     """Our kernel, if it ran."""
 
 
+class Finding(NamedTuple):
+    saving_ns: float  # On the GPU, in each call. It is 0 wherever our kernel must not be used.
+    reason: str
+
+
 @dataclasses.dataclass(frozen=True, slots=True)
 class Decision:
     choice: Choice
     kernel: _core.Operation | None = None
-    is_final: bool = True
 
 
-def _pytorch(line: str, reason: str, *, is_final: bool = True) -> Decision:
-    return Decision(Choice(line, "pytorch", reason), None, is_final)
+def _pytorch(line: str, reason: str) -> Decision:
+    return Decision(Choice(line, "pytorch", reason))
 
 
 class Chooser:
-    """For one device."""
+    """For one device. `biased_bytes` is the size of an output to which PyTorch adds a bias for free."""
 
     def __init__(self, device: torch.device, tuning_db: str, min_saving_ns: float) -> None:
+        self._device = device
         self._min_saving_ns = min_saving_ns
         self._absence = f"the tensors are on the {device.type}"
         self._decisions: dict[tuple[str, int], Decision] = {}
-        self._gpu = None
+        self.weigh = functools.lru_cache(None)(self._weigh)
+        self.gpu = None
         try:
-            self._gpu = _gpu.open_gpu(device, tuning_db)
+            self.gpu = _gpu.open_gpu(device, tuning_db)
         except MissingError as error:
             self._absence = str(error)
             warnings.warn(f"warpsmith.torch leaves {device} to PyTorch: {error}", stacklevel=2)
-        lines = self._gpu.launcher.won_problems() if self._gpu else []
-        if self._gpu and not lines:
+        self.won_lines = self.gpu.launcher.won_problems() if self.gpu else []
+        self._must_warn = bool(self.gpu and not self.won_lines)
+        self._lines_by_sizes: dict[tuple[int, ...], list[str]] = {}
+        for line in self.won_lines:
+            for key in set(size_keys(line)):
+                self._lines_by_sizes.setdefault(key, []).append(line)
+
+    def wins(self, sizes: tuple[int, ...]) -> list[str]:
+        """The problems that have `sizes` among their `size_keys`, and on which our kernel saves time."""
+        return [line for line in self._lines_by_sizes.get(sizes, ()) if self.weigh(line).saving_ns]
+
+    def why_unused(self, line: str) -> str:
+        """For one of `won_lines` that is among the `wins` of no changed layer."""
+        saving_ns, reason = self.weigh(line)
+        return "no changed layer has its sizes and type" if saving_ns else reason
+
+    def warn_once_if_untuned(self) -> None:
+        if self._must_warn:
+            self._must_warn = False
             warnings.warn(
-                f"the tuning database has no kernel that beat the vendor's on {device}, so warpsmith.torch "
-                "leaves everything to PyTorch; run 'warpsmith tune' on the model's problems",
+                f"the tuning database has no kernel that beat the vendor's on {self._device}, so "
+                "warpsmith.torch leaves everything to PyTorch; run 'warpsmith tune' on the model's problems",
                 stacklevel=2,
             )
-        self.won_sizes = frozenset(key for line in lines for key in size_keys(line))
 
     def decide(self, line: str, biased_bytes: int = 0) -> Decision:
-        """`biased_bytes` is the size of an output to which PyTorch's kernel would add a bias for free."""
+        """Loads our kernel, if it saves time."""
         decision = self._decisions.get((line, biased_bytes))
-        if decision is None:
-            decision = self._weigh(line, biased_bytes)
-            if decision.is_final:
-                decision = self._decisions.setdefault((line, biased_bytes), decision)
-        return decision
+        if decision is not None:
+            return decision
+        saving_ns, reason = self.weigh(line, biased_bytes)
+        if not saving_ns:
+            decision = _pytorch(line, reason)
+        elif (line, 0) in self._decisions:
+            decision = self._decisions[line, 0]
+        elif self.gpu and self.gpu.is_capturing():
+            return _pytorch(line, "its first call is inside a graph's capture, where no kernel is loaded")
+        else:
+            decision = self._load(line, reason)
+        return self._decisions.setdefault((line, biased_bytes), decision)
+
+    def decline(self, line: str, biased_bytes: int = 0) -> None:
+        """Notes a problem of an eager call whose kernels save less than our path costs the host."""
+        saving_ns, reason = self.weigh(line, biased_bytes)
+        if saving_ns:
+            reason += f", but outside a CUDA graph {saving_ns / 1000:.1f} µs do not pay for the host's time"
+        note(Choice(line, "pytorch", reason))
 
     def run(self, decision: Decision, a: torch.Tensor, b: torch.Tensor, d: torch.Tensor) -> bool:
         """False, with nothing done, if the decision's kernel cannot take these addresses."""
         kernel, choice = decision.kernel, decision.choice
-        assert self._gpu is not None and kernel is not None
+        assert self.gpu is not None and kernel is not None
         is_aligned = (a.data_ptr() | b.data_ptr() | d.data_ptr()) % kernel.alignment_bytes == 0
         if is_aligned:
-            self._gpu.launch(kernel, a, b, d)
+            self.gpu.launch(kernel, a, b, d)
         else:
             reason = f"{kernel.config} needs operands on multiples of {kernel.alignment_bytes} bytes"
             choice = Choice(choice.problem, "pytorch", reason)
-        note(choice)
+        if logs:
+            note(choice)
         return bool(is_aligned)
 
-    def _weigh(self, line: str, biased_bytes: int) -> Decision:
-        if self._gpu is None:
-            return _pytorch(line, self._absence)
-        tuned = self._gpu.launcher.tuning(line)
+    def _weigh(self, line: str, biased_bytes: int = 0) -> Finding:
+        if self.gpu is None:
+            return Finding(0, self._absence)
+        tuned = self.gpu.launcher.tuning(line)
         if not tuned.config:
-            return _pytorch(line, tuned.note or "it has not been tuned")
+            return Finding(0, tuned.note or "it has not been tuned")
         if not tuned.vendor:
-            return _pytorch(line, "tuning did not time the vendor's library")
+            return Finding(0, "tuning did not time the vendor's library")
         finding = f"tuning found ours {tuned.speedup_over_vendor:.2f}x as fast as {tuned.vendor}"
         if not tuned.beats_vendor:
-            return _pytorch(line, f"{finding}, which is no clear win")
+            return Finding(0, f"{finding}, which is no clear win")
         saving_ns = tuned.vendor_ns * (1 - 1 / tuned.speedup_over_vendor)
         if biased_bytes:
-            saving_ns -= self._gpu.bias_pass_ns(biased_bytes)
+            saving_ns -= self.gpu.bias_pass_ns(biased_bytes)
             if saving_ns <= 0:
-                return _pytorch(line, f"{finding}, but adding the bias separately would cost more")
+                return Finding(0, f"{finding}, but adding the bias separately would cost more")
         if saving_ns < self._min_saving_ns:
-            return _pytorch(line, f"{finding}, which saves less than min_saving_ns")
-        if self._gpu.is_capturing():
-            reason = "its first call is inside a graph's capture, where no kernel is loaded"
-            return _pytorch(line, reason, is_final=False)
-        kernel = self._gpu.launcher.prepare(line)
+            return Finding(0, f"{finding}, which saves less than min_saving_ns")
+        return Finding(saving_ns, finding)
+
+    def _load(self, line: str, reason: str) -> Decision:
+        assert self.gpu is not None
+        try:
+            kernel = self.gpu.launcher.prepare(line)
+        except Error as error:
+            warnings.warn(f"warpsmith.torch leaves '{line}' to PyTorch: {error}", stacklevel=2)
+            return _pytorch(line, f"our kernel could not be loaded: {error}")
         _loaded.append(kernel)
-        return Decision(Choice(line, "warpsmith", finding, kernel.config), kernel)
+        return Decision(Choice(line, "warpsmith", reason, kernel.config), kernel)
 
 
 class Choosers(dict[torch.device, Chooser]):
@@ -126,28 +166,3 @@ def note(choice: Choice) -> None:
     if logs:
         for log in list(logs.values()):
             log.append(choice)
-
-
-def configure(tuning_db: str | os.PathLike[str] | None = None, *, min_saving_ns: float = 0) -> None:
-    """Forget every choice, and read the tuning database anew at the next call.
-
-    `tuning_db` is another database than the one that `warpsmith tune` fills by default. A winner that saves
-    less than `min_saving_ns` a call is not used, which suits an eager model that waits for its host.
-    Graphs and compiled models that exist already must be made again.
-    """
-    if tuning_db is not None and not Path(tuning_db).is_file():
-        raise InputError(f"there is no tuning database {os.fspath(tuning_db)}")
-    choosers.tuning_db = "" if tuning_db is None else str(Path(tuning_db).absolute())
-    choosers.min_saving_ns = float(min_saving_ns)
-    choosers.clear()
-
-
-@contextlib.contextmanager
-def record() -> Iterator[list[Choice]]:
-    """Give a list that gets a `Choice` for each product and convolution run in the block, gradients included."""
-    log: list[Choice] = []
-    logs[id(log)] = log
-    try:
-        yield log
-    finally:
-        del logs[id(log)]

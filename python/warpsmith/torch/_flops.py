@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.utils.flop_counter import register_flop_formula
+from torch.utils.flop_counter import flop_registry, shape_wrapper
 
 Shape = Sequence[int]
 
@@ -27,7 +27,11 @@ def _conv2d_backward(dy: Shape, x: Shape, w: Shape, wanted: list[bool], *_: Any,
 
 
 def register_formulas() -> None:
-    """The operators must be defined by now."""
-    register_flop_formula(torch.ops.warpsmith.matmul)(_matmul)
-    register_flop_formula(torch.ops.warpsmith.conv2d)(_conv2d)
-    register_flop_formula(torch.ops.warpsmith.conv2d_backward)(_conv2d_backward)
+    """The operators must be defined by now. PyTorch 2.4's `register_flop_formula` would misfile them."""
+    operators = torch.ops.warpsmith
+    formulas = {
+        operators.matmul: _matmul,
+        operators.conv2d: _conv2d,
+        operators.conv2d_backward: _conv2d_backward,
+    }
+    flop_registry.update({operator: shape_wrapper(formula) for operator, formula in formulas.items()})

@@ -1,134 +1,85 @@
-"""`matmul`, `linear` and `conv2d`: they reduce a call to one operator's, in the steps that PyTorch takes.
+"""`matmul`, `linear` and `conv2d`. An eager call follows its plan, and a compiled one becomes an operator."""
 
-A call whose sizes no tuned kernel has won goes straight to PyTorch, without the cost of a custom operator.
-"""
-
-from collections.abc import Callable, Sequence
+import hashlib
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
 from torch.nn import functional
 
-from . import _operators
-from ._choice import choosers, logs
-from ._lines import Geometry
+from . import _lines, _lowering, _operators, _plans, _savings
+from ._choice import choosers
+from ._eager import PLAIN_TYPES
+from ._lowering import Pair
+from ._plans import CONV2D, LINEAR, MATMUL
 
-Pair = int | Sequence[int]
-
-# Autograd does not take the result for a view, so an in-place operation on it costs no copy of its gradient.
-_reshaped = torch.ops.aten._unsafe_view.default
+Question = TypeVar("Question", bound=Callable[..., Any])
 
 
-def constant_when_compiled(question: Callable[..., bool]) -> Callable[..., bool]:
+def constant_when_compiled(question: Question) -> Question:
     """What `torch.compiler.assume_constant_result` does, without importing the compiler, which is slow."""
     vars(question)["_dynamo_marked_constant"] = True
     return question
 
 
 @constant_when_compiled
-def _is_transformed() -> bool:
-    return bool(torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0)
+def _tuning_digest(device: torch.device) -> str:
+    """Of all that a compiled call's choice rests on besides its tensors. Empty if PyTorch keeps every call."""
+    if device.type not in ("cuda", "cpu") or _plans.is_transformed():
+        return ""
+    chooser = choosers[device]
+    chooser.warn_once_if_untuned()
+    savings = [(line, chooser.weigh(line).saving_ns) for line in chooser.won_lines]
+    grounds = savings, _savings.COMPILED, _lines.is_tf32_forbidden()
+    return hashlib.sha256(repr(grounds).encode()).hexdigest()[:16] if savings else ""
 
 
-def _may_win(tensor: Tensor, sizes: Sequence[int] | None, *, in_any_order: bool = True) -> bool:
-    """`sizes` is one of `size_keys`; None stands for any. A compiled call decides when it runs."""
-    if torch.compiler.is_compiling() or logs:
-        return True
-    tuned = choosers[tensor.device].won_sizes
-    return bool(tuned) if sizes is None else tuple(sorted(sizes) if in_any_order else sizes) in tuned
-
-
-def _are_plain(first: Tensor, *others: Tensor | None) -> bool:
-    """Subclasses, sparse and nested tensors, `torch.func` and forward-mode derivatives are left to PyTorch."""
-    if not (first.is_cuda or first.is_cpu) or not first.is_floating_point():
-        return False
-    for tensor in (first, *others):
+def _are_plain(*tensors: Tensor | None) -> bool:
+    """As much of `_eager.is_memory` as a compiler can know."""
+    for tensor in tensors:
         if tensor is not None and (
-            type(tensor) not in (Tensor, torch.nn.Parameter)
+            type(tensor) not in PLAIN_TYPES
             or tensor.layout != torch.strided
             or tensor.is_nested
+            or not tensor.is_floating_point()
         ):
             return False
-    return not _is_transformed()
+    return True
 
 
-def _cast(tensor: Tensor) -> Tensor:
-    """As autocast does for the operators that it runs in lower precision."""
-    kind = "cuda" if tensor.is_cuda else "cpu"
-    if tensor.dtype in (torch.float32, torch.float16, torch.bfloat16) and torch.is_autocast_enabled(kind):
-        return tensor.to(torch.get_autocast_dtype(kind))
-    return tensor
+def _compiled_product(lower: Callable[..., Any], input: Tensor, *others: Tensor | None) -> Tensor | None:
+    tuning = _are_plain(input, *others) and _tuning_digest(input.device)
+    lowered = lower(input, *others) if tuning else None
+    return None if lowered is None else lowered[1](_operators.matmul_if_faster(tuning, *lowered[0]))
 
 
-def _product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
-    if _may_win(a, (a.shape[-2], a.shape[-1], b.shape[-1])):
-        return _operators.matmul(a, b, bias)
-    return _operators.stock_matmul(a, b, bias)
-
-
-def _folds(batch: Tensor) -> bool:
-    """Whether all axes but the last can be viewed as one."""
-    return all(batch.stride(i) == batch.stride(i + 1) * batch.shape[i + 1] for i in range(batch.dim() - 2))
-
-
-def _folded_product(batch: Tensor, matrix: Tensor, bias: Tensor | None = None) -> Tensor:
-    if batch.dim() == 2:
-        return _product(batch, matrix, bias)
-    product, shape = _product(batch.flatten(0, -2), matrix, bias), (*batch.shape[:-1], matrix.shape[1])
-    return _reshaped(product, shape) if bias is None else product.view(shape)
-
-
-def _matmul(a: Tensor, b: Tensor) -> Tensor:
-    if b.dim() == 2 and (b.requires_grad or _folds(a)):
-        return _folded_product(a, b)
-    if a.dim() == 2 and a.requires_grad:
-        return _folded_product(b.mT, a.mT).mT.contiguous()
-    if a.dim() == b.dim() == 3 and a.shape[0] != b.shape[0]:
-        if a.shape[0] == 1 and a.requires_grad:
-            return _matmul(a.squeeze(0), b)
-        if b.shape[0] == 1 and b.requires_grad:
-            return _matmul(a, b.squeeze(0))
-    batch = (
-        a.shape[:-2] if a.shape[:-2] == b.shape[:-2] else torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    )
-    a, b = (each.expand(*batch, *each.shape[-2:]).flatten(0, -3) for each in (a, b))
-    return _reshaped(_product(a, b), (*batch, a.shape[1], b.shape[2]))
+def _compiled_conv2d(input: Tensor, weight: Tensor, bias: Tensor | None, *options: Any) -> Tensor | None:
+    tuning = _are_plain(input, weight, bias) and _tuning_digest(input.device)
+    lowered = _lowering.conv2d(input, weight, bias, *options) if tuning else None
+    if lowered is None:
+        return None
+    (x, w, bias, geometry), finish = lowered
+    return finish(_operators.conv2d_if_faster(tuning, x, w, bias, *geometry))
 
 
 def matmul(input: Tensor, other: Tensor) -> Tensor:
     """As `torch.matmul`."""
-    if not (
-        _may_win(input, None)
-        and _are_plain(input, other)
-        and min(input.dim(), other.dim()) >= 2
-        and input.shape[-1] == other.shape[-2]
-    ):
-        return torch.matmul(input, other)
-    return _matmul(_cast(input), _cast(other))
+    if is_dynamo_compiling():
+        output = _compiled_product(_lowering.matmul, input, other, None)
+    else:
+        output = MATMUL.run(input, other, None)
+    return torch.matmul(input, other) if output is None else output
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """As `torch.nn.functional.linear`."""
-    if not (
-        _may_win(weight, weight.shape)
-        and _are_plain(input, weight, bias)
-        and input.dim() >= weight.dim() == 2
-        and input.shape[-1] == weight.shape[1]
-        and (bias is None or bias.shape == weight.shape[:1])
-    ):
-        return functional.linear(input, weight, bias)
-    input, weight = _cast(input), _cast(weight)
-    if bias is None:
-        return _matmul(input, weight.mT)
-    if input.dim() == 2 or input.is_contiguous():
-        return _folded_product(input, weight.mT, _cast(bias))
-    return _matmul(input, weight.mT).add_(_cast(bias))
-
-
-def _pair(value: Pair) -> tuple[int, ...]:
-    values = tuple(value) if isinstance(value, Sequence) else (value,)
-    return values * 2 if len(values) == 1 else values
+    if is_dynamo_compiling():
+        output = _compiled_product(_lowering.linear, input, weight, bias)
+    else:
+        output = LINEAR.run(input, weight, bias)
+    return functional.linear(input, weight, bias) if output is None else output
 
 
 def conv2d(
@@ -141,38 +92,10 @@ def conv2d(
     groups: int = 1,
 ) -> Tensor:
     """As `torch.nn.functional.conv2d`."""
-    if (
-        _may_win(weight, weight.shape, in_any_order=False)
-        and _are_plain(input, weight, bias)
-        and weight.dim() == 4
-    ):
-        x = input.unsqueeze(0) if input.dim() == 3 else input
-        x, geometry = _explicit(x, weight, _pair(stride), padding, _pair(dilation), groups)
-        if geometry.fits(x.shape, weight.shape) and _may_win(
-            x, (*x.shape, *weight.shape), in_any_order=False
-        ):
-            y = _operators.conv2d(_cast(x), _cast(weight), None if bias is None else _cast(bias), *geometry)
-            return y.squeeze(0) if input.dim() == 3 else y
-    return functional.conv2d(input, weight, bias, stride, padding, dilation, groups)
-
-
-def _explicit(
-    x: Tensor,
-    weight: Tensor,
-    stride: tuple[int, ...],
-    padding: Pair | str,
-    dilation: tuple[int, ...],
-    groups: int,
-) -> tuple[Tensor, Geometry]:
-    """Resolves padding that is given by name. A name that is not valid here gives a geometry that fits nothing."""
-    pads: tuple[int, ...] = ()
-    if not isinstance(padding, str):
-        pads = _pair(padding)
-    elif padding == "valid":
-        pads = (0, 0)
-    elif padding == "same" and stride == (1, 1) and len(dilation) == 2:
-        rows, columns = (dilation[i] * (weight.shape[2 + i] - 1) for i in range(2))
-        pads = (rows // 2, columns // 2)
-        if rows % 2 or columns % 2:
-            x = functional.pad(x, (0, columns % 2, 0, rows % 2))
-    return x, Geometry(stride, pads, dilation, groups)
+    if is_dynamo_compiling():
+        output = _compiled_conv2d(input, weight, bias, stride, padding, dilation, groups)
+    else:
+        output = CONV2D.run(input, weight, bias, (stride, padding, dilation, groups))
+    if output is None:
+        return functional.conv2d(input, weight, bias, stride, padding, dilation, groups)
+    return output

@@ -1,5 +1,7 @@
 """One device's tuning database and kernels, and launches on PyTorch's memory and current stream."""
 
+from collections.abc import Callable
+
 import torch
 
 from .. import _core
@@ -11,6 +13,8 @@ USUAL_BYTES_PER_NS = 1000  # For a PyTorch that does not tell a GPU's memory clo
 class Gpu:
     def __init__(self, device: torch.device, tuning_db: str) -> None:
         self._index = device.index
+        #: Whether the current stream is being captured. Many calls ask, so no Python is wrapped around it.
+        self.is_capturing: Callable[[], bool] = torch._C._cuda_isCurrentStreamCapturing
         self.launcher = _core.Launcher(f"cuda:{device.index}", tuning_db=tuning_db)
         facts = torch.cuda.get_device_properties(device)
         kilohertz, bits = getattr(facts, "memory_clock_rate", 0), getattr(facts, "memory_bus_width", 0)
@@ -20,14 +24,10 @@ class Gpu:
         """An estimate for a kernel that reads and writes the output, at half of the memory's peak rate."""
         return LAUNCH_NS + 2 * output_bytes / (self._bytes_per_ns / 2)
 
-    def is_capturing(self) -> bool:
-        with torch.cuda.device(self._index):
-            return bool(torch.cuda.is_current_stream_capturing())
-
     def launch(self, kernel: _core.Operation, a: torch.Tensor, b: torch.Tensor, d: torch.Tensor) -> None:
         """The workspace is PyTorch's, whose allocator keeps it to this stream, or to the graph being captured."""
         size = kernel.workspace_bytes
-        workspace = torch.empty(size, dtype=torch.uint8, device=d.device) if size else None
+        workspace = d.new_empty(size, dtype=torch.uint8) if size else None
         address = 0 if workspace is None else workspace.data_ptr()
         stream = torch._C._cuda_getCurrentRawStream(self._index)
         kernel.run(a.data_ptr(), b.data_ptr(), 0, d.data_ptr(), address, size, stream)

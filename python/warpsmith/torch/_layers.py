@@ -1,68 +1,195 @@
-"""Makes a model's linear and convolution layers call our operators."""
+"""Makes those of a model's linear and convolution layers that can gain call our operators.
 
-from typing import TypeVar
+Whether a layer can gain depends on its GPU and on the tuning database, either of which may come after `apply`.
+So `apply` adopts every layer, and an adopted layer's class is settled anew whenever one of the two changes.
+"""
+
+import logging
+import weakref
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.compiler import is_dynamo_compiling
+from torch.nn.parameter import UninitializedTensorMixin
 
-from ._choice import choosers
+from ._choice import choosers, logs
+from ._coverage import Coverage
 from ._functional import constant_when_compiled, conv2d, linear
+from ._lines import weight_key
 
 Model = TypeVar("Model", bound=nn.Module)
+
+_logger = logging.getLogger("warpsmith.torch")
+_adopted: weakref.WeakSet[nn.Module] = weakref.WeakSet()
+#: Each model that `apply` was given, with those of its layers that were not on a GPU at its last report.
+_models: weakref.WeakKeyDictionary[nn.Module, weakref.WeakSet[nn.Module]] = weakref.WeakKeyDictionary()
 
 
 @constant_when_compiled
 def _has_win(device: torch.device, *shape: int) -> bool:
-    return (tuple(sorted(shape)) if len(shape) == 2 else shape) in choosers[device].won_sizes
+    return bool(choosers[device].wins(weight_key(shape)))
 
 
-def _is_left_to_compiler(weight: Tensor) -> bool:
-    """A custom operator is opaque to `torch.compile`, so a layer that cannot gain stays its own."""
-    return torch.compiler.is_compiling() and not _has_win(weight.device, *weight.shape)
+class _Layer(nn.Module):
+    def _apply(self, *arguments: Any, **options: Any) -> Any:
+        """`to`, `cuda` and the like call this on every module."""
+        moved = super()._apply(*arguments, **options)
+        if self in _adopted:
+            _settle_moved(self)
+        return moved
+
+    def _weight_and_bias(self) -> tuple[Tensor, Tensor | None]:
+        """Reads each once, since a parametrisation runs on each read.
+
+        `Module.__getattr__` is slow. Going around it pays for the lookup of a call that gains nothing.
+        """
+        parameters = self._parameters
+        if is_dynamo_compiling() or "weight" not in parameters or "bias" not in parameters:
+            return self.weight, self.bias
+        return parameters["weight"], parameters["bias"]
 
 
-class Linear(nn.Linear):
+class Linear(_Layer, nn.Linear):
     """`torch.nn.Linear`, through `warpsmith.torch.linear`."""
 
     def forward(self, input: Tensor) -> Tensor:
-        weight = self.weight  # Once, since a parametrisation runs on each read.
-        if _is_left_to_compiler(weight):
-            return nn.functional.linear(input, weight, self.bias)
-        return linear(input, weight, self.bias)
+        weight, bias = self._weight_and_bias()
+        if is_dynamo_compiling() and not _has_win(weight.device, *weight.shape):
+            return nn.functional.linear(input, weight, bias)
+        return linear(input, weight, bias)
 
 
-class Conv2d(nn.Conv2d):
+class Conv2d(_Layer, nn.Conv2d):
     """`torch.nn.Conv2d`, through `warpsmith.torch.conv2d`."""
 
     def forward(self, input: Tensor) -> Tensor:
-        weight = self.weight  # Likewise.
-        if _is_left_to_compiler(weight):
-            return self._conv_forward(input, weight, self.bias)
+        weight, bias = self._weight_and_bias()
+        if is_dynamo_compiling() and not _has_win(weight.device, *weight.shape):
+            return self._conv_forward(input, weight, bias)
         padding = self.padding
         if self.padding_mode != "zeros":
             input = nn.functional.pad(input, self._reversed_padding_repeated_twice, mode=self.padding_mode)
             padding = 0
-        return conv2d(input, weight, self.bias, self.stride, padding, self.dilation, self.groups)
+        return conv2d(input, weight, bias, self.stride, padding, self.dilation, self.groups)
 
 
-def _reclass(model: Model, classes: dict[type, type]) -> Model:
+#: For a layer of either class, the stock one and ours.
+CLASSES = {each: pair for pair in ((nn.Linear, Linear), (nn.Conv2d, Conv2d)) for each in pair}
+
+
+def _weight(module: nn.Module) -> Tensor | None:
+    """Its own matrix or filters. It runs no parametrisation."""
+    weight = module._parameters.get("weight", vars(module).get("weight"))
+    is_whole = (
+        isinstance(weight, Tensor)
+        and not isinstance(weight, UninitializedTensorMixin)
+        and weight.dim() in (2, 4)
+    )
+    return weight if is_whole else None
+
+
+def _device_of(weight: Tensor | None) -> torch.device | None:
+    """None unless it is a GPU."""
+    return weight.device if weight is not None and (weight.is_cuda or choosers[weight.device].gpu) else None
+
+
+def _wins(module: nn.Module) -> list[str] | None:
+    """The won problems that have its weight's shape; None while that weight is on no GPU."""
+    weight = _weight(module)
+    device = _device_of(weight)
+    return None if weight is None or device is None else choosers[device].wins(weight_key(weight.shape))
+
+
+def _settle(layer: nn.Module) -> None:
+    """While `record` is listening, every layer is ours, so that each says why it runs what it runs."""
+    if type(layer) in CLASSES:
+        stock, ours = CLASSES[type(layer)]
+        layer.__class__ = ours if logs or _wins(layer) != [] else stock
+
+
+def _settle_moved(layer: nn.Module) -> None:
+    _settle(layer)
+    if _wins(layer) is not None:
+        for model, waiting in list(_models.items()):
+            if layer in waiting:
+                waiting.remove(layer)
+                if not waiting:
+                    _report(model)
+
+
+def settle_all() -> None:
+    for layer in list(_adopted):
+        _settle(layer)
+
+
+def _report(model: nn.Module) -> None:
+    found = coverage(model)
+    _models[model] = weakref.WeakSet(map(model.get_submodule, found.waiting))
+    _logger.warning("%s", found)  # The lowest level that is shown by default.
+
+
+def report_all() -> None:
+    """But for the models that still wait for a GPU, of which there is nothing new to say."""
+    for model, waiting in list(_models.items()):
+        if not waiting:
+            _report(model)
+
+
+def _modules(model: nn.Module) -> dict[str, nn.Module]:
     if not isinstance(model, nn.Module):
         raise TypeError(f"the model must be a torch.nn.Module, not {type(model).__name__}")
-    for module in model.modules():
-        if type(module) in classes:
-            module.__class__ = classes[type(module)]
-    return model
+    return dict(model.named_modules())
 
 
 def apply(model: Model) -> Model:
-    """Make every `nn.Linear` and `nn.Conv2d` in `model` call our operators, in place, and return it.
+    """Make each `nn.Linear` and `nn.Conv2d` that can gain call our operators, in place, and return `model`.
 
     Only the layers' class changes, so parameters, ties, hooks, optimisers and `state_dict` are as they were.
-    Subclasses of the two are left alone, since they may compute something else.
+    Subclasses of the two are left alone, since they may compute something else. The model's `coverage` is
+    logged to the logger "warpsmith.torch", and again when `configure` or a move to a GPU decides it anew.
     """
-    return _reclass(model, {nn.Linear: Linear, nn.Conv2d: Conv2d})
+    for module in _modules(model).values():
+        if type(module) in CLASSES:
+            _adopted.add(module)
+            _settle(module)
+    _report(model)
+    return model
 
 
 def remove(model: Model) -> Model:
     """Undo `apply`."""
-    return _reclass(model, {Linear: nn.Linear, Conv2d: nn.Conv2d})
+    for module in _modules(model).values():
+        _adopted.discard(module)
+        _models.pop(module, None)
+        if type(module) in CLASSES:
+            module.__class__ = CLASSES[type(module)][0]
+    return model
+
+
+def coverage(model: nn.Module) -> Coverage:
+    """Which layers of `model` call our operators, and which of the problems that tuning won none will use."""
+    modules = _modules(model)
+    weights = {name: weight for name, module in modules.items() if (weight := _weight(module)) is not None}
+    gpus = [choosers[device] for device in dict.fromkeys(map(_device_of, weights.values())) if device]
+    changed: list[str] = []
+    waiting: list[str] = []
+    stock, unsupported = [], {}
+    used: set[str] = set()
+    classes_by_line: dict[str, str] = {}
+    for name, module in modules.items():
+        wins = _wins(module)
+        if isinstance(module, _Layer) and wins != []:
+            (waiting if wins is None and name in weights else changed).append(name)
+            used.update(wins or ())
+        elif type(module) in CLASSES:
+            stock.append(name)
+        elif name in weights and not isinstance(module, (nn.Embedding, nn.EmbeddingBag)):
+            # On any of the GPUs, since a model that is being moved reports before its last modules arrive.
+            for line in (line for gpu in gpus for line in gpu.wins(weight_key(weights[name].shape))):
+                unsupported[name] = classes_by_line[line] = type(module).__name__
+    # A database holds other models' problems too, so those that look like this model's come first.
+    reasons = {line: f"its sizes are those of a {kind}" for line, kind in classes_by_line.items()}
+    reasons |= {line: gpu.why_unused(line) for gpu in gpus for line in gpu.won_lines if line not in reasons}
+    unused = {line: reason for line, reason in reasons.items() if line not in used}
+    return Coverage(changed, stock, waiting, unsupported, unused)

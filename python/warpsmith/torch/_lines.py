@@ -3,6 +3,7 @@
 src/workflow/operator_problems.cpp is the other half of that agreement, and a test holds the two together.
 """
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import torch
 TYPES = {torch.float32: "f32", torch.float16: "f16", torch.bfloat16: "bf16"}
 VERBS = {"f32": "conv", "tf32": "convtf32", "f16": "convfp16", "bf16": "convbfp16"}
 FORWARD, BACKWARD_DATA, BACKWARD_WEIGHTS = 1, 2, 4
+GEMM_FLAGS = {"-t", "-transA", "-transB", "-g", "-m", "-n", "-k", "-lda", "-ldb", "-stride_a", "-stride_b"}
 
 Sizes = Sequence[int]
 
@@ -51,16 +53,27 @@ class Geometry(NamedTuple):
         )
 
 
-def type_name(tensor: torch.Tensor, *, is_convolution: bool) -> str | None:
-    """f32 is "tf32" wherever PyTorch's settings allow that."""
-    name = TYPES.get(tensor.dtype)
-    if name != "f32" or not tensor.is_cuda:
-        return name
+def allows_tf32(*, is_convolution: bool) -> bool:
+    """Whether cuDNN or cuBLAS may compute PyTorch's f32 as tf32.
+
+    PyTorch's settings already reflect TORCH_ALLOW_TF32_CUBLAS_OVERRIDE. NVIDIA's libraries read
+    NVIDIA_TF32_OVERRIDE themselves, and a 0 there overrules all of those settings.
+    """
     backends = torch.backends
     settings = getattr(backends.cudnn, "conv", backends.cudnn) if is_convolution else backends.cuda.matmul
     # From 2.9 on, reading allow_tf32 is an error once fp32_precision has been set.
     precision = getattr(settings, "fp32_precision", None)
-    return "tf32" if (settings.allow_tf32 if precision is None else precision == "tf32") else name
+    return bool(settings.allow_tf32 if precision is None else precision == "tf32") and not is_tf32_forbidden()
+
+
+def is_tf32_forbidden() -> bool:
+    return os.environ.get("NVIDIA_TF32_OVERRIDE", "").strip() == "0"
+
+
+def type_name(tensor: torch.Tensor, *, is_convolution: bool) -> str | None:
+    """f32 is "tf32" wherever the vendor's library would use that."""
+    name = TYPES.get(tensor.dtype)
+    return "tf32" if name == "f32" and tensor.is_cuda and allows_tf32(is_convolution=is_convolution) else name
 
 
 def placement(sizes: Sizes, strides: Sizes) -> Placement | None:
@@ -86,9 +99,8 @@ def gemm_line(type_: str, a: Sizes, b: Sizes, a_place: Placement | None, b_place
     return line
 
 
-def is_channels_last(tensor: torch.Tensor) -> bool:
+def is_channels_last(sizes: Sizes, strides: Sizes) -> bool:
     """Where axes of one element make a tensor fit both layouts, PyTorch takes it as channels-first."""
-    sizes, strides = tensor.shape, tensor.stride()
     inner = strides[1] * sizes[1]
     for axis in (3, 2):
         if strides[axis] < inner:
@@ -97,8 +109,9 @@ def is_channels_last(tensor: torch.Tensor) -> bool:
     return bool(strides[1] > 0 and strides[0] >= inner and inner != strides[1])
 
 
-def layout_of(x: torch.Tensor, w: torch.Tensor) -> torch.memory_format:
-    return torch.channels_last if is_channels_last(x) or is_channels_last(w) else torch.contiguous_format
+def layout_of(x: Sizes, x_strides: Sizes, w: Sizes, w_strides: Sizes) -> torch.memory_format:
+    is_last = is_channels_last(x, x_strides) or is_channels_last(w, w_strides)
+    return torch.channels_last if is_last else torch.contiguous_format
 
 
 def conv_line(
@@ -117,12 +130,24 @@ def size_keys(line: str) -> list[tuple[int, ...]]:
     """Sizes that a canonical line shares with the lines of its gradients, and with its weights.
 
     A GEMM's are its three sizes and each two of them, sorted. A convolution's are the shape of w, and that of
-    x in front of it.
+    x in front of it. A line that no call can have, such as one in i8 or with a beta, has none.
     """
     verb, *words = line.split()
     flags = dict(zip(words[::2], words[1::2], strict=False))
-    if verb == "gemm":
+    if verb == "gemm" and flags["-t"] in VERBS and flags.keys() <= GEMM_FLAGS:
         low, middle, high = sorted(int(flags[name]) for name in ("-m", "-n", "-k"))
         return [(low, middle, high), (low, middle), (low, high), (middle, high)]
+    if verb not in VERBS.values():
+        return []
     n, c, height, width, k, y, x, groups = (int(flags[f"-{name}"]) for name in "ncHWkyxg")
     return [(k, c // groups, y, x), (n, c, height, width, k, c // groups, y, x)]
+
+
+def is_f32(line: str) -> bool:
+    """Whether a canonical line's operands are f32 in memory."""
+    return line.startswith(("gemm -t f32 ", "gemm -t tf32 ", f"{VERBS['f32']} ", f"{VERBS['tf32']} "))
+
+
+def weight_key(shape: Sizes) -> tuple[int, ...]:
+    """The one among `size_keys` that a layer's problems share with its weight."""
+    return tuple(sorted(shape) if len(shape) == 2 else shape)

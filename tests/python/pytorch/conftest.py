@@ -24,7 +24,22 @@ def examples():
     return ROOT / "examples"
 
 
+@pytest.fixture
+def tuned(monkeypatch):
+    """A stock model, the same with our layers, an input, and a device on which all its problems are won."""
+    import stand_ins
+    import torch
+
+    import warpsmith.torch
+
+    stock, x = stand_ins.small_model(), torch.randn(5, 3, 6, 6)
+    gpu = stand_ins.Literal(stand_ins.traced_lines(lambda: stand_ins.results(stock, x)))
+    stand_ins.install(monkeypatch, lambda _: gpu)
+    return stock, warpsmith.torch.apply(stand_ins.small_model()), x, gpu
+
+
 @pytest.fixture(autouse=True)
 def no_earlier_choices():
     if ours := sys.modules.get("warpsmith.torch"):
+        ours._layers._models.clear()  # Those that the garbage collector has not reached yet would be logged.
         ours.configure()

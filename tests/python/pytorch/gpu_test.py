@@ -32,19 +32,25 @@ def assert_agree(actual, expected):
         torch.testing.assert_close(one, other, atol=0.01 * float(other.abs().max()), rtol=0)
 
 
+def claim(monkeypatch, work, **findings):
+    """Makes the problems of `work` count as won. `tune` stores nothing while this process has the GPU."""
+    claims = Literal(traced_lines(work), **findings)
+    gpu = _gpu.Gpu(torch.device("cuda", 0), "")
+    gpu.launcher = SimpleNamespace(
+        won_problems=claims.won_problems, tuning=claims.tuning, prepare=gpu.launcher.prepare
+    )
+    monkeypatch.setattr(_gpu, "open_gpu", lambda device, _: gpu if device.type == "cuda" else None)
+    ours.configure()
+
+
 @pytest.fixture(params=[torch.contiguous_format, torch.channels_last], ids=["NCHW", "NHWC"])
 def x(request, monkeypatch):
-    """An input whose problems count as won. `tune` would store nothing while this process holds the GPU."""
+    """An input whose problems count as won."""
     tensor = (
         torch.randn(8, 16, 16, 16, device="cuda").contiguous(memory_format=request.param).requires_grad_()
     )
     stock = layers()
-    claims = Literal(traced_lines(lambda: step(stock, tensor)))
-    gpu = _gpu.Gpu(tensor.device, "")
-    gpu.launcher = SimpleNamespace(
-        won_problems=claims.won_problems, tuning=claims.tuning, prepare=gpu.launcher.prepare
-    )
-    install(monkeypatch, lambda _: gpu)
+    claim(monkeypatch, lambda: step(stock, tensor))
     return tensor
 
 
@@ -85,6 +91,62 @@ def test_a_graph_replays_our_kernels_on_new_data(x):
     static.detach().copy_(x.detach())
     graph.replay()
     assert_agree(actual, step(layers(), x))
+
+
+def test_a_small_win_is_used_only_in_a_graph(monkeypatch):
+    layer = nn.Linear(256, 192, bias=False, device="cuda", dtype=torch.bfloat16).requires_grad_(False)
+    rows = torch.randn(2, 64, 256, device="cuda", dtype=torch.bfloat16)
+    expected = layer(rows)
+    claim(monkeypatch, lambda: layer(rows).sum().item(), vendor_ns=1000)
+    ours.apply(layer)
+    graph = torch.cuda.CUDAGraph()
+    with ours.record() as choices:
+        layer(rows)
+        with torch.cuda.graph(graph):
+            actual = layer(rows)
+    assert [choice.provider for choice in choices] == ["pytorch", "warpsmith"], choices
+    graph.replay()
+    torch.testing.assert_close(actual, expected, atol=0.02, rtol=0.02)
+
+
+@pytest.mark.parametrize(("mode", "providers"), [("default", set()), ("reduce-overhead", {"warpsmith"})])
+def test_a_small_win_is_compiled_in_only_with_cuda_graphs(monkeypatch, mode, providers):
+    layer = nn.Linear(256, 192, bias=False, device="cuda", dtype=torch.bfloat16).requires_grad_(False)
+    rows = torch.randn(128, 256, device="cuda", dtype=torch.bfloat16)
+    expected = layer(rows)
+    claim(monkeypatch, lambda: layer(rows).sum().item(), vendor_ns=1000)
+    torch.compiler.reset()
+    compiled = torch.compile(ours.apply(layer), mode=mode, fullgraph=True)
+    with ours.record() as choices:
+        for _ in range(3):  # The warm-up, the capture and a replay.
+            torch.testing.assert_close(compiled(rows), expected, atol=0.02, rtol=0.02)
+    assert {choice.provider for choice in choices} == providers, choices
+
+
+def test_a_model_may_reach_the_gpu_after_apply(monkeypatch):
+    model, rows = nn.Sequential(nn.Linear(64, 48), nn.Linear(48, 32)), torch.randn(16, 64, device="cuda")
+    weight = model[0].weight.detach().cuda()
+    claim(monkeypatch, lambda: (rows @ weight.mT).sum().item())
+    assert ours.coverage(ours.apply(model)).waiting == ["0", "1"]
+    assert [type(layer) for layer in model.cuda()] == [ours.Linear, nn.Linear]
+
+
+def test_autocast_converts_a_weight_once_for_several_calls(monkeypatch):
+    def twice(layer):
+        with torch.autocast("cuda", torch.bfloat16):
+            output = layer(rows) + layer(rows)
+        return output.detach(), torch.autograd.grad(output.float().square().sum(), [layer.weight])
+
+    stock, rows = nn.Linear(256, 192, bias=False).cuda(), torch.randn(128, 256, device="cuda").bfloat16()
+    expected = twice(stock)
+    claim(monkeypatch, lambda: twice(stock))
+    ours.apply(stock)
+    with ours.record() as choices, torch.profiler.profile(record_shapes=True) as profiler:
+        actual = twice(stock)
+    assert_agree(actual, expected)
+    assert [choice.provider for choice in choices] == ["warpsmith"] * 4, choices
+    copies = [event for event in profiler.events() if event.name == "aten::_to_copy"]
+    assert sum(event.input_shapes[0] == [192, 256] for event in copies) == 2  # It, and its gradient.
 
 
 @pytest.mark.parametrize(("precision", "type_"), [("highest", "f32"), ("high", "tf32")])

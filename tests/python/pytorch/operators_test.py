@@ -1,28 +1,34 @@
 """Which kernel the operators choose, and how they get on with the rest of PyTorch."""
 
+import collections
 import copy
+import os
 import pickle
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
 
 torch = pytest.importorskip("torch")
 
-from stand_ins import Literal, install, traced_lines
+from stand_ins import Literal, install, results, traced_lines
 from torch import nn
 from torch.nn.utils import parametrize
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 from torch.utils.flop_counter import FlopCounterMode
 
 import warpsmith
 import warpsmith.torch as ours
+from warpsmith.torch import _plans, _savings
 from warpsmith.torch._lines import type_name
 
 LINE = "gemm -t f32 -transA false -transB true -g 1 -m 4 -n 6 -k 8"
 
 
-def choice_for(monkeypatch, gpu, bias=None, x=None):
-    install(monkeypatch, lambda _: gpu)
+def choice_for(monkeypatch, gpu, bias=None, x=None, **settings):
+    install(monkeypatch, lambda _: gpu, **settings)
     x, weight = torch.randn(4, 8) if x is None else x, torch.randn(6, 8)
     with ours.record() as choices:
         assert_close(ours.linear(x, weight, bias), nn.functional.linear(x, weight, bias))
@@ -53,16 +59,18 @@ def test_pytorch_runs_whatever_ours_has_not_won(monkeypatch, gpu, reason):
 
 def test_a_fused_bias_is_given_up_only_for_a_greater_gain(monkeypatch):
     slight = Literal([LINE], vendor_ns=3000)
+    monkeypatch.setattr(_plans.LINEAR, "least_host_time", _savings.HostTime(0, 0))
+    monkeypatch.setattr(_savings, "DENSE_LINEAR", _savings.HostTime(0, 0))
     assert choice_for(monkeypatch, slight).provider == "warpsmith"
     assert "bias" in choice_for(monkeypatch, slight, torch.randn(6)).reason
     assert slight.launches == 1
-    ours.configure()
     assert choice_for(monkeypatch, Literal([LINE], vendor_ns=30_000), torch.randn(6)).provider == "warpsmith"
 
 
 def test_small_savings_can_be_passed_over(monkeypatch):
-    ours.configure(min_saving_ns=20_000)
-    assert "min_saving_ns" in choice_for(monkeypatch, Literal([LINE], vendor_ns=30_000)).reason
+    gpu = Literal([LINE], vendor_ns=300_000)
+    assert "min_saving_ns" in choice_for(monkeypatch, gpu, min_saving_ns=200_000).reason
+    assert choice_for(monkeypatch, gpu, min_saving_ns=100_000).provider == "warpsmith"
 
 
 def test_misaligned_operands_go_to_pytorch(monkeypatch):
@@ -74,8 +82,24 @@ def test_misaligned_operands_go_to_pytorch(monkeypatch):
 
 def test_a_capture_loads_no_kernel_but_uses_loaded_ones(monkeypatch):
     gpu = Literal([LINE])
+    install(monkeypatch, lambda _: gpu)
     for gpu.capturing, provider in ((True, "pytorch"), (False, "warpsmith"), (True, "warpsmith")):
-        assert choice_for(monkeypatch, gpu).provider == provider
+        with ours.record() as choices:
+            ours.linear(torch.randn(4, 8), torch.randn(6, 8))
+        assert [choice.provider for choice in choices] == [provider]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_kernel_that_cannot_be_loaded_is_told_once_and_left_to_pytorch(monkeypatch):
+    def prepare(line):
+        raise warpsmith.Error("the compiler failed")
+
+    gpu = Literal([LINE])
+    gpu.prepare = prepare
+    with pytest.warns(UserWarning, match="the compiler failed") as warned:
+        assert "could not be loaded" in choice_for(monkeypatch, gpu).reason
+    ours.linear(torch.randn(4, 8), torch.randn(6, 8))
+    assert (len(warned), gpu.launches) == (1, 0)
 
 
 def test_a_missing_or_empty_database_is_told(monkeypatch):
@@ -94,29 +118,24 @@ def test_f32_on_a_gpu_is_tf32_where_that_is_allowed(monkeypatch, allowed):
     assert (type_name(on_gpu, is_convolution=True) == "tf32") != allowed
 
 
-def small_model():
-    torch.manual_seed(0)
-    layers = (
-        nn.Conv2d(3, 4, 3, padding=1, padding_mode="reflect"),
-        nn.ReLU(),
-        nn.Conv2d(4, 2, 1, 2),
-        nn.Flatten(),
+@pytest.mark.parametrize(("override", "type_"), [("0", "f32"), ("", "tf32")])
+def test_nvidias_override_forbids_tf32(monkeypatch, override, type_):
+    monkeypatch.setattr(torch.backends.cuda.matmul, "allow_tf32", True)
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
+    monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", override)
+    on_gpu = SimpleNamespace(dtype=torch.float32, is_cuda=True)
+    assert [type_name(on_gpu, is_convolution=each) for each in (False, True)] == [type_] * 2
+
+
+def test_pytorchs_override_allows_tf32_unless_nvidias_forbids_it():
+    program = (
+        "import os; from warpsmith.torch._lines import allows_tf32; print(allows_tf32(is_convolution=False));"
+        "os.environ['NVIDIA_TF32_OVERRIDE'] = '0'; print(allows_tf32(is_convolution=False))"
     )
-    return nn.Sequential(*layers, nn.Linear(18, 7), nn.Tanh(), nn.Linear(7, 7), nn.Linear(7, 7, bias=False))
-
-
-def results(model, x):
-    output = model(x)
-    return output, torch.autograd.grad(output.square().sum(), list(model.parameters()))
-
-
-@pytest.fixture
-def tuned(monkeypatch):
-    """A stock model, the same with our layers, an input, and a device on which all its problems are won."""
-    stock, x = small_model(), torch.randn(5, 3, 6, 6)
-    gpu = Literal(traced_lines(lambda: results(stock, x)))
-    install(monkeypatch, lambda _: gpu)
-    return stock, ours.apply(small_model()), x, gpu
+    settings = os.environ | {"TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "1"}
+    settings.pop("NVIDIA_TF32_OVERRIDE", None)
+    printed = subprocess.check_output([sys.executable, "-B", "-c", program], env=settings, text=True)
+    assert printed.split() == ["True", "False"]
 
 
 def test_apply_changes_nothing_but_the_kernels(tuned):
@@ -170,17 +189,63 @@ def test_the_dispatcher_takes_any_real_tensor_on_the_host():
 def test_one_gradient_can_be_ours_and_the_other_pytorchs(tuned):
     stock, model, x, gpu = tuned
     gpu.lines = [line for line in gpu.lines if "-F 4" in line]
+    ours.configure()
     assert_close(results(model, x), results(stock, x))
     assert gpu.launches == 2
 
 
-def test_untuned_sizes_skip_the_custom_operators(tuned):
-    _, model, x, _ = tuned
+def test_untuned_sizes_go_straight_to_pytorch(tuned):
+    _, model, x, gpu = tuned
     with torch.profiler.profile() as profiler:
         results(model, x[:3])
-    assert {
-        event.name for event in profiler.events() if "warpsmith" in event.name or event.name == "aten::addmm"
-    } == {"aten::addmm"}
+    names = collections.Counter(event.name for event in profiler.events())
+    assert (names["aten::linear"], names["aten::conv2d"], gpu.launches) == (3, 2, 0)
+    assert not [name for name in names if "warpsmith" in name]
+
+
+def test_tensors_that_are_more_than_their_memory_get_pytorchs_results(tuned):
+    stock, model, x, _ = tuned
+    rows = torch.randn(5, 18)
+    assert_close(model[4](torch._neg_view(rows)), stock[4](-rows))
+    nested = torch.nested.nested_tensor([rows, rows[:2]])
+    assert_close(model[4](nested).unbind(), stock[4](nested).unbind())
+    incoming = torch.randn(3, 5, 7)
+    batched = [
+        torch.autograd.grad(each(x), list(each.parameters()), incoming, is_grads_batched=True)
+        for each in (model, stock)
+    ]
+    assert_close(*batched)
+    signs = [torch.autograd.grad(each(x).sgn().sum(), list(each.parameters())) for each in (model, stock)]
+    assert_close(*signs)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
+def test_a_traced_model_does_not_lose_our_launches(tuned):
+    stock, model, x, _ = tuned
+    with torch.no_grad():
+        model(x)
+        assert_close(torch.jit.trace(model, x, check_trace=False)(2 * x), stock(2 * x))
+
+
+@pytest.mark.parametrize("won", ["-transB true", "-transA true"], ids=["forward", "gradient"])
+def test_an_output_may_be_changed_in_place(monkeypatch, won):
+    def step(layer):
+        return torch.autograd.grad(layer(x).relu_().square().sum(), [x, *layer.parameters()])
+
+    torch.manual_seed(0)
+    layer, x = nn.Linear(8, 6), torch.randn(3, 4, 8, requires_grad=True)
+    expected = step(layer)
+    gpu = Literal(line for line in traced_lines(lambda: step(layer)) if won in line)
+    install(monkeypatch, lambda _: gpu)
+    assert_close(step(ours.apply(layer)), expected)
+    assert gpu.launches == 1
+
+
+def test_checkpoints_recompute_on_our_kernels(tuned):
+    stock, model, x, gpu = tuned
+    output = checkpoint(model, x, use_reentrant=False)
+    assert_close(torch.autograd.grad(output.square().sum(), list(model.parameters())), results(stock, x)[1])
+    assert gpu.launches > 14
 
 
 def test_second_derivatives_and_function_transforms(tuned):
@@ -206,6 +271,18 @@ def test_a_compiled_model_is_one_graph_with_our_kernels(tuned, backend, dynamic)
     assert gpu.launches == 14
 
 
+def test_the_functions_compile_too(monkeypatch):
+    def work(matmul):
+        return matmul(a, b).relu() + matmul(a[0], b[0])
+
+    a, b = torch.randn(3, 4, 8), torch.randn(3, 8, 6)
+    gpu = Literal(traced_lines(lambda: work(torch.matmul)))
+    install(monkeypatch, lambda _: gpu)
+    torch.compiler.reset()
+    assert_close(torch.compile(work, backend="aot_eager", fullgraph=True)(ours.matmul), work(torch.matmul))
+    assert gpu.launches == 2
+
+
 def test_the_compiler_keeps_layers_that_cannot_gain(tuned):
     def backend(graph, _):
         calls.extend(str(node.target) for node in graph.graph.nodes if "warpsmith" in str(node.target))
@@ -213,16 +290,18 @@ def test_the_compiler_keeps_layers_that_cannot_gain(tuned):
 
     _, model, x, gpu = tuned
     gpu.lines = [line for line in gpu.lines if "-k 18" in line]
+    ours.configure()
     calls = []
     torch.compiler.reset()
     torch.compile(model, backend=backend, fullgraph=True)(x)
-    assert calls == ["warpsmith.matmul.default"]
+    assert calls == ["warpsmith.matmul_if_faster.default"]
 
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
 def test_the_operators_pass_pytorchs_own_checks(tuned, layout):
     _, model, _, gpu = tuned
     gpu.lines += [line.replace("NCHW", "NHWC") for line in gpu.lines]
+    ours.configure()
     image = torch.randn(5, 4, 6, 6).contiguous(memory_format=layout).requires_grad_()
     torch.library.opcheck(
         torch.ops.warpsmith.conv2d, (image, model[2].weight, model[2].bias, [2, 2], [0, 0], [1, 1], 1)

@@ -6,13 +6,16 @@ import subprocess
 from types import SimpleNamespace
 
 import torch
+from torch import nn
 
+import warpsmith.torch
 from warpsmith import _core
 from warpsmith.torch import _gpu
 
 
-def install(monkeypatch, make):
+def install(monkeypatch, make, **settings):
     monkeypatch.setattr(_gpu, "open_gpu", lambda device, tuning_db: make(tuning_db))
+    warpsmith.torch.configure(**settings)
 
 
 def run_warpsmith(*words):
@@ -63,6 +66,7 @@ class Literal(OnTheHost):
             "config": "literal",
         } | findings
         self.alignment_bytes = 1
+        self.loaded = []
 
     def won_problems(self):
         return self.lines
@@ -71,6 +75,7 @@ class Literal(OnTheHost):
         return SimpleNamespace(**(self.findings if line in self.lines else {"config": "", "note": ""}))
 
     def prepare(self, line):
+        self.loaded.append(line)
         return SimpleNamespace(problem=line, config="literal", alignment_bytes=self.alignment_bytes)
 
     def launch(self, kernel, a, b, d):
@@ -163,3 +168,19 @@ class OpenCl(OnTheHost):
         )
         for each in buffers:
             self.call("clReleaseMemObject", each)
+
+
+def small_model():
+    torch.manual_seed(0)
+    layers = (
+        nn.Conv2d(3, 4, 3, padding=1, padding_mode="reflect"),
+        nn.ReLU(),
+        nn.Conv2d(4, 2, 1, 2),
+        nn.Flatten(),
+    )
+    return nn.Sequential(*layers, nn.Linear(18, 7), nn.Tanh(), nn.Linear(7, 7), nn.Linear(7, 7, bias=False))
+
+
+def results(model, x):
+    output = model(x)
+    return output, torch.autograd.grad(output.square().sum(), list(model.parameters()))
