@@ -33,6 +33,7 @@ SECTIONS = {
         convolution.SECTION,
         convolution.OTHERS,
         models.PYTORCH,
+        models.SMALL_MODELS,
         gemm.SECTION,
         models.SUITE,
         programs.EXTRACTION,

@@ -10,6 +10,8 @@ import pytest
 torch = pytest.importorskip("torch")
 
 import torch_models
+import torch_small_models
+from sections import models
 from stand_ins import Literal, OpenCl, install, run_warpsmith, traced_lines
 from torch import nn
 
@@ -51,7 +53,7 @@ def test_our_cpu_kernels_run_every_problem_of_a_traced_model(monkeypatch):
     stock, expected = layers(), []
     lines = traced_lines(lambda: expected.extend(step(stock, x) for x in inputs))
     won = tune_and_rig(lines)
-    install(monkeypatch, OpenCl)
+    install(monkeypatch, OpenCl, tuning_db="tuning.sqlite")
     model = ours.apply(layers())
     with ours.record() as choices:
         torch.testing.assert_close([step(model, x) for x in inputs], expected, atol=1e-4, rtol=1e-4)
@@ -87,3 +89,25 @@ def test_the_benchmark_finds_all_of_its_problems_tuned(monkeypatch, name):
         gpu, "launch", lambda kernel, a, b, d: (Literal.launch(gpu, kernel, a, b, d), d.mul_(1.1))
     )
     assert torch_models.main([*words, "measure"]) == 1
+
+
+@pytest.mark.parametrize("name", ["mlp", "llama"])
+def test_the_small_models_run_on_the_problems_of_their_trace(monkeypatch, name):
+    if name == "llama":
+        pytest.importorskip("transformers")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    words = ["--models", name, "--toy", "--folder", ".", "--time-scale", "0", "--steps"]
+    assert torch_small_models.main([*words, "trace"]) == 0
+    Path("tuning.sqlite").touch()
+    gpu = Literal(entry["line"] for entry in run_warpsmith("problems", "problems.txt")["entries"])
+    install(monkeypatch, lambda _: gpu)
+    assert torch_small_models.main([*words, "measure"]) == 0
+    report = json.loads(Path("report.json").read_text())
+    assert {choice["provider"] for case in report["cases"] for choice in case["choices"]} == {"warpsmith"}
+    figures = {figure.key for figure in models.SMALL_MODELS.figures if figure.key.startswith(name)}
+    assert figures and figures <= models.small_model_values(report).keys()
+
+    monkeypatch.setattr(
+        gpu, "launch", lambda kernel, a, b, d: (Literal.launch(gpu, kernel, a, b, d), d.add_(0.1))
+    )
+    assert torch_small_models.main([*words, "measure"]) == 1
