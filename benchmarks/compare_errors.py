@@ -1,14 +1,15 @@
 #!/usr/bin/env python3
 """Measures how often `warpsmith compare` raises a false alarm, and how often it catches an 8% slowdown.
 
-It runs one unchanged 20-case benchmark several times, and compares every run with every other. A slowdown
-is planted by scaling one case's samples in the candidate, so that the noise is real and the size exact.
-Seven runs give 42 comparisons for the device time of seven; they share runs, and so are not independent.
+It runs one unchanged 20-case benchmark twice for each comparison, so the comparisons are independent. Both
+commands have their default settings. A slowdown is planted by scaling one case's samples in the candidate, so
+that the noise is real and the size exact; each case has its turn.
 """
 
 import argparse
 import itertools
 import json
+import os
 import subprocess
 import tempfile
 import time
@@ -31,23 +32,21 @@ def problem_sizes(unit: int) -> str:
 def measure(options: argparse.Namespace, path: Path) -> Document:
     """A run that is already in the folder is not repeated."""
     if not path.exists():
-        with tempfile.TemporaryDirectory() as scratch:
-            command = [options.warpsmith, "bench", "--no-tuning", "--size", problem_sizes(options.unit)]
-            command += ["--provider", options.provider, "--rounds", str(options.rounds)]
-            command += ["--sample-time", str(options.sample_time), "--store", f"{scratch}/run.sqlite"]
-            subprocess.run([*command, "-o", str(path), *options.bench_options], check=True)
+        with tempfile.TemporaryDirectory() as data:
+            command = [options.warpsmith, "bench", "--size", problem_sizes(options.unit), "-o", str(path)]
+            # The data folder has the tuning database and the stored runs.
+            environment = os.environ | {"XDG_DATA_HOME": data}
+            subprocess.run([*command, *options.bench_options], check=True, env=environment)
     document: Document = json.loads(path.read_text())
     return document
 
 
-def edited(run: Document, rounds: int, slowed_problem: str = "") -> Document:
-    """The run's first `rounds` rounds, with our kernel slowed on one problem."""
+def slowed(run: Document, problem: str) -> Document:
+    """The run with our kernel slower on one problem."""
     results = []
     for result in run["results"]:
-        is_slowed = result["problem"] == slowed_problem and not result["is_baseline"]
-        samples = [sample * (SLOWDOWN if is_slowed else 1) for sample in result["samples_ns"]]
-        if result["round"] <= rounds:
-            results.append({**result, "samples_ns": samples})
+        factor = SLOWDOWN if result["problem"] == problem and not result["is_baseline"] else 1
+        results.append({**result, "samples_ns": [factor * sample for sample in result["samples_ns"]]})
     return {**run, "results": results}
 
 
@@ -65,51 +64,44 @@ def compare(warpsmith: str, baseline: Document, candidate: Document) -> Document
     return report
 
 
-def report_rates(warpsmith: str, runs: list[Document], rounds: int) -> measured.Values:
+def report_rates(warpsmith: str, runs: list[Document]) -> measured.Values:
     problems = list(dict.fromkeys(result["problem"] for result in runs[0]["results"]))
-    orders = list(itertools.permutations(runs, 2))
+    orders = list(zip(runs[::2], runs[1::2], strict=True))
     alarms = caught = 0
     verdicts: Counter[str] = Counter()
     largest = 0.0
-    for (first, second), problem in zip(orders, itertools.cycle(problems)):
-        baseline = edited(first, rounds)
-        unchanged = compare(warpsmith, baseline, edited(second, rounds))
+    for (baseline, candidate), problem in zip(orders, itertools.cycle(problems)):
+        unchanged = compare(warpsmith, baseline, candidate)
         alarms += not unchanged["passed"]
         verdicts.update(pair["verdict"] for pair in unchanged["pairs"])
         largest = max(
             [largest, *(abs(pair["speedup"] - 1) for pair in unchanged["pairs"] if pair["speedup"])]
         )
-        planted = compare(warpsmith, baseline, edited(second, rounds, problem))
+        planted = compare(warpsmith, baseline, slowed(candidate, problem))
         caught += any(pair["fails"] for pair in planted["pairs"] if pair["problem"] == problem)
     print(
-        f"rounds {rounds}: false alarms {alarms}/{len(orders)}, 8% caught {caught}/{len(orders)}; "
+        f"False alarms {alarms}/{len(orders)}, 8% caught {caught}/{len(orders)}; "
         f"unchanged pairs {dict(verdicts)}, largest change {largest:.1%}"
     )
-    return {"false_alarms": [alarms, len(orders)], "caught": [caught, len(orders)]}
+    return {"false_alarms": [alarms, len(orders)], "caught": [caught, len(orders)], "largest_change": largest}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for the runs; with them in it, no device is needed")
     measured.add_options(parser)
-    parser.add_argument("--runs", type=int, default=7)
-    parser.add_argument("--rounds", type=int, default=12)
-    parser.add_argument("--provider", default="warpsmith")
-    parser.add_argument("--sample-time", type=float, default=0.06, help="seconds for each case and round")
+    parser.add_argument("--comparisons", type=int, default=20)
     parser.add_argument("--unit", type=int, default=512, help="the smallest dimension; 32 suits a CPU")
     parser.add_argument("--bench-option", dest="bench_options", action="append", default=[], metavar="WORD")
     options = parser.parse_args()
-    if options.runs < 2:
-        parser.error("--runs must be at least 2")
+    if options.comparisons < 1:
+        parser.error("--comparisons must be at least 1")
 
     options.folder.mkdir(parents=True, exist_ok=True)
     start = time.monotonic()
-    runs = [measure(options, options.folder / f"run{i + 1}.json") for i in range(options.runs)]
+    runs = [measure(options, options.folder / f"run{i + 1}.json") for i in range(2 * options.comparisons)]
     print(f"{len(runs)} runs on {runs[0]['run']['device']['name']}, in {time.monotonic() - start:.0f} s")
-    most = min(max(result["round"] for result in run["results"]) for run in runs)
-    fewer = [rounds for rounds in (1, 3, 5, 8) if rounds < most]
-    rates = [report_rates(options.warpsmith, runs, rounds) for rounds in [*fewer, most]]
-    measured.record(options.values, **rates[-1])
+    measured.record(options.values, **report_rates(options.warpsmith, runs))
 
 
 if __name__ == "__main__":

@@ -35,6 +35,7 @@ SECTIONS = {
         models.PYTORCH,
         models.SMALL_MODELS,
         gemm.SECTION,
+        gemm.IN_PROGRAM,
         models.SUITE,
         programs.EXTRACTION,
         gpu_tests.EDITING,

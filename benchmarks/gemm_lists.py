@@ -34,6 +34,20 @@ def decode(layout: str) -> Iterator[Gemm]:
         yield Gemm("bf16", layout, 1, m, n, k)
 
 
+def linear_layers() -> Iterator[Gemm]:
+    """From 2 to 100 microseconds on an H100."""
+    small = [(128, 256, 256), (512, 512, 512), (256, 1024, 1024), (768, 1536, 640), (1024, 2048, 512)]
+    large = [
+        (2048, 768, 1536),
+        (2048, 1024, 2048),
+        (2048, 2048, 2048),
+        (4096, 4096, 1024),
+        (4096, 3072, 2816),
+    ]
+    for sizes in small + large:
+        yield Gemm("bf16", "NT", 1, *sizes)
+
+
 def drawn(seed: int) -> Iterator[Gemm]:
     """Endless shapes whose sides are spread evenly in their logarithms, from 0.01 to 100 GFLOP."""
     source = random.Random(seed)
@@ -57,6 +71,7 @@ LISTS: dict[str, Callable[[], Iterator[Gemm]]] = {
     "odd": odd_pitches,
     "decode": lambda: decode("NN"),
     "decode-nt": lambda: decode("NT"),
+    "linear": linear_layers,
     "fitted": lambda: itertools.islice(drawn(1), 120),
     "held-out": lambda: itertools.islice(drawn(2), 40),
 }

@@ -32,7 +32,8 @@ def rocmlir(dtype: str) -> Lines:
 
 
 TUNED = [
-    Family("default", "The six default sizes, bf16 and f16", sized(DEFAULT_SIZES, "bf16", "f16"), 1.00, 0.95),
+    Family("default", "The six default sizes, bf16", sized(DEFAULT_SIZES, "bf16"), 1.03, 0.97),
+    Family("default_f16", "The same in f16", sized(DEFAULT_SIZES, "f16"), 1.00, 0.95),
     Family("f16", "rocMLIR's list, f16", rocmlir("f16"), 1.02, 0.85),
     Family("i8", "rocMLIR's list, i8", rocmlir("i8"), 1.05),
     Family("tf32", "rocMLIR's list, tf32", rocmlir("tf32"), 1.05),
@@ -44,6 +45,20 @@ UNTUNED = [
     Family("untuned_default", "Untuned, the six default sizes, bf16", sized(DEFAULT_SIZES, "bf16"), 0.85),
     Family("untuned_4096", "Untuned, 4096³, bf16", sized([(4096,) * 3], "bf16"), 0.90),
 ]
+
+
+def in_program(workspace: Workspace) -> None:
+    problems = workspace.write_list("products", listed("linear")(workspace))
+    ratios.tune(workspace, problems, searches_vendor=True)
+    workspace.sweep("bench", "products", "-c", problems, "--tuning-db", workspace.tuning_db)
+    files = [workspace.folder / "products.json", workspace.tuning_db]
+    workspace.python(
+        "torch_products.py",
+        *files,
+        "--values",
+        values_path(workspace.folder),
+        settings=workspace.package_settings(),
+    )
 
 
 def as_given(workspace: Workspace) -> None:
@@ -114,5 +129,23 @@ SECTION = Section(
                 )
             ],
         ),
+    ],
+)
+IN_PROGRAM = Section(
+    "in-program",
+    "`bench`'s speed-ups beside those that a PyTorch program measures, on ten GEMMs from 2 to 100 µs",
+    ["gpu", "cublaslt", "torch", "package"],
+    40,
+    [
+        Step(
+            "products",
+            in_program,
+            [
+                share("agreeing", "Speed-ups that agree within 5%"),
+                Figure("largest_difference", "The largest difference", form="{:.1%}"),
+                ratios.tuning_figure("products"),
+            ],
+            ratios.compile_candidates(listed("linear")),
+        )
     ],
 )

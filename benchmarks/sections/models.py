@@ -1,7 +1,6 @@
 """PyTorch models: large and small ones on our kernels, and a KernelBench level."""
 
 import json
-import os
 import shutil
 import statistics
 import sys
@@ -35,11 +34,9 @@ def training_values(model: str, report: Document) -> Values:
 def follow_manual(workspace: Workspace, name: str, script: str, *options: str) -> Document:
     """Runs the steps of a script that is built on torch_workflow.py, and gives its report."""
     folder = workspace.folder / name
-    search_path = [*(workspace.machine.package_path() or []), os.environ.get("PYTHONPATH", "")]
-    settings = {"PYTHONPATH": os.pathsep.join(filter(None, search_path))}
 
     def run(*words: object) -> None:
-        workspace.python(script, *options, "--folder", folder, *words, settings=settings)
+        workspace.python(script, *options, "--folder", folder, *words, settings=workspace.package_settings())
 
     if not (folder / "problems.txt").exists():
         run("--steps", "trace")

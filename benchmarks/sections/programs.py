@@ -158,16 +158,17 @@ READERS = Section(
 )
 COMPARE = Section(
     "compare",
-    "`compare` on five runs of an unchanged benchmark, of 20 cases and twelve rounds, each against each",
-    ["gpu"],
-    180,
+    "`compare` on 20 pairs of runs of an unchanged benchmark of 20 cases, all with default settings",
+    ["gpu", "cublaslt"],
+    400,
     [
         Step(
             "rates",
-            lambda workspace: workspace.script("compare_errors.py", workspace.folder / "runs", "--runs", 5),
+            lambda workspace: workspace.script("compare_errors.py", workspace.folder / "runs"),
             [
                 share("false_alarms", "False alarms", ("≤", 1 / 20)),
                 share("caught", "A planted slowdown of 8% is caught", ("≥", 19 / 20)),
+                Figure("largest_change", "The largest change of an unchanged case", form="{:.1%}"),
             ],
         )
     ],

@@ -147,11 +147,13 @@ def compile_candidates(*lists: Lines) -> Callable[[Workspace], None]:
     return compile_all
 
 
-def tune(workspace: Workspace, problems: Path) -> list[Document]:
-    """`bench` races the vendor's library afterwards, so `tune` need not."""
+def tune(workspace: Workspace, problems: Path, searches_vendor: bool = False) -> list[Document]:
+    """`bench` races the vendor's library afterwards, so `tune` needs it only to search its configurations."""
     name, top = f"{problems.stem}-tune", ["--top", TUNED_CANDIDATES]
     workspace.compile(problems, *top)
-    options = ["-c", problems, *top, "--no-vendor", "--tuning-db", workspace.tuning_db]
+    options = ["-c", problems, *top, "--tuning-db", workspace.tuning_db]
+    if not searches_vendor:
+        options.append("--no-vendor")
     searches = workspace.sweep("tune", name, *options)
     faults = [
         f"Tuning {search['label']}: {trial['config']} is {trial['status']}: {trial['reason']}"
@@ -191,5 +193,6 @@ def measure_untuned(workspace: Workspace, name: str, families: Sequence[Family],
 
 def measure_tuned(workspace: Workspace, name: str, families: Sequence[Family], sample_s: float) -> None:
     problems = list_families(workspace, name, families)
-    tune(workspace, problems)
+    # Of the libraries, only cuBLASLt has more configurations than `bench` tries by itself.
+    tune(workspace, problems, searches_vendor=problems.read_text().startswith("gemm"))
     measure(workspace, problems, families, "--tuning-db", workspace.tuning_db, "--sample-time", sample_s)

@@ -71,6 +71,11 @@ class Workspace:
     def python(self, script: str, *words: object, **how: Any) -> str:
         return self.run(sys.executable, measured.ROOT / "benchmarks" / script, *words, **how)
 
+    def package_settings(self) -> dict[str, str]:
+        """For a script that imports `warpsmith`."""
+        search_path = [*(self.machine.package_path() or []), os.environ.get("PYTHONPATH", "")]
+        return {"PYTHONPATH": os.pathsep.join(filter(None, search_path))}
+
     def script(self, script: str, *words: object) -> None:
         """Runs one that has `measured.add_options`, and so records its own values."""
         self.python(

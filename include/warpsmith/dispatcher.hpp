@@ -85,6 +85,11 @@ struct TuningRecord {
   double vendor_ns = 0;
   double speedup_over_vendor = 0;
   bool beats_vendor = false;  ///< The winner was clearly more than 1% faster.
+  /// The same three against the best that the library's heuristic proposes. That is what a program gets from
+  /// the library unless it searches the library's configurations, as `tune` does for the three above.
+  double heuristic_ns = 0;
+  double speedup_over_heuristic = 0;
+  bool beats_heuristic = false;
 };
 
 /// One problem with its kernel loaded. Copies are cheap, and threads may share one.
@@ -138,7 +143,8 @@ class Dispatcher {
   /// Compiles nothing. The winner is what `prepare` gives for aligned operands, unless a `KernelConfig`
   /// steers it.
   TuningRecord tuning(std::string_view problem_line) const;
-  /// The canonical lines on which a winner beat the vendor's library on this device, stale or not.
+  /// The canonical lines on which a winner beat the vendor's heuristic on this device, even if its kernel has
+  /// changed since.
   std::vector<std::string> won_problems() const;
 
   const std::string& arch() const;  ///< "sm_90" under CUDA; "cpu" or "gpu" under OpenCL.

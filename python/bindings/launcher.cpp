@@ -55,9 +55,9 @@ void bind_launcher(nb::module_& module) {
       .def_ro("note", &TuningRecord::note)
       .def_ro("median_ns", &TuningRecord::median_ns)
       .def_ro("vendor", &TuningRecord::vendor)
-      .def_ro("vendor_ns", &TuningRecord::vendor_ns)
-      .def_ro("speedup_over_vendor", &TuningRecord::speedup_over_vendor)
-      .def_ro("beats_vendor", &TuningRecord::beats_vendor);
+      .def_ro("heuristic_ns", &TuningRecord::heuristic_ns)
+      .def_ro("speedup_over_heuristic", &TuningRecord::speedup_over_heuristic)
+      .def_ro("beats_heuristic", &TuningRecord::beats_heuristic);
   nb::class_<Dispatcher>(module, "Launcher")
       .def("__init__", open, "device"_a = "cuda", "use_tuning"_a = true, "tuning_db"_a = "",
            "opencl_context"_a = 0, unlocked)

@@ -100,7 +100,9 @@ def bench(
     check_tuning(use_tuning, tuning_db)
     lines, files = _lines_and_files(problems)
     names = [name.strip().lower() for name in strings(providers)]
-    return _parsed(_core.bench(lines, files, device or "", names, iterations, use_tuning, tuning_db, back_to_back))
+    return _parsed(
+        _core.bench(lines, files, device or "", names, iterations, use_tuning, tuning_db, back_to_back)
+    )
 
 
 @naming_wrong_types

@@ -153,8 +153,17 @@ TuningRecord Dispatcher::tuning(std::string_view problem_line) const {
   if (best.winner == nullptr) return {.problem = line, .note = best.note};
   const TuningEntry& entry = *best.winner;
   const VendorRace& vendor = entry.vendor;
-  return {line,           entry.config, "", entry.median_ns, vendor.library, vendor.median_ns,
-          vendor.speedup, vendor.won};
+  return {line,
+          entry.config,
+          "",
+          entry.median_ns,
+          vendor.library,
+          vendor.median_ns,
+          vendor.speedup,
+          vendor.won,
+          entry.heuristic.median_ns,
+          entry.heuristic.speedup,
+          entry.heuristic.won};
 }
 
 std::vector<std::string> Dispatcher::won_problems() const {

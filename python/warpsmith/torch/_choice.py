@@ -126,10 +126,10 @@ class Chooser:
             return Finding(0, tuned.note or "it has not been tuned")
         if not tuned.vendor:
             return Finding(0, "tuning did not time the vendor's library")
-        finding = f"tuning found ours {tuned.speedup_over_vendor:.2f}x as fast as {tuned.vendor}"
-        if not tuned.beats_vendor:
+        finding = f"tuning found ours {tuned.speedup_over_heuristic:.2f}x as fast as {tuned.vendor}"
+        if not tuned.beats_heuristic:
             return Finding(0, f"{finding}, which is no clear win")
-        saving_ns = tuned.vendor_ns * (1 - 1 / tuned.speedup_over_vendor)
+        saving_ns = tuned.heuristic_ns * (1 - 1 / tuned.speedup_over_heuristic)
         if biased_bytes:
             saving_ns -= self.gpu.bias_pass_ns(biased_bytes)
             if saving_ns <= 0:

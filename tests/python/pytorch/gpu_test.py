@@ -97,7 +97,7 @@ def test_a_small_win_is_used_only_in_a_graph(monkeypatch):
     layer = nn.Linear(256, 192, bias=False, device="cuda", dtype=torch.bfloat16).requires_grad_(False)
     rows = torch.randn(2, 64, 256, device="cuda", dtype=torch.bfloat16)
     expected = layer(rows)
-    claim(monkeypatch, lambda: layer(rows).sum().item(), vendor_ns=1000)
+    claim(monkeypatch, lambda: layer(rows).sum().item(), heuristic_ns=1000)
     ours.apply(layer)
     graph = torch.cuda.CUDAGraph()
     with ours.record() as choices:
@@ -114,7 +114,7 @@ def test_a_small_win_is_compiled_in_only_with_cuda_graphs(monkeypatch, mode, pro
     layer = nn.Linear(256, 192, bias=False, device="cuda", dtype=torch.bfloat16).requires_grad_(False)
     rows = torch.randn(128, 256, device="cuda", dtype=torch.bfloat16)
     expected = layer(rows)
-    claim(monkeypatch, lambda: layer(rows).sum().item(), vendor_ns=1000)
+    claim(monkeypatch, lambda: layer(rows).sum().item(), heuristic_ns=1000)
     torch.compiler.reset()
     compiled = torch.compile(ours.apply(layer), mode=mode, fullgraph=True)
     with ours.record() as choices:

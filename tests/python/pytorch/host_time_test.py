@@ -16,7 +16,7 @@ WEIGHT_GRADIENT = "gemm -t f32 -transA true -transB false -g 1 -m 6 -n 8 -k 12"
 
 
 def saving(monkeypatch, lines, saving_ns, **settings):
-    gpu = Literal(lines, vendor_ns=2 * saving_ns)
+    gpu = Literal(lines, heuristic_ns=2 * saving_ns)
     install(monkeypatch, lambda _: gpu, **settings)
     return gpu
 
@@ -60,7 +60,7 @@ def test_a_gradients_win_does_not_slow_inference(monkeypatch):
 
 def test_the_warm_up_loads_the_small_wins_that_a_capture_uses(tuned):
     stock, model, x, gpu = tuned
-    gpu.findings["vendor_ns"] = 5000  # A saving that only just outweighs a separate bias.
+    gpu.findings["heuristic_ns"] = 5000  # A saving that only just outweighs a separate bias.
     ours.configure()
     results(model, x)
     assert (gpu.launches, sorted(gpu.loaded)) == (0, sorted(gpu.lines))

@@ -45,7 +45,7 @@ def choice_for(monkeypatch, gpu, bias=None, x=None, **settings):
         (Literal([LINE], config="", note="that kernel has changed"), "has changed"),
         (Literal([LINE], vendor=""), "did not time the vendor's"),
         (
-            Literal([LINE], beats_vendor=False, speedup_over_vendor=1.004),
+            Literal([LINE], beats_heuristic=False, speedup_over_heuristic=1.004),
             "1.00x as fast as library, which is no",
         ),
     ],
@@ -58,17 +58,19 @@ def test_pytorch_runs_whatever_ours_has_not_won(monkeypatch, gpu, reason):
 
 
 def test_a_fused_bias_is_given_up_only_for_a_greater_gain(monkeypatch):
-    slight = Literal([LINE], vendor_ns=3000)
+    slight = Literal([LINE], heuristic_ns=3000)
     monkeypatch.setattr(_plans.LINEAR, "least_host_time", _savings.HostTime(0, 0))
     monkeypatch.setattr(_savings, "DENSE_LINEAR", _savings.HostTime(0, 0))
     assert choice_for(monkeypatch, slight).provider == "warpsmith"
     assert "bias" in choice_for(monkeypatch, slight, torch.randn(6)).reason
     assert slight.launches == 1
-    assert choice_for(monkeypatch, Literal([LINE], vendor_ns=30_000), torch.randn(6)).provider == "warpsmith"
+    assert (
+        choice_for(monkeypatch, Literal([LINE], heuristic_ns=30_000), torch.randn(6)).provider == "warpsmith"
+    )
 
 
 def test_small_savings_can_be_passed_over(monkeypatch):
-    gpu = Literal([LINE], vendor_ns=300_000)
+    gpu = Literal([LINE], heuristic_ns=300_000)
     assert "min_saving_ns" in choice_for(monkeypatch, gpu, min_saving_ns=200_000).reason
     assert choice_for(monkeypatch, gpu, min_saving_ns=100_000).provider == "warpsmith"
 

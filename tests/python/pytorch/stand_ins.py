@@ -60,9 +60,9 @@ class Literal(OnTheHost):
         self.findings = {
             "note": "",
             "vendor": "library",
-            "vendor_ns": 1e9,
-            "speedup_over_vendor": 2,
-            "beats_vendor": True,
+            "heuristic_ns": 1e9,
+            "speedup_over_heuristic": 2,
+            "beats_heuristic": True,
             "config": "literal",
         } | findings
         self.alignment_bytes = 1

@@ -35,7 +35,7 @@ def tune_and_rig(lines):
     quickly = ["--top", 1, "--warm", "--iterations", 1, "--retries", 1, "--no-vendor", "--device", "opencl"]
     results = run_warpsmith("tune", "-c", "problems.txt", "--tuning-db", "tuning.sqlite", *quickly)["results"]
     assert all(result["stored"] or result["status"] == "disturbed" for result in results)
-    change_winners("vendor = 'library', vendor_ns = 1e9, speedup_over_vendor = 2, beats_vendor = 1")
+    change_winners("vendor = 'library', heuristic_ns = 1e9, speedup_over_heuristic = 2, beats_heuristic = 1")
     return {result["problem"] for result in results if result["stored"]} or pytest.skip("too busy to tune")
 
 
@@ -60,7 +60,10 @@ def test_our_cpu_kernels_run_every_problem_of_a_traced_model(monkeypatch):
     assert {choice.problem for choice in choices if choice.provider == "warpsmith"} == won
     assert {choice.problem for choice in choices} == set(lines)
 
-    for change, reason in (("beats_vendor = 0", "no clear win"), ("kernel_version = 'older'", "has changed")):
+    for change, reason in (
+        ("beats_heuristic = 0", "no clear win"),
+        ("kernel_version = 'older'", "has changed"),
+    ):
         change_winners(change)
         with ours.record() as choices:
             for x in inputs:
