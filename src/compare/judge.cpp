@@ -136,9 +136,7 @@ void explain_noise(const std::vector<std::optional<Ratio>>& ratios, std::vector<
   if (one_round > 0) {
     notes.push_back(
         fmt::format("Drift between processes is unknown for {} with one round a side, whose intervals cover "
-                    "only the noise within a run. It can pass 10% on a GPU at its power limit; for a "
-                    "benchmark, 'warpsmith "
-                    "bench --rounds 8' measures it.",
+                    "only the noise within a run. For a benchmark, 'warpsmith bench --rounds 8' measures it.",
                     counted(one_round, "pair")));
   }
   if (single > 0) {
