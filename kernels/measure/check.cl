@@ -1,46 +1,33 @@
 // Fills inputs, and compares outputs with a reference. The host defines THREADS, the size of a block.
-#include "measure/numbers.h"
+#include "measure/patterns.h"
 #include "measure/sweep.h"
 
-/// A 64-bit mixer with SplitMix64's constants.
-FUNCTION u64 mix_bits(u64 x) {
-  x *= 0x9e3779b97f4a7c15UL;
-  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9UL;
-  x = (x ^ (x >> 27)) * 0x94d049bb133111ebUL;
-  return x ^ (x >> 31);
-}
-
-/// The bits of the element with this `index`, which lies at `k` along the axis that is summed over.
-FUNCTION u32 pattern_bits(const Tensor* tensor, FillRule rule, s64 index, s64 k, bool never_zero) {
-  const u64 random = mix_bits(rule.seed + index);
-  const double uniform = (double)(u32)(random >> 32) * power_of_two(-32);
-  double value = (2 * uniform - 1) * rule.range;
-  if (fabs(value) < rule.least) value = 0;
-  if (rule.density > 0) {
-    const int magnitude = (k & 1) == rule.wide_parity ? 2049 | (int)(random & 2047) : 1 + (int)(random & 1);
-    value = uniform >= rule.density && !never_zero ? 0 : (random & 4096) != 0 ? magnitude : -magnitude;
-  }
-  return encode(tensor, nearest(tensor, value));
-}
-
 KERNEL fill(GLOBAL u8* data, Tensor tensor, FillRule rule) {
+  const s64 depth = rule.k_is_column ? tensor.columns : tensor.rows;
   FOR_EACH(index, tensor.batch * tensor.rows * tensor.columns) {
     const s64 line = index / tensor.columns, column = index - line * tensor.columns;
     const s64 batch = line / tensor.rows, row = line - batch * tensor.rows;
     const s64 k = rule.k_is_column ? column : row;
-    const s64 last_k = (rule.k_is_column ? tensor.columns : tensor.rows) - 1;
-    store_bits(&tensor, data, offset_of(&tensor, batch, row, column),
-               pattern_bits(&tensor, rule, index, k, k == last_k));
+    const Site site = {index, k, batch, rule.k_is_column ? row : column, 0, 0, depth, 1, 1, k == depth - 1};
+    store_bits(&tensor, data, offset_of(&tensor, batch, row, column), pattern_bits(&tensor, rule, site));
   }
 }
 
 /// Fills a dense tensor whose rows are summed over. The last is never zero from `dense_h` and `dense_w` on.
 KERNEL fill_image(GLOBAL u8* data, Tensor tensor, Image image, FillRule rule, s64 dense_h, s64 dense_w) {
+  // Divisions take most of the time, and the other patterns need none for most elements.
+  const bool needs_place = rule.is_selector || rule.non_finite_cells > 0 || rule.line_period > 0;
   FOR_EACH(index, tensor.columns) {
-    const s64 k = index / image.row_stride % image.rows;
-    const bool never_zero = k == image.rows - 1 && index / image.h_stride % image.h >= dense_h &&
-                            index / image.w_stride % image.w >= dense_w;
-    store_bits(&tensor, data, index, pattern_bits(&tensor, rule, index, k, never_zero));
+    Site site = {index, index / image.row_stride % image.rows, 0, 0, 0, 0, image.rows, image.h, image.w,
+                 false};
+    if (needs_place || site.k == image.rows - 1) {
+      site.line = index / image.group_stride % image.groups * image.columns +
+                  index / image.column_stride % image.columns;
+      site.h = index / image.h_stride % image.h;
+      site.w = index / image.w_stride % image.w;
+      site.never_zero = site.k == image.rows - 1 && site.h >= dense_h && site.w >= dense_w;
+    }
+    store_bits(&tensor, data, index, pattern_bits(&tensor, rule, site));
   }
 }
 
@@ -72,10 +59,12 @@ FUNCTION void write_block_tally(GLOBAL Tally* out, SHARED_POINTER Tally* all, Ta
   out[BLOCK_INDEX] = own;
 }
 
-/// An element passes if it is the correct rounding of some value within the slack of the reference. Each
-/// is poisoned again once read, so that `scan` can then demand poison everywhere.
+/// An element passes if it is the correct rounding of some value within the slack of the reference. Where
+/// that is not finite, any infinity or NaN passes, as it also does where `may_be_non_finite` has a mark. Each
+/// element is poisoned again once read, so that `scan` can then demand poison everywhere.
 KERNEL compare(GLOBAL Tally* tallies, GLOBAL u8* data, Tensor tensor, GLOBAL const double* reference,
-               double slack, double relative_slack, u32 poison) {
+               GLOBAL const u8* may_be_non_finite, double slack, double relative_slack, double long_sum_slack,
+               Lines lines, u32 poison) {
   SHARED Tally all[THREADS];
   Tally tally = empty_tally();
   FOR_EACH(index, tensor.batch * tensor.rows * tensor.columns) {
@@ -85,7 +74,16 @@ KERNEL compare(GLOBAL Tally* tallies, GLOBAL u8* data, Tensor tensor, GLOBAL con
     store_bits(&tensor, data, offset, poison);
 
     const double exact = reference[index];
-    const double room = slack + relative_slack * fabs(exact);
+    if (!is_finite(actual) && (!is_finite(exact) || (may_be_non_finite && may_be_non_finite[index])))
+      continue;
+    if (!is_finite(exact)) {
+      ++tally.faults;
+      tally.max_difference = infinity();
+      note_fault(&tally, index, infinity(), actual, exact);
+      continue;
+    }
+    const bool is_long_sum = long_sum_slack > 0 && has_long_sums(index / lines.stride % lines.count);
+    const double room = slack + (relative_slack + (is_long_sum ? long_sum_slack : 0)) * fabs(exact);
     const double expected = fabs(exact) > tensor.max_value ? nearest(&tensor, exact) : exact;
     const double difference = actual == expected ? 0 : isnan(actual) ? infinity() : fabs(actual - expected);
     const double size = fabs(expected) < tensor.max_value ? fabs(expected) : tensor.max_value;

@@ -21,14 +21,26 @@ typedef struct {
 } Window;
 
 /// How to fill a tensor. With a density of 0, values are uniform in [-range, range]; otherwise they are
-/// small integers, of which about that share is not zero.
+/// small integers, of which about that share is not zero. patterns.h defines lines, cells and the selector.
 typedef struct {
   unsigned long seed;
   double range, density;
   double least;     // Smaller magnitudes become zero.
   int k_is_column;  // Which index is summed over. Its last value is never zero.
   int wide_parity;  // Where k has this parity, the integers need 12 bits. -1 for nowhere.
+  // Unless this is 0, values are positive factors of up to this many bits, and `density` is that of the
+  // selector's long sums.
+  int factor_bits;
+  int is_selector;
+  // Infinities and NaNs replace a share of the cells, and an edge of every `line_period`th line.
+  double non_finite_cells;
+  int line_period, first_line;
 } FillRule;
+
+/// The axis of D along which each element belongs to another line of the selector.
+typedef struct {
+  long stride, count;
+} Lines;
 
 /// What one block found. Indices are -1 where there is nothing to point at.
 typedef struct {

@@ -36,6 +36,7 @@ FUNCTION double whole(double value) { return rint(value); }
 #endif
 
 FUNCTION double infinity(void) { return FLOAT_FROM_BITS(0x7f800000); }
+FUNCTION bool is_finite(double value) { return fabs(value) < infinity(); }
 FUNCTION int min_exponent(const Tensor* t) { return 2 - (1 << (t->exponent_bits - 1)); }
 
 FUNCTION double decode(const Tensor* t, u32 bits) {

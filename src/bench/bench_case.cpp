@@ -80,7 +80,7 @@ void keep_fastest(Entrant& entrant, const BatchMaker& maker) {
 void check_batch(Entrant& entrant, Checker& checker) {
   const Verdict verdict =
       checker.check_all([&] { entrant.chosen_checks_ns().push_back(entrant.batch->sample_ns()); },
-                        entrant.candidates.front().launchable->method());
+                        *entrant.candidates.front().launchable);
   entrant.result.max_error = verdict.max_error;
   entrant.batch.reset();
   if (!verdict.passed()) entrant.retire(Status::wrong, "when launched repeatedly, " + verdict.fault);

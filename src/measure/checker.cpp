@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "base/error.hpp"
@@ -49,6 +50,9 @@ Tally scan(Device& device, Module& module, const Buffer& tallies, const Buffer& 
                    {&data, data.size_bytes() / 8, std::uint64_t{0x0101010101010101} * poison});
 }
 
+/// The input with more lines, each of which tries another product.
+GemmOperand selector_of(const Gemm& gemm) { return gemm.m > gemm.n ? operand_a : operand_b; }
+
 }  // namespace
 
 Checker::Checker(Device& device, const Needs& needs, int set_count)
@@ -94,8 +98,8 @@ KernelSource Checker::source(const DeviceInfo& device) { return sweep_source(dev
 void Checker::load(Pattern pattern) {
   pattern_ = pattern;
   fill_inputs();
-  reference_.reset();
-  reference_ = reference();
+  reference_ = {};
+  reference_ = reference(pattern);
 }
 
 void Checker::fill_inputs() {
@@ -121,15 +125,20 @@ std::uint8_t Checker::poison() const {
 }
 
 Verdict Checker::check(Launchable& launchable) {
-  return judge([&] { launchable.enqueue(sets_.front()); }, 1, launchable.method());
+  if (!is_held_to(pattern_, launchable)) return {.work_ns = std::numeric_limits<double>::infinity()};
+  return judge([&] { launchable.enqueue(sets_.front()); }, 1, arithmetic_of(launchable));
 }
 
 Verdict Checker::check_all(const std::function<void()>& work, Method method) {
-  return judge(work, sets_.size(), method);
+  return judge(work, sets_.size(), {method});
 }
 
-Verdict Checker::judge(const std::function<void()>& work, std::size_t set_count, Method method) {
-  if (!reference_) fail(ErrorKind::failed, "the checker was used before it was loaded");
+Verdict Checker::check_all(const std::function<void()>& work, const Launchable& launchable) {
+  return judge(work, sets_.size(), arithmetic_of(launchable));
+}
+
+Verdict Checker::judge(const std::function<void()>& work, std::size_t set_count, Arithmetic arithmetic) {
+  if (!reference_.values) fail(ErrorKind::failed, "the checker was used before it was loaded");
   device_.fill(output_.arena(), poison());
   device_.synchronize();
   const Stopwatch watch;
@@ -139,7 +148,7 @@ Verdict Checker::judge(const std::function<void()>& work, std::size_t set_count,
 
   Verdict verdict;
   for (std::size_t set = 0; set < set_count && verdict.passed(); ++set)
-    verdict = compare(*output_[set], method);
+    verdict = compare(*output_[set], arithmetic);
   if (verdict.passed()) {
     const Tally stray = scan(device_, *module_, *tallies_, output_.arena(), poison());
     if (stray.faults > 0) verdict.fault = "it wrote outside D: " + output_.locate(8 * stray.worst_index);
@@ -152,18 +161,19 @@ Verdict Checker::judge(const std::function<void()>& work, std::size_t set_count,
   return verdict;
 }
 
-Verdict Checker::compare(const Buffer& output, Method method) {
-  const Slack room = slack(pattern_, method);
+Verdict Checker::compare(const Buffer& output, Arithmetic arithmetic) {
+  const Slack room = slack(pattern_, arithmetic);
   const Matrix& d = output_matrix_;
-  const Tally tally = run_tally(device_, *module_, "compare", *tallies_,
-                                {&output, to_tensor(d), reference_, room.absolute, room.relative,
-                                 std::uint32_t{0x01010101} * poison()});
+  const Tally tally =
+      run_tally(device_, *module_, "compare", *tallies_,
+                {&output, to_tensor(d), reference_.values, reference_.may_be_non_finite, room.absolute,
+                 room.relative, room.long_sums, Lines{reference_.line_stride, reference_.lines},
+                 std::uint32_t{0x01010101} * poison()});
   Verdict verdict{.max_error = tally.max_difference / (tally.max_expected > 0 ? tally.max_expected : 1)};
   if (tally.faults > 0) {
     verdict.fault =
         fmt::format("{} of {} elements wrong on {} data; {} is {:.9g}{}, not {:.9g}", tally.faults,
-                    d.batch * d.rows * d.columns, pattern_ == Pattern::exact ? "integer" : "random",
-                    element_name(tally.worst_index),
+                    d.batch * d.rows * d.columns, name(pattern_), element_name(tally.worst_index),
                     std::isnan(tally.worst_actual) ? std::abs(tally.worst_actual) : tally.worst_actual,
                     std::isnan(tally.worst_actual) ? " (or was never written)" : "", tally.worst_expected);
   }
@@ -181,16 +191,26 @@ Checker::Needs GemmChecker::needs(const DeviceInfo& device, const Gemm& gemm) {
   return all;
 }
 
+std::vector<Pattern> GemmChecker::untimed_patterns() const { return untimed_patterns_for(gemm_); }
+
 void GemmChecker::fill(Module& module, GemmOperand operand, const Buffer& data, Pattern pattern) {
   const Matrix matrix = std::array{gemm_.a(), gemm_.b(), gemm_.c()}.at(operand);
-  FillRule rule = fill_rule(operand, matrix.type, gemm_.out_type, gemm_.k, pattern, device().info());
+  FillRule rule = fill_rule(operand, matrix.type, {gemm_.out_type, gemm_.k, selector_of(gemm_)}, pattern,
+                            device().info());
   rule.k_is_column = int{operand == operand_a ? !gemm_.trans_a : gemm_.trans_b};
   device().launch(*module.kernel("fill"), sweep_shape(device().info()), {&data, to_tensor(matrix), rule});
 }
 
-std::shared_ptr<Buffer> GemmChecker::reference() { return gemm_reference(device(), gemm_, sets().front()); }
+Checker::Reference GemmChecker::reference(Pattern /*pattern*/) {
+  const bool by_rows = selector_of(gemm_) == operand_a;
+  return {.values = gemm_reference(device(), gemm_, sets().front()),
+          .line_stride = by_rows ? gemm_.n : 1,
+          .lines = by_rows ? gemm_.m : gemm_.n};
+}
 
-Slack GemmChecker::slack(Pattern pattern, Method /*method*/) const { return allowed_slack(gemm_, pattern); }
+Slack GemmChecker::slack(Pattern pattern, Arithmetic arithmetic) const {
+  return allowed_slack(gemm_, pattern, arithmetic);
+}
 
 std::string GemmChecker::element_name(std::int64_t index) const {
   return fmt::format("D[{}][{}][{}]", index / gemm_.n / gemm_.m, index / gemm_.n % gemm_.m, index % gemm_.n);

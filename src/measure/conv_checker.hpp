@@ -12,10 +12,12 @@ class ConvChecker final : public Checker {
 
   static Needs needs(const DeviceInfo& device, const Conv& conv);
 
+  std::vector<Pattern> untimed_patterns() const override;
+
  private:
   void fill(Module& module, GemmOperand operand, const Buffer& data, Pattern pattern) override;
-  std::shared_ptr<Buffer> reference() override;
-  Slack slack(Pattern pattern, Method method) const override;
+  Reference reference(Pattern pattern) override;
+  Slack slack(Pattern pattern, Arithmetic arithmetic) const override;
   std::string element_name(std::int64_t index) const override;
 
   Conv conv_;  ///< Never transposed.

@@ -46,7 +46,8 @@ std::vector<double> conv_reference_bytes(const Conv& conv, const DeviceInfo& dev
   return {bytes(a), bytes(b), bytes(d) * static_cast<double>(part_count(conv, device))};
 }
 
-std::shared_ptr<Buffer> conv_reference(Device& device, const Conv& conv, const BufferSet& operands) {
+std::shared_ptr<Buffer> conv_reference(Device& device, const Conv& conv, const BufferSet& operands,
+                                       const std::shared_ptr<Buffer>& marks) {
   const ConvOperands tensors = conv_operands(conv);
   const ConvImages images = conv_images(conv);
   const auto module = device.build(conv_reference_source(device.info()));
@@ -63,8 +64,9 @@ std::shared_ptr<Buffer> conv_reference(Device& device, const Conv& conv, const B
   const Conv same = plain(conv);
   const std::int64_t parts = part_count(conv, device.info());
   auto out = device.allocate(8 * parts * tensors.d.elements());
+  if (marks) device.fill(*marks, 0);
   device.launch(*module->kernel("convolve"), shape,
-                {out, a, images.a, b, images.b, images.d, static_cast<int>(same.direction),
+                {out, marks, a, images.a, b, images.b, images.d, static_cast<int>(same.direction),
                  window(same, same.h), window(same, same.w), parts});
   if (parts > 1) device.launch(*module->kernel("join_parts"), shape, {out, tensors.d.elements(), parts});
   device.synchronize();

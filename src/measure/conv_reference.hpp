@@ -13,6 +13,9 @@ KernelSource conv_reference_source(const DeviceInfo& device);
 std::vector<double> conv_reference_bytes(const Conv& conv, const DeviceInfo& device);
 
 /// Starts with the written tensor as doubles, in its own order in memory and before any rounding.
-std::shared_ptr<Buffer> conv_reference(Device& device, const Conv& conv, const BufferSet& operands);
+/// Products with the padding are left out. If `marks` is given, its byte for an element is set to 1 where one
+/// of them would have been a NaN, and to 0 elsewhere.
+std::shared_ptr<Buffer> conv_reference(Device& device, const Conv& conv, const BufferSet& operands,
+                                       const std::shared_ptr<Buffer>& marks = nullptr);
 
 }  // namespace warpsmith

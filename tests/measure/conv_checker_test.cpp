@@ -1,10 +1,12 @@
 // The reference convolution follows the definition, and its checker catches each way of being wrong.
 #include "measure/conv_checker.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <numeric>
 
 #include "measure/conv_reference.hpp"
+#include "narrow_arithmetic.hpp"
 #include "problem/conv_operands.hpp"
 #include "support/conv_cases.hpp"
 #include "support/devices.hpp"
@@ -171,6 +173,65 @@ TEST_P(ConvReference, TransformsGetRoomButNotEnoughForTf32) {
   };
   EXPECT_NE(fault_after(layer, Pattern::exact, Method::direct, to_tf32), "");
   EXPECT_NE(fault_after(layer, Pattern::random, Method::transformed, to_tf32), "");
+}
+
+TEST_P(ConvReference, TheCheckerCatchesNarrowerArithmeticInEveryDirection) {
+  const auto narrowed = [](double (*narrow)(double, int), int bits) {
+    return [=](auto&... tensors) {
+      for (Values* values : {&tensors...}) {
+        for (double& value : *values) value = narrow(value, bits);
+      }
+    };
+  };
+  const auto caught = HasSubstr("wrong on full-precision data");
+  for (const char* shape :
+       {"-F 1 -c 4 -k 16 -y 1 -x 1", "-F 1 -c 600 -k 16 -y 3 -x 3 -p 1 -q 1",
+        "-F 2 -c 16 -k 300 -g 2 -y 3 -x 3 -u 2 -v 2", "-F 4 -c 4 -k 16 -y 3 -x 3 -p 1 -q 1"}) {
+    SCOPED_TRACE(shape);
+    const std::string strict = fmt::format("conv -n 3 -H 7 -W 7 {}", shape);
+    const std::string tf32 = fmt::format("convtf32 -n 3 -H 7 -W 7 {}", shape);
+    const auto fault = [&](const std::string& line, const auto&... spoilers) {
+      return fault_after(line, Pattern::precise, Method::direct, spoilers...);
+    };
+    EXPECT_EQ(fault(strict, nullptr), "");
+    EXPECT_THAT(fault(strict, narrowed(test::in_two_pieces, 8)), caught);
+    EXPECT_THAT(fault(strict, narrowed(test::in_two_pieces, 11)), caught);
+    EXPECT_THAT(fault(strict, nullptr, narrowed(test::rounded, 19)), caught);
+    EXPECT_EQ(fault(tf32, narrowed(test::truncated, 11)), "");
+    EXPECT_THAT(fault(tf32, narrowed(test::rounded, 8)), caught);
+    EXPECT_THAT(fault(tf32, nullptr, narrowed(test::rounded, 11)), caught);
+  }
+}
+
+TEST_P(ConvReference, TheCheckerCatchesANanThatSpreadsInEveryDirection) {
+  // As if each sum also read the next one's window, and multiplied that by zero.
+  const auto spread = [](Values& d) {
+    for (std::size_t i = 1; i < d.size(); ++i) d[i - 1] += 0 * d[i];
+  };
+  for (const char* direction : {"1", "2", "4"}) {
+    const std::string line =
+        fmt::format("conv -F {} -n 2 -c 1 -k 1 -H 16 -W 16 -y 3 -x 3 -p 1 -q 1", direction);
+    EXPECT_EQ(fault_after(line, Pattern::non_finite, Method::direct, {}), "") << line;
+    EXPECT_THAT(fault_after(line, Pattern::non_finite, Method::direct, {}, spread),
+                HasSubstr("wrong on partly non-finite data"))
+        << line;
+  }
+}
+
+TEST_P(ConvReference, ANonFiniteWeightMayOrMayNotMeetThePadding) {
+  // The last column of the second filter is not finite. In y's last column it lies in the padding.
+  const auto set = [](std::int64_t filter, double value) {
+    return [=](Values& y) {
+      for (std::int64_t row = 0; row < 9; ++row) y[filter * 81 + row * 9 + 8] = value;
+    };
+  };
+  const auto fault = [&](const std::function<void(Values&)>& spoil) {
+    return fault_after(layer, Pattern::non_finite, Method::direct, {}, spoil);
+  };
+  EXPECT_EQ(fault({}), "");
+  EXPECT_EQ(fault(set(1, std::nan(""))), "");
+  EXPECT_THAT(fault(set(1, 0.5)), HasSubstr("y[0][1]"));
+  EXPECT_THAT(fault(set(0, std::nan(""))), HasSubstr("y[0][0]"));
 }
 
 ON_CPU(ConvReference);

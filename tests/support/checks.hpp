@@ -6,21 +6,31 @@
 
 namespace warpsmith::test {
 
-inline Verdict check_both_patterns(Checker& checker, Launchable& launchable) {
-  checker.load(Pattern::exact);
-  if (Verdict exact = checker.check(launchable); !exact.passed()) return exact;
-  checker.load(Pattern::random);
-  return checker.check(launchable);
+/// In the order in which `bench` loads them.
+inline std::vector<Pattern> all_patterns(const Checker& checker) {
+  std::vector<Pattern> patterns = checker.untimed_patterns();
+  patterns.push_back(Pattern::random);
+  return patterns;
+}
+
+inline Verdict check_all_patterns(Checker& checker, Launchable& launchable) {
+  Verdict verdict;
+  for (const Pattern pattern : all_patterns(checker)) {
+    checker.load(pattern);
+    verdict = checker.check(launchable);
+    if (!verdict.passed()) break;
+  }
+  return verdict;
 }
 
 inline Verdict check_gemm(Device& device, const Gemm& gemm, Launchable& launchable) {
   GemmChecker checker(device, gemm);
-  return check_both_patterns(checker, launchable);
+  return check_all_patterns(checker, launchable);
 }
 
 inline Verdict check_conv(Device& device, const Conv& conv, Launchable& launchable) {
   ConvChecker checker(device, conv);
-  return check_both_patterns(checker, launchable);
+  return check_all_patterns(checker, launchable);
 }
 
 }  // namespace warpsmith::test

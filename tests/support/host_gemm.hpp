@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <functional>
 #include <vector>
 
@@ -26,14 +27,14 @@ class HostGemm final : public Launchable {
       const float* left = &a[batch * gemm_.stride_a + (gemm_.trans_a ? row : row * gemm_.lda)];
       const float* right = &b[batch * gemm_.stride_b + (gemm_.trans_b ? column * gemm_.ldb : column)];
       float sum = 0;
-      for (std::int64_t k = 0; k < depth; ++k) {
-        sum += left[gemm_.trans_a ? k * gemm_.lda : k] * right[gemm_.trans_b ? k : k * gemm_.ldb];
-      }
+      for (std::int64_t k = 0; k < depth; ++k)
+        sum = step(sum, left[gemm_.trans_a ? k * gemm_.lda : k], right[gemm_.trans_b ? k : k * gemm_.ldb]);
       sum *= static_cast<float>(gemm_.alpha);
       if (gemm_.reads_c())
         sum += static_cast<float>(gemm_.beta) * c[batch * gemm_.stride_c + row * gemm_.ldc + column];
       if (!edit(row, column, sum)) continue;
-      const std::uint32_t bits = std::bit_cast<std::uint32_t>(sum);
+      // Rounding would carry out of a NaN whose fraction is all ones.
+      const auto bits = std::bit_cast<std::uint32_t>(std::isnan(sum) ? std::nanf("") : sum);
       const std::uint32_t stored = bytes() == 4 ? bits : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
       device_.write(*buffers[operand_d], (batch * gemm_.stride_d + row * gemm_.ldd + column) * bytes(),
                     &stored, bytes());
@@ -60,6 +61,10 @@ class HostGemm final : public Launchable {
  public:
   std::int64_t depth;              ///< How much of K is summed.
   std::uint32_t input_mask = ~0U;  ///< The bits of each input that are used.
+  /// Adds one product to a sum.
+  std::function<float(float sum, float a, float b)> step = [](float sum, float a, float b) {
+    return sum + a * b;
+  };
   /// May change an element, or return false to leave it unwritten.
   std::function<bool(std::int64_t row, std::int64_t column, float& value)> edit = [](auto, auto, auto&) {
     return true;
