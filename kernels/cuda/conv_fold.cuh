@@ -15,8 +15,9 @@ struct FoldJob {
   int chunks;  ///< Of 16 bytes, one for each thread.
 };
 
+/// Also clears conv_repair.cuh's `alarm`.
 extern "C" __global__ void __launch_bounds__(256)
-    fold(const u8* from, uint4* to, const __grid_constant__ FoldJob job) {
+    fold(const u8* from, uint4* to, u32* alarm, const __grid_constant__ FoldJob job) {
   constexpr int bytes = Config::element_bytes;
   const int index = blockIdx.x * 256 + threadIdx.x;
   int chunk = index;
@@ -32,6 +33,7 @@ extern "C" __global__ void __launch_bounds__(256)
   wait_for_previous_kernel();
   let_next_kernel_start();
   if (index >= job.chunks) return;
+  if (index == 0) *alarm = 0;
   u32 elements[16 / bytes];
 #pragma unroll
   for (int i = 0; i < 16 / bytes; ++i) {

@@ -23,8 +23,9 @@ struct SpreadJob {
   int chunks;  ///< Of 16 bytes, one for each thread.
 };
 
+/// Also clears conv_repair.cuh's `alarm`.
 extern "C" __global__ void __launch_bounds__(256)
-    spread(const u8* from, uint4* to, const __grid_constant__ SpreadJob job) {
+    spread(const u8* from, uint4* to, u32* alarm, const __grid_constant__ SpreadJob job) {
   constexpr int per_chunk = 16 / Config::element_bytes;
   const int index = blockIdx.x * 256 + threadIdx.x;
   int chunk = index;
@@ -35,6 +36,7 @@ extern "C" __global__ void __launch_bounds__(256)
   wait_for_previous_kernel();
   let_next_kernel_start();
   if (index >= job.chunks) return;
+  if (index == 0) *alarm = 0;
   u32 elements[per_chunk];
 #pragma unroll
   for (int i = 0; i < per_chunk; ++i) {

@@ -26,6 +26,7 @@ FUNCTION u32 in_block(u32 address, u32 block) {
 
 FUNCTION u32 bits_of(float value) { return __float_as_uint(value); }
 FUNCTION u32 bits_of(int value) { return value; }
+FUNCTION bool is_finite(float value) { return (bits_of(value) & 0x7f800000) != 0x7f800000; }
 FUNCTION void add_bits(float& sum, u32 bits) { sum += __uint_as_float(bits); }
 FUNCTION void add_bits(int& sum, u32 bits) { sum = (int)((u32)sum + bits); }
 

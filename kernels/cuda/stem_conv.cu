@@ -39,14 +39,31 @@ FUNCTION void load_filters(u32 to, const u16* w, int filters) {
   fence_shared_writes();
 }
 
-FUNCTION void multiply(float (&sums)[32], Rows rows, u32 filters) {
+/// A bit for each element of a group that the filter has a weight for.
+constexpr __device__ u32 weighted_elements(int group) {
+  u32 bits = 0;
+  for (int i = 0; i < 8; ++i) bits |= filter_element(8 * group + i) >= 0 ? 1 << i : 0;
+  return bits;
+}
+
+/// Loads this lane's pair of each group from `group` on, for its two pixels.
+template <int group = 0>
+FUNCTION void load_windows(u32 (&a)[slices][4], Rows rows) {
+  constexpr u32 weighted = weighted_elements(group);
   const int lane = threadIdx.x % 32;
-  u32 a[slices][4];
 #pragma unroll
-  for (int i = 0; i < 4 * slices; ++i) {
-    const int pixel = threadIdx.x / 32 * 16 + position_of<interleaved>(lane / 4 + i % 2 * 8);
-    a[i / 4][i % 4] = i / 2 < groups ? rows.pair(pixel, Rows::offset(i / 2) + lane % 4 * 4) : 0;
+  for (int half = 0; half < 2; ++half) {
+    const int pixel = threadIdx.x / 32 * 16 + position_of<interleaved>(lane / 4 + 8 * half);
+    u32& pair = a[group / 2][group % 2 * 2 + half];
+    pair = weighted != 0 ? rows.pair(pixel, Rows::offset(group) + lane % 4 * 4) : 0;
+    if constexpr (weighted != 0xff) pair = keep_elements(pair, weighted >> lane % 4 * 2);
   }
+  if constexpr (group + 1 < 2 * slices) load_windows<group + 1>(a, rows);
+}
+
+FUNCTION void multiply(float (&sums)[32], Rows rows, u32 filters) {
+  u32 a[slices][4];
+  load_windows(a, rows);
   pin_operands(a);
   wgmma_fence();
 #pragma unroll

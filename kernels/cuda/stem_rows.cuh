@@ -38,7 +38,7 @@ struct Work {
   int segments;
   int height, row_elements;  ///< Of x.
   int image_rows;            ///< From one image to the next in y's map.
-  int filters;
+  int filters, row_pixels;   ///< Of y.
 
   __device__ Segment segment(int index) const {
     int row = divide(&index, segments_across);
@@ -54,8 +54,14 @@ struct Work {
   }
 };
 
+/// Zeros in place of the elements of `pair` that have no bit among the lowest two of `kept`. A product with
+/// zero would not do for an element that does not belong in a sum, since it may be an infinity or a NaN.
+FUNCTION u32 keep_elements(u32 pair, u32 kept) {
+  return pair & ((kept & 1) * 0xffff | (kept >> 1 & 1) * 0xffff0000);
+}
+
 /// Where a window's element is within one filter; -1 if it only fills its run up.
-FUNCTION int filter_element(int index) {
+constexpr __device__ int filter_element(int index) {
   const int row = index / (8 * Config::run_groups);
   const int along = index % (8 * Config::run_groups) - Config::lead;
   const int column = along / Config::row_channels;

@@ -14,7 +14,10 @@ static_assert(barriers_at + 8 * Config::stages <= Config::shared_bytes);
 /// A lane's two rows of a fragment are neighbours in the window. This is the first.
 FUNCTION int window_element(int fragment) { return 64 * fragment + threadIdx.x / 4 * 2; }
 
-FUNCTION void multiply(float (&sums)[fragments][32], Rows rows, const int (&offsets)[fragments], u32 y) {
+/// `pixels` of the segment lie within y's row. The others' gradients are zeros, but their windows reach into
+/// x.
+FUNCTION void multiply(float (&sums)[fragments][32], Rows rows, const int (&offsets)[fragments], u32 y,
+                       int pixels) {
 #pragma unroll
   for (int slice = 0; slice < 4; ++slice) {
     u32 a[fragments][4];
@@ -23,8 +26,9 @@ FUNCTION void multiply(float (&sums)[fragments][32], Rows rows, const int (&offs
       const int pixel = 16 * slice + i % 2 * 8 + threadIdx.x % 4 * 2;
       const u32 even = rows.pair(pixel, offsets[i / 2]);
       const u32 odd = rows.pair(pixel + 1, offsets[i / 2]);
-      a[i / 2][i % 2 * 2] = __byte_perm(even, odd, 0x5410);
-      a[i / 2][i % 2 * 2 + 1] = __byte_perm(even, odd, 0x7632);
+      const u32 kept = slice < Config::whole_slices || pixel + 1 < pixels ? 3 : pixel < pixels ? 1 : 0;
+      a[i / 2][i % 2 * 2] = keep_elements(__byte_perm(even, odd, 0x5410), kept);
+      a[i / 2][i % 2 * 2 + 1] = keep_elements(__byte_perm(even, odd, 0x7632), kept);
     }
     pin_operands(a);
     pin(sums);
@@ -86,9 +90,10 @@ extern "C" __global__ void __launch_bounds__(block_threads, Config::resident_blo
         full(stage).arrive_expecting(B::bytes);
         load_box(base + stage * B::bytes, y, box.column, box.row, box.batch, full(stage));
       },
-      [&](int stage, int, Rows rows, u32 parity) {
+      [&](int stage, int index, Rows rows, u32 parity) {
+        const int pixels = work.row_pixels - work.segment(index).column;
         full(stage).wait(parity);
-        multiply(sums, rows, offsets, base + stage * B::bytes);
+        multiply(sums, rows, offsets, base + stage * B::bytes, pixels);
       });
   store_part(parts, work.filters, sums);
 }

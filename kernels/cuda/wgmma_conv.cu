@@ -137,14 +137,38 @@ struct PixelSource {
   }
 };
 
+/// Also raises conv_repair.cuh's alarm, if the product needs it, where a pixel's window holds an infinity or
+/// a NaN. Every sum of that pixel is then one too, whatever its weights, so a single filter's sums tell.
+struct ConvEpilogue : Epilogue<a_in_registers, Scatterer> {
+  u32* alarm;
+
+  __device__ void write(const Sums& sums, Tile at) {
+    Epilogue::write(sums, at);
+    if constexpr (Config::needs_repair) {
+      if ((Config::pixels_across ? at.row : at.column) == 0 && !is_finite(total_over_pixels(sums)))
+        *alarm = 1;
+    }
+  }
+
+ private:
+  /// A total that merely overflows raises a false alarm, which costs only time.
+  static __device__ float total_over_pixels(const Sums& sums) {
+    if (!Config::pixels_across) return sums[0] + sums[2];
+    float totals[4] = {};
+#pragma unroll
+    for (int i = 0; i < Config::tile_n / 4; ++i) totals[i % 4] += sums[i / 2 * 4 + i % 2];
+    return totals[0] + totals[1] + (totals[2] + totals[3]);
+  }
+};
+
 /// Where TMA stores, `output` describes a matrix of pixels by channels, or backward-weight's partial sums.
 extern "C" __global__ void __launch_bounds__(Config::threads, Config::resident_blocks)
     wgmma_conv(const __grid_constant__ TileMap a, const __grid_constant__ TileMap b,
-               const __grid_constant__ TileMap d_map, Config::OutBits* d,
+               const __grid_constant__ TileMap d_map, Config::OutBits* d, u32* alarm,
                const __grid_constant__ Output output, const __grid_constant__ Placement placement,
                const __grid_constant__ Work work) {
   const auto make_epilogue = [&](u32 staging) {
-    return Epilogue<a_in_registers, Scatterer>{d_map, nullptr, d, output, staging, {d, work.walk, placement}};
+    return ConvEpilogue{{d_map, nullptr, d, output, staging, {d, work.walk, placement}}, alarm};
   };
   if constexpr (Config::sums_pixels) {
     run_block(PixelSource{a, b, work}, a, b, d_map, make_epilogue);

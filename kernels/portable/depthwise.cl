@@ -167,8 +167,11 @@ KERNEL depthwise(GLOBAL const Input* RESTRICT y, GLOBAL const Input* RESTRICT x,
     load_window(window, WINDOW_H, WINDOW_W, x, arguments.x, image, k / MULTIPLIER,
                 strip * ROWS * STRIDE_H + WINDOW_TOP, column * STRIDE_W + WINDOW_LEFT);
 #pragma unroll
-    for (int i = 0; i < ROWS * TAPS; ++i)
-      sums[i % TAPS] += gradients[i / TAPS] * window[forward_index(i / TAPS, i % TAPS)];
+    for (int i = 0; i < ROWS * TAPS; ++i) {
+      // A strip can pass the end of y, and the zero there would make a NaN of an infinity in x.
+      if (i < TAPS || strip * ROWS + i / TAPS < arguments.y.height)
+        sums[i % TAPS] += gradients[i / TAPS] * window[forward_index(i / TAPS, i % TAPS)];
+    }
   }
 #pragma unroll
   for (int tap = 0; tap < TAPS; ++tap) shares[tap * (THREADS + 1) + THREAD_INDEX] = sums[tap];

@@ -154,7 +154,7 @@ Matrix spread_filter(const Conv& conv, OutputBlock block, bool k_major) {
 }
 
 Place plan_spread(const Conv& conv, OutputBlock block, bool k_major, const ConvTensor& w, ConvLayout layout,
-                  Place from, KernelPlan& plan) {
+                  Place from, Place alarm, KernelPlan& plan) {
   const auto [down, across] = block_axes(conv, block);
   const Matrix copy = spread_filter(conv, block, k_major);
   const std::int64_t bytes = size_bytes(conv.type);
@@ -179,7 +179,7 @@ Place plan_spread(const Conv& conv, OutputBlock block, bool k_major, const ConvT
                            {.grid = {ceil_div(job.chunks, block_threads), 1, 1},
                             .block = {block_threads, 1, 1},
                             .overlaps_previous = true},
-                           {from, to, by_value(job)}});
+                           {from, to, alarm, by_value(job)}});
   Settings().number("element_bytes", bytes).append_to(plan.source, "spreading", "cuda/conv_spread.cuh");
   return to;
 }

@@ -31,7 +31,8 @@ Placement placement_of(const ConvTensor& d, OutputBlock block);
 Matrix spread_filter(const Conv& conv, OutputBlock block, bool k_major);
 
 /// Adds the launch and the kernel that make it from `w`, for an output in `layout`. Returns where it is.
+/// The launch also clears `alarm`; see generate/conv_repair.hpp.
 Place plan_spread(const Conv& conv, OutputBlock block, bool k_major, const ConvTensor& w, ConvLayout layout,
-                  Place from, KernelPlan& plan);
+                  Place from, Place alarm, KernelPlan& plan);
 
 }  // namespace warpsmith

@@ -35,7 +35,7 @@ struct ReduceJob {
 
 /// The copy has `down` by `across` cells for each image, starting in the padding if `padded`.
 Place plan_fold(const Conv& conv, const ConvTensor& tensor, bool padded, std::int64_t down,
-                std::int64_t across, Place from, KernelPlan& plan) {
+                std::int64_t across, Place from, Place alarm, KernelPlan& plan) {
   const std::int64_t cell_chunks = folding_of(conv).cell * size_bytes(conv.type) / 16;
   const FoldJob job{tensor.stride_n,
                     tensor.stride_c,
@@ -56,7 +56,7 @@ Place plan_fold(const Conv& conv, const ConvTensor& tensor, bool padded, std::in
                            {.grid = {ceil_div(job.chunks, block_threads), 1, 1},
                             .block = {block_threads, 1, 1},
                             .overlaps_previous = true},
-                           {from, to, by_value(job)}});
+                           {from, to, alarm, by_value(job)}});
   return to;
 }
 
@@ -77,14 +77,15 @@ Folding folding_of(const Conv& conv) {
           .filter = {conv.type, taps, conv.k, folded.c, taps * folded.c, folded.c}};
 }
 
-Place plan_image_fold(const Conv& conv, Place x, KernelPlan& plan) {
+Place plan_image_fold(const Conv& conv, Place x, Place alarm, KernelPlan& plan) {
   const Folding folding = folding_of(conv);
   return plan_fold(conv, conv_tensors(conv).x, true, folding.image.h, folding.image.stride_h / folding.cell,
-                   x, plan);
+                   x, alarm, plan);
 }
 
-Place plan_filter_fold(const Conv& conv, Place w, KernelPlan& plan) {
-  return plan_fold(conv, conv_tensors(conv).w, false, folding_of(conv).filter.batch, conv.w.filter, w, plan);
+Place plan_filter_fold(const Conv& conv, Place w, Place alarm, KernelPlan& plan) {
+  return plan_fold(conv, conv_tensors(conv).w, false, folding_of(conv).filter.batch, conv.w.filter, w, alarm,
+                   plan);
 }
 
 void add_fold_source(const Conv& conv, KernelPlan& plan) {

@@ -22,9 +22,10 @@ struct Folding {
 
 Folding folding_of(const Conv& conv);
 
-/// Each adds a launch, and returns where it puts the copy.
-Place plan_image_fold(const Conv& conv, Place x, KernelPlan& plan);
-Place plan_filter_fold(const Conv& conv, Place w, KernelPlan& plan);
+/// Each adds a launch, and returns where it puts the copy. The launch also clears `alarm`; see
+/// generate/conv_repair.hpp.
+Place plan_image_fold(const Conv& conv, Place x, Place alarm, KernelPlan& plan);
+Place plan_filter_fold(const Conv& conv, Place w, Place alarm, KernelPlan& plan);
 /// Adds their kernel to a plan's finished source.
 void add_fold_source(const Conv& conv, KernelPlan& plan);
 

@@ -203,6 +203,12 @@ Conv walked_conv(const ConvConfig& config, const Conv& conv) {
   return config.pick && conv.direction != Direction::bwd && has_one_tap(conv) ? without_strides(conv) : conv;
 }
 
+bool needs_repair(const ConvConfig& config, const Conv& conv) {
+  if (is_integer(conv.type) || conv.direction == Direction::wrw) return false;
+  // A fold rounds the filter's rows up to a multiple of the stride.
+  return config.block != OutputBlock{} || (config.fold && conv.h.filter % conv.h.stride != 0);
+}
+
 ConvProduct conv_product(const ConvConfig& config, const Conv& conv) {
   const bool sums_pixels = conv.direction == Direction::wrw;
   const Conv walked = walked_conv(config, conv);

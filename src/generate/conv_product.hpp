@@ -53,6 +53,10 @@ struct ConvProduct {
 /// The convolution that the walk is for, before any blocks: folded, or over only the pixels that are picked.
 Conv walked_conv(const ConvConfig& config, const Conv& conv);
 
+/// Whether the product multiplies the source by zeros that pad the filter, which would spread an infinity or
+/// a NaN to outputs that do not depend on it.
+bool needs_repair(const ConvConfig& config, const Conv& conv);
+
 /// Ignores `config.tile`.
 ConvProduct conv_product(const ConvConfig& config, const Conv& conv);
 

@@ -87,6 +87,7 @@ double passes_ns(const ConvConfig& config, const Conv& conv, const ConvProduct& 
   double total = repack_ns(product.feeds, model);
   if (config.fold) total += model.repack_launch_ns + pass_ns(folding_of(conv).image_bytes());
   if (config.block != OutputBlock{}) total += pass_ns(product.other.span_bytes());
+  if (needs_repair(config, conv)) total += pass_ns(0);
   // A pick reads the pixels that it skips along a row.
   if (config.pick)
     total += pass_ns(product.feeds[0].workspace_bytes() * (product.picked[0]->stride_w - 1) / 2);

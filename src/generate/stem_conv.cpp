@@ -22,7 +22,7 @@ struct Work {
   std::int32_t segments;
   std::int32_t height, row_elements;
   std::int32_t image_rows;
-  std::int32_t filters;
+  std::int32_t filters, row_pixels;
 };
 
 std::int64_t segment_count(const ConvTensor& y) { return y.n * y.h * ceil_div(y.w, side); }
@@ -76,6 +76,11 @@ std::vector<Estimate> estimates(const Conv& given, const DeviceInfo& device) {
   return best_estimates(std::move(all), listed);
 }
 
+/// The slices of 16 pixels that lie within y's row in every segment. Only backward-weight sums over them.
+std::int64_t whole_slices(const Conv& conv) {
+  return conv.direction == Direction::wrw ? ((conv.output(conv.w) - 1) % side + 1) / 16 : 0;
+}
+
 Settings settings_for(const StemConfig& config, const Conv& conv, const DeviceInfo& device) {
   const auto [x, w, y] = conv_tensors(conv);
   const StemWindow window = stem_window(conv);
@@ -108,6 +113,7 @@ Settings settings_for(const StemConfig& config, const Conv& conv, const DeviceIn
       .number("run_groups", window.run_groups)
       .number("copy_bytes", window.copy_bytes)
       .number("row_bytes", window.row_bytes)
+      .number("whole_slices", whole_slices(conv))
       .flag("pairs", window.pairs)
       .flag("y_channels_last", channels_last);
 }
@@ -140,7 +146,8 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
                   to_int(x.h),
                   to_int(x.stride_h),
                   to_int(y.stride_n / y.stride_h),
-                  to_int(y.c)};
+                  to_int(y.c),
+                  to_int(y.w)};
   const PlannedTileMap map{{sums_pixels ? operand_a : operand_d}, boxes_of(rows_of(y), side, side)};
   KernelPlan result{.config = name(*config),
                     .source = settings_for(*config, conv, device)

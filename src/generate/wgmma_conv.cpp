@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "generate/conv_repair.hpp"
 #include "generate/im2col_model.hpp"
 #include "generate/wgmma_source.hpp"
 
@@ -20,9 +21,9 @@ struct Work {
   std::int32_t part_steps, longer_parts;
 };
 
-/// `places` are those of the source, the other operand and what the kernel writes.
+/// `places` are those of the source, the other operand, what the kernel writes and the alarm.
 PlannedLaunch launch(const ConvConfig& config, const Conv& conv, const ConvProduct& product,
-                     const WgmmaLayout& layout, const std::array<Place, 3>& places,
+                     const WgmmaLayout& layout, const std::array<Place, 4>& places,
                      const DeviceInfo& device) {
   const bool sums_pixels = conv.direction == Direction::wrw;
   const ConvTensor d = conv_operands(conv).d;
@@ -55,7 +56,7 @@ PlannedLaunch launch(const ConvConfig& config, const Conv& conv, const ConvProdu
   return {"wgmma_conv",
           shape,
           {config.swap ? other : source, config.swap ? source : other, output_map(places[2], written, layout),
-           places[2], by_value(output), by_value(placement_of(d, config.block)), by_value(work)}};
+           places[2], places[3], by_value(output), by_value(placement_of(d, config.block)), by_value(work)}};
 }
 
 /// Without those that are picked.
@@ -69,17 +70,17 @@ std::array<Feed, 2> repacked_feeds(const ConvProduct& product) {
 
 /// Adds the pre-passes and their kernels. Returns where the source and the other operand then are.
 std::array<Place, 2> plan_inputs(const ConvConfig& config, const Conv& conv, const ConvProduct& product,
-                                 const DeviceInfo& device, KernelPlan& plan) {
+                                 Place alarm, const DeviceInfo& device, KernelPlan& plan) {
   std::array places = plan_repack(repacked_feeds(product), device, plan);
   auto& [source, other] = places;
-  if (config.fold && conv.direction != Direction::wrw) other = plan_filter_fold(conv, other, plan);
+  if (config.fold && conv.direction != Direction::wrw) other = plan_filter_fold(conv, other, alarm, plan);
   if (config.block != OutputBlock{}) {
     other = plan_spread(walked_conv(config, conv), config.block, product.other_k_major,
                         config.fold ? folding_of(conv).filter_tensor() : conv_tensors(conv).w,
-                        conv_operands(conv).d.layout, other, plan);
+                        conv_operands(conv).d.layout, other, alarm, plan);
   }
   if (config.fold) {
-    source = plan_image_fold(conv, source, plan);
+    source = plan_image_fold(conv, source, alarm, plan);
     add_fold_source(conv, plan);
   }
   for (std::size_t i = 0; i < places.size(); ++i) {
@@ -107,13 +108,18 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
                                   .number("store_unit", product.store_unit == 0 ? 16 : product.store_unit)
                                   .number("store_rows", product.store_rows)
                                   .flag("blocks", config.block != OutputBlock{})
+                                  .flag("needs_repair", needs_repair(config, conv))
                                   .source("cuda/wgmma_conv.cu", repacked_feeds(product)),
                     .alignment_bytes = 16};
-  const auto [source, other] = plan_inputs(config, conv, product, device, result);
+  // A fold and a spread clear it whether or not it is used, and no other pre-pass does.
+  const Place alarm =
+      config.fold || config.block != OutputBlock{} ? result.reserve(sizeof(std::uint32_t)) : Place{operand_c};
+  const auto [source, other] = plan_inputs(config, conv, product, alarm, device, result);
   const Matrix sums = partial_sums(conv, product.gemm.m, config.parts);
   const Place written = sums_pixels ? result.reserve(sums.span_bytes()) : Place{operand_d};
-  result.launches.push_back(launch(config, conv, product, layout, {source, other, written}, device));
+  result.launches.push_back(launch(config, conv, product, layout, {source, other, written, alarm}, device));
   if (sums_pixels) plan_reduce(conv, config.fold, sums, product.tap_channels, written, device, result);
+  if (needs_repair(config, conv)) plan_repair(conv, alarm, device, result);
   return result;
 }
 

@@ -117,6 +117,7 @@ inline std::vector<std::pair<std::string, std::string>> arrangement_cases() {
           {"convfp16 -F 2 " + stem, tile + "_b4x8"},
           {"convfp16 -F 1 " + last + stem, tile + "_fold_b2x1"},
           {"convbfp16 -F 1 " + stem, tile + "_swap_fold_b4x1"},
+          {"convtf32 -F 1 " + stem, tile + "_fold"},
           {"convfp16 -F 4 " + stem, tile + "_fold_r2"},
           {"convfp16 -F 1 " + last + stem, "stem_s2_b4"},
           {"convbfp16 -F 1 " + stem, "stem_s2_b3"},

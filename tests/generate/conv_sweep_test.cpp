@@ -19,7 +19,7 @@ class ConvKernels : public test::DeviceTest {
   void expect_correct(const Conv& conv, const std::vector<std::string>& configs) {
     SCOPED_TRACE(to_line({conv}));
     ConvChecker checker(device(), conv);
-    for (const Pattern pattern : {Pattern::exact, Pattern::random}) {
+    for (const Pattern pattern : test::all_patterns(checker)) {
       checker.load(pattern);
       for (const std::string& config : configs) {
         try {

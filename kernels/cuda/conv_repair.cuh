@@ -1,0 +1,102 @@
+// A last pass for a product whose filter was padded with zeros, as a fold's and a block's are. Those zeros
+// make a NaN of any infinity or NaN that lies just outside an output's own window.
+//
+// A pre-pass clears the alarm, and the product raises it if it meets such a value. Only then does this pass
+// do anything: it computes each NaN of the output again, from the definition and the original tensors.
+#pragma once
+
+#include "cuda/ptx.cuh"
+#include "gpu/output.cuh"
+#include "portable/divisor.h"
+
+/// These mirror the structs of the same names in src/generate/conv_repair.cpp. Strides are in elements.
+struct RepairAxis {
+  s64 source_stride, filter_stride;
+  int outputs, taps, extent;
+  int first, per_output, per_tap;
+  Divisor spacing;  ///< Backward-data's stride, and otherwise 1.
+
+  /// Where an output's tap reads the source; -1 in the padding, or between two positions.
+  __device__ int position(int output, int tap) const {
+    int rest = first + output * per_output + tap * per_tap;
+    if (rest < 0) return -1;
+    const int whole = divide(&rest, spacing);
+    return rest == 0 && whole < extent ? whole : -1;
+  }
+};
+
+struct RepairJob {
+  RepairAxis down, across;
+  s64 elements;  ///< Of the output.
+  s64 source_image_stride, source_channel_stride;
+  s64 filter_stride, filter_channel_stride;
+  int filters, channels;
+  int channels_last;  ///< Whether the output is.
+};
+
+struct OutputPosition {
+  int image, filter, row, column;
+};
+
+FUNCTION OutputPosition output_position(u64 index, const RepairJob& job) {
+  const auto take_digit = [&](u32 base) {
+    const u64 higher = index / base;
+    const int digit = index - higher * base;
+    index = higher;
+    return digit;
+  };
+  OutputPosition at;
+  if (job.channels_last) at.filter = take_digit(job.filters);
+  at.column = take_digit(job.across.outputs);
+  at.row = take_digit(job.down.outputs);
+  if (!job.channels_last) at.filter = take_digit(job.filters);
+  at.image = index;
+  return at;
+}
+
+/// Over the first `channels` of each tap. It stops as soon as the sum is not finite.
+FUNCTION float sum_window(const Config::OutBits* source, const Config::OutBits* filter, OutputPosition at,
+                          int channels, const RepairJob& job) {
+  float sum = 0;
+  source += at.image * job.source_image_stride;
+  filter += at.filter * job.filter_stride;
+#pragma unroll 1
+  for (int r = 0; r < job.down.taps; ++r) {
+    const int row = job.down.position(at.row, r);
+    if (row < 0) continue;
+#pragma unroll 1
+    for (int s = 0; s < job.across.taps; ++s) {
+      const int column = job.across.position(at.column, s);
+      if (column < 0) continue;
+      const Config::OutBits* value =
+          source + row * job.down.source_stride + column * job.across.source_stride;
+      const Config::OutBits* weight = filter + r * job.down.filter_stride + s * job.across.filter_stride;
+#pragma unroll 1
+      for (int channel = 0; channel < channels; ++channel) {
+        sum += decode(Config::out_type, *value) * decode(Config::out_type, *weight);
+        if (!is_finite(sum)) return sum;
+        value += job.source_channel_stride;
+        weight += job.filter_channel_stride;
+      }
+    }
+  }
+  return sum;
+}
+
+/// The inputs have the output's type.
+extern "C" __global__ void __launch_bounds__(256)
+    repair(const u32* alarm, const Config::OutBits* source, const Config::OutBits* filter, Config::OutBits* d,
+           const __grid_constant__ RepairJob job) {
+  wait_for_previous_kernel();
+  let_next_kernel_start();
+  if (*alarm == 0) return;
+#pragma unroll 1
+  for (s64 index = GLOBAL_INDEX; index < job.elements; index += GRID_THREADS) {
+    if (!isnan(decode(Config::out_type, d[index]))) continue;
+    const OutputPosition at = output_position(index, job);
+    // After an overflow whole pixels are NaN, so one channel is enough to find most outputs that rightly are.
+    if (!is_finite(sum_window(source, filter, at, 1, job))) continue;
+    const float sum = sum_window(source, filter, at, job.channels, job);
+    if (is_finite(sum)) d[index] = Result<Config>::narrow(sum);
+  }
+}
