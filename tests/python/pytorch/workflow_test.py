@@ -10,6 +10,8 @@ import pytest
 torch = pytest.importorskip("torch")
 
 import torch_models
+import torch_small_models
+from sections import models
 from stand_ins import Literal, OpenCl, install, run_warpsmith, traced_lines
 from torch import nn
 
@@ -33,7 +35,7 @@ def tune_and_rig(lines):
     quickly = ["--top", 1, "--warm", "--iterations", 1, "--retries", 1, "--no-vendor", "--device", "opencl"]
     results = run_warpsmith("tune", "-c", "problems.txt", "--tuning-db", "tuning.sqlite", *quickly)["results"]
     assert all(result["stored"] or result["status"] == "disturbed" for result in results)
-    change_winners("vendor = 'library', vendor_ns = 1e9, speedup_over_vendor = 2, beats_vendor = 1")
+    change_winners("vendor = 'library', heuristic_ns = 1e9, speedup_over_heuristic = 2, beats_heuristic = 1")
     return {result["problem"] for result in results if result["stored"]} or pytest.skip("too busy to tune")
 
 
@@ -51,14 +53,17 @@ def test_our_cpu_kernels_run_every_problem_of_a_traced_model(monkeypatch):
     stock, expected = layers(), []
     lines = traced_lines(lambda: expected.extend(step(stock, x) for x in inputs))
     won = tune_and_rig(lines)
-    install(monkeypatch, OpenCl)
+    install(monkeypatch, OpenCl, tuning_db="tuning.sqlite")
     model = ours.apply(layers())
     with ours.record() as choices:
         torch.testing.assert_close([step(model, x) for x in inputs], expected, atol=1e-4, rtol=1e-4)
     assert {choice.problem for choice in choices if choice.provider == "warpsmith"} == won
     assert {choice.problem for choice in choices} == set(lines)
 
-    for change, reason in (("beats_vendor = 0", "no clear win"), ("kernel_version = 'older'", "has changed")):
+    for change, reason in (
+        ("beats_heuristic = 0", "no clear win"),
+        ("kernel_version = 'older'", "has changed"),
+    ):
         change_winners(change)
         with ours.record() as choices:
             for x in inputs:
@@ -87,3 +92,25 @@ def test_the_benchmark_finds_all_of_its_problems_tuned(monkeypatch, name):
         gpu, "launch", lambda kernel, a, b, d: (Literal.launch(gpu, kernel, a, b, d), d.mul_(1.1))
     )
     assert torch_models.main([*words, "measure"]) == 1
+
+
+@pytest.mark.parametrize("name", ["mlp", "llama"])
+def test_the_small_models_run_on_the_problems_of_their_trace(monkeypatch, name):
+    if name == "llama":
+        pytest.importorskip("transformers")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    words = ["--models", name, "--toy", "--folder", ".", "--time-scale", "0", "--steps"]
+    assert torch_small_models.main([*words, "trace"]) == 0
+    Path("tuning.sqlite").touch()
+    gpu = Literal(entry["line"] for entry in run_warpsmith("problems", "problems.txt")["entries"])
+    install(monkeypatch, lambda _: gpu)
+    assert torch_small_models.main([*words, "measure"]) == 0
+    report = json.loads(Path("report.json").read_text())
+    assert {choice["provider"] for case in report["cases"] for choice in case["choices"]} == {"warpsmith"}
+    figures = {figure.key for figure in models.SMALL_MODELS.figures if figure.key.startswith(name)}
+    assert figures and figures <= models.small_model_values(report).keys()
+
+    monkeypatch.setattr(
+        gpu, "launch", lambda kernel, a, b, d: (Literal.launch(gpu, kernel, a, b, d), d.add_(0.1))
+    )
+    assert torch_small_models.main([*words, "measure"]) == 1
