@@ -102,7 +102,7 @@ ModelConstants fit(const std::vector<Survey>& surveys) {
     for (const Constant& constant : constants)
       drift += std::pow(std::log(model.*constant.member / start.*constant.member), 2);
     const Score found = score(surveys, model);
-    return found.squared_error + 2 * found.ranking_error + 0.3 * found.soft_regret + 5e-5 * drift;
+    return found.squared_error + 2 * found.ranking_error + 0.3 * found.soft_regret + 3e-4 * drift;
   };
   ModelConstants best = start;
   double least = loss(best);

@@ -16,12 +16,18 @@ struct FirstLines {
   int count;
 };
 
-/// TMA's first load waits for the barriers and for its descriptor, while the memory bus and the consumers
-/// have nothing to do. So the consumers of the whole grid ask for the first lines, each for different ones.
-FUNCTION void prefetch_lines(const u8* operand, const FirstLines& lines) {
-  const int first = (threadIdx.x / 32 * gridDim.x + blockIdx.x) * 32 + threadIdx.x % 32;
+/// TMA's first load waits for the barriers and for its descriptor, while the memory bus has nothing to do. So
+/// the consumer warps that initialise no barriers ask for the first lines, half of them for each operand, and
+/// in every block for different lines.
+FUNCTION void prefetch_lines(const u8* a, const FirstLines& a_lines, const u8* b, const FirstLines& b_lines) {
+  constexpr int warps_each = (consumer_warps - initialising_warps) / 2;
+  const int warp = (int)threadIdx.x / 32 - initialising_warps;
+  if (warp < 0 || warp >= 2 * warps_each) return;
+  const u8* operand = warp % 2 == 0 ? b : a;
+  const FirstLines& lines = warp % 2 == 0 ? b_lines : a_lines;
+  const int first = (warp / 2 * gridDim.x + blockIdx.x) * 32 + threadIdx.x % 32;
 #pragma unroll 1
-  for (int index = first; index < lines.count; index += gridDim.x * consumer_warps * 32) {
+  for (int index = first; index < lines.count; index += gridDim.x * warps_each * 32) {
     int line = index;
     const int row = divide(&line, lines.per_row);
     prefetch_line(operand + row * lines.pitch_bytes + line * 128);
@@ -60,10 +66,7 @@ extern "C" __global__ void __launch_bounds__(Config::threads, Config::resident_b
                const __grid_constant__ Output output, const __grid_constant__ Work work, const u8* a_start,
                const u8* b_start, const __grid_constant__ FirstLines a_lines,
                const __grid_constant__ FirstLines b_lines) {
-  if (Config::prefetches && threadIdx.x < 32 * consumer_warps) {
-    prefetch_lines(a_start, a_lines);
-    prefetch_lines(b_start, b_lines);
-  }
+  if constexpr (Config::prefetches) prefetch_lines(a_start, a_lines, b_start, b_lines);
   run_block(Matrices{a, b, work}, a, b, d_map, [&](u32 staging) {
     return Epilogue<a_in_registers, RowCopier>{d_map, c, d, output, staging, {d, output}};
   });

@@ -40,11 +40,11 @@ FUNCTION void start_products(Sums& sums, Shared shared, int stage, int first_row
   wgmma_commit();
 }
 
-/// Overwrites `sums` with the products of the ring's next `steps` stages. `all_started` is called once the
-/// last of them is under way.
-template <typename Started>
+/// Overwrites `sums` with the products of the ring's next `steps` stages. `before_step` is called with
+/// the index of each, and `all_started` once the last of them is under way.
+template <typename BeforeStep, typename Started>
 FUNCTION void multiply_tile(Sums& sums, Shared shared, RingPosition& ring, int steps, int first_row,
-                            Started all_started) {
+                            BeforeStep before_step, Started all_started) {
   __builtin_assume(steps > 0);
   if constexpr (Config::promotes) {
     // The tensor cores keep about 14 bits of a sum of 8-bit floats, so each stage is added in f32.
@@ -53,6 +53,7 @@ FUNCTION void multiply_tile(Sums& sums, Shared shared, RingPosition& ring, int s
     Sums part;
 #pragma unroll 1
     for (int step = 0; step < steps; ++step, ring.advance()) {
+      before_step(step);
       shared.full(ring.stage).wait(ring.parity);
       start_products<0, slices>(part, shared, ring.stage, first_row, false);
       wgmma_wait<0>();
@@ -67,6 +68,7 @@ FUNCTION void multiply_tile(Sums& sums, Shared shared, RingPosition& ring, int s
     int previous_stage = 0;
 #pragma unroll 1
     for (int step = 0; step < steps; ++step, ring.advance()) {
+      before_step(step);
       shared.full(ring.stage).wait(ring.parity);
       // Through registers, one half of a stage is read while the other is multiplied.
       start_products<0, a_in_registers ? slices / 2 : slices>(sums, shared, ring.stage, first_row, step > 0);

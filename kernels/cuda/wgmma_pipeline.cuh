@@ -5,6 +5,10 @@
 // tile's rows (cooperative), or take whole tiles in turns (ping-pong), so that one stores while the other
 // multiplies. TMA reads zeros beyond a tensor and drops writes there, so edges need no code of their own.
 //
+// Cooperative consumers would finish a tile together, and leave the tensor cores idle while both store. So
+// with a large tile the second holds back its last `Config::lag` steps, and multiplies them while the first
+// stores.
+//
 // When a cluster splits K, it has just one tile, and each of its blocks a part of the steps.
 //
 // A `Source` says where the tiles come from. It has:
@@ -105,8 +109,19 @@ FUNCTION void consume(Shared shared, const Source& source, Writer& epilogue, int
     at.row += first_row + 16 * (warp % 4);
     if constexpr (Config::ping_pong) shared.turn(consumer).wait(turn_parity);
 
+    // A tile that goes round the ring keeps the first consumer from arriving again before the second has
+    // waited.
+    const int steps = source.steps(visit);
+    const bool staggers = Config::lag > 0 && steps >= Config::stages;
+    const int held_step = staggers && consumer == 1 ? steps - Config::lag : -1;
+    const auto before_step = [&](int step) {
+      if (Config::lag > 0 && step == held_step) shared.turn(1).wait(turn_parity);
+    };
+
     Sums sums = {};  // Without a value, ptxas 12 serialises the multiplications.
-    multiply_tile(sums, shared, ring, source.steps(visit), first_row, [&] {
+    multiply_tile(sums, shared, ring, steps, first_row, before_step, [&] {
+      if (staggers && consumer == 0 && threadIdx.x % 32 == 0) shared.turn(1).arrive();
+      if (staggers) turn_parity ^= 1;
       visit.advance();
       if constexpr (Config::ping_pong) {
         if (threadIdx.x % 32 == 0) shared.turn(consumer ^ 1).arrive();

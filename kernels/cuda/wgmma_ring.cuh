@@ -13,6 +13,10 @@ constexpr int cluster_blocks = multicast_blocks * Config::split;
 constexpr int partners = Config::ping_pong ? 1 : Config::consumers;
 constexpr int fragments = Config::tile_m / 64 / partners;
 constexpr int consumer_warps = 4 * Config::consumers;
+constexpr int initialising_warps = 2;  ///< The first ones; see `initialise_barriers`.
+
+// The first consumer needs every stage of a tile while the second still holds some.
+static_assert(Config::lag < Config::stages);
 
 using Sums = Config::Sum[fragments][Config::tile_n / 2];
 
@@ -37,7 +41,7 @@ struct Shared {
   __device__ Barrier full(int stage) const { return {base + barriers_at + 16 * stage}; }
   /// Completes when every warp that reads the stage, in every block that shares it, is done with it.
   __device__ Barrier empty(int stage) const { return {full(stage).address + 8}; }
-  /// Ping-pong: completes when the other consumer has started its last multiplication. Without it a
+  /// Completes when the other consumer has started its last multiplication of a tile. Without it a ping-pong
   /// consumer could look at a stage a whole lap early, and mistake the parity.
   __device__ Barrier turn(int consumer) const { return {full(Config::stages).address + 8 * consumer}; }
   /// Completes when the other blocks' sums are in an inbox.
@@ -50,7 +54,8 @@ struct Shared {
 #pragma unroll
       for (int stage = 0; stage < Config::stages; ++stage) full(stage).initialise(1);
 #pragma unroll
-      for (int consumer = 0; consumer < (Config::ping_pong ? 2 : 0); ++consumer) turn(consumer).initialise(4);
+      for (int consumer = 0; consumer < (Config::ping_pong || Config::lag > 0 ? 2 : 0); ++consumer)
+        turn(consumer).initialise(4);
 #pragma unroll
       for (int i = 0; i < (Config::split > 1 ? inboxes : 0); ++i) delivered(i).initialise(1);
       publish_barriers();

@@ -158,6 +158,12 @@ WgmmaLayout lay_out(const WgmmaConfig& config, const Gemm& gemm, const DeviceInf
   const int sums = config.tile_n / 2 * (is_8_bit_float(gemm.a_type) ? 2 : 1);
   layout.held_registers = config.consumer_rows() / 64 * (sums + (layout.a_in_registers ? 16 : 0));
   layout.moves_registers = config.consumers() == 2 && layout.held_registers > 112;
+  // One consumer must keep the tensor cores busy alone, and a small tile is stored too soon to repay the
+  // wait.
+  const bool staggers = config.schedule == WgmmaSchedule::cooperative && config.split == 1 &&
+                        !layout.a_in_registers && !is_8_bit_float(gemm.a_type) &&
+                        config.tile_m * config.tile_n >= 128 * 112;
+  layout.lag = staggers ? std::min(config.stages - 1, 4) : 0;
   lay_out_memory(layout, config, gemm, device);
   return layout;
 }

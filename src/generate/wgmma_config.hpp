@@ -76,6 +76,7 @@ struct WgmmaLayout {
   int held_registers;    ///< A consumer thread's sums and operands.
   bool moves_registers;  ///< From the producer's warpgroup to the consumers.
   int resident_blocks;   ///< 2 if a block leaves room for one of the next launch.
+  int lag;               ///< Steps by which the second cooperative consumer finishes after the first.
   bool tma_stores;
   int store_span;
   int store_buffers;  ///< For each warp; 0 where it stores from its registers.

@@ -150,6 +150,7 @@ double product_ns(const WgmmaConfig& config, const Gemm& gemm, const Traffic& tr
   const double step = step_ns(config, gemm, layout, static_cast<double>(blocks) / waves, model);
   const double multiply = static_cast<double>(ceil_div(wgmma_steps(gemm), config.split)) * step;
   double store = store_ns(config, gemm, layout, traffic.lane_speed, model);
+  if (layout.lag > 0 && wgmma_steps(gemm) >= config.stages) store *= model.staggered_store_share;
   if (config.split > 1) {
     store += model.split_latency_ns + 4.0 * config.tile_m * config.tile_n * (config.split - 1) /
                                           config.split / model.split_bytes_per_ns;

@@ -21,7 +21,7 @@ int block_threads(const WgmmaConfig& config, const WgmmaLayout& layout) {
 int tallest_band(const WgmmaConfig& config, const WgmmaLayout& layout, const DeviceInfo& device) {
   if (config.cluster_blocks() > 1) return INT32_MAX;
   const std::int64_t bytes = layout.feeds[0].given.span_bytes() + layout.feeds[1].given.span_bytes();
-  return bytes <= device.cache_bytes / 2 ? 3 : 8;
+  return bytes <= device.cache_bytes / 2 ? 4 : 8;
 }
 
 /// The instruction names each accumulator register, so it is written out for each width.
@@ -66,6 +66,7 @@ Settings wgmma_settings(const WgmmaConfig& config, const Gemm& gemm, const Wgmma
       .number("cluster_m", config.cluster_m)
       .number("cluster_n", config.cluster_n)
       .number("split", config.split)
+      .number("lag", layout.lag)
       .number("store_span", layout.store_span)
       .number("store_buffers", layout.store_buffers)
       .number("shared_bytes", layout.shared_bytes)
