@@ -156,6 +156,8 @@ class WaveSums {
       __builtin_amdgcn_sched_group_barrier(lds_read_group, 1, 0);
       __builtin_amdgcn_sched_group_barrier(mfma_group, products > reads ? products / reads : 1, 0);
     }
+    // After such hints, ROCm 6.3 would move reads and writes of LDS across the barrier that follows.
+    __builtin_amdgcn_sched_barrier(0);
   }
 
   Instruction::Sums sums_[down][across] = {};

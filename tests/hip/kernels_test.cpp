@@ -1,4 +1,5 @@
 // The AMD kernels. The real hiprtc builds each; then the stand-in runs its source, or a GPU runs it.
+#include <regex>
 #include <warpsmith/dispatcher.hpp>
 
 #include "base/arithmetic.hpp"
@@ -199,6 +200,66 @@ TEST_P(AmdEmulation, PlantedFaultsAreFound) {
 }
 
 INSTANTIATE_TEST_SUITE_P(StandIn, AmdEmulation, testing::Values("gfx942"));
+
+/// The stand-in runs a kernel's source, so only its machine code can show what the compiler has reordered.
+class AmdMachineCode : public AmdKernels {
+ protected:
+  /// The kernel's reads (r) and writes (w) of LDS and its barriers (|), in order.
+  std::string lds_traffic(const KernelPlan& plan) {
+    const std::string assembly = assembly_of(plan);
+    std::string traffic;
+    for (const std::string_view line : split(assembly, '\n')) {
+      if (contains(line, "ds_read")) traffic += 'r';
+      if (contains(line, "ds_write")) traffic += 'w';
+      if (contains(line, "s_barrier")) traffic += '|';
+    }
+    // The compiler may rotate the loop, so that its last barrier comes first.
+    if (const std::size_t second = traffic.find('|') + 1; traffic[second] == '|')
+      traffic = traffic.erase(second, 1) + '|';
+    return traffic;
+  }
+
+  /// The first step's tiles are written, and then every step is alike: it reads its tiles, and writes the
+  /// next. With one buffer a barrier follows each of those, and with two, only the writes.
+  static bool keeps_to_barriers(const std::string& traffic, const std::string& config) {
+    static const std::regex one_buffer(R"(w+\|(r+\|w+\|)\1*)");
+    static const std::regex two_buffers(R"(w+\|r+w+\|)");
+    return std::regex_match(traffic, contains(config, "compv4") ? two_buffers : one_buffer);
+  }
+};
+
+TEST_P(AmdMachineCode, NoAccessToLdsCrossesItsBarrier) {
+  const auto expect_ordered = [&](const Gemm& gemm, const std::string& config) {
+    const KernelPlan plan = plan_problem({gemm}, info(), config);
+    const std::string traffic = lds_traffic(plan);
+    EXPECT_TRUE(keeps_to_barriers(traffic, plan.config))
+        << plan.config << " for " << to_line({gemm}) << " has " << traffic;
+  };
+  for (const char* config : {"mfma_16x64x128_w1x4_mem_intrawave", "mfma_64x64x64_w2x2_compv3_intrawave",
+                             "mfma_128x128x32_w2x2_compv4_intrawave", "mfma_64x64x64_w2x2_compv3_interwave"})
+    expect_ordered(make_gemm(f16, 512, 512, 512, false, true), config);
+  for (int transposes = seed(0); const ElementType type : {f32, f16, bf16, i8}) {
+    for (const std::int64_t size : {256, 4096}) {
+      ++transposes;
+      expect_ordered(make_gemm(type, size, size, size, (transposes & 1) != 0, (transposes & 2) != 0), "");
+    }
+    ++transposes;
+  }
+}
+
+TEST_P(AmdMachineCode, TheCompilerReordersThemWithoutTheFence) {
+  const std::string_view fence = "__builtin_amdgcn_sched_barrier(0);";
+  for (const char* config : {"mfma_16x64x128_w1x4_mem_intrawave", "mfma_128x128x32_w2x2_compv4_intrawave"}) {
+    KernelPlan plan = plan_problem({make_gemm(f16, 512, 512, 512, false, true)}, info(), config);
+    std::string& text = plan.source.text;
+    text.erase(text.find(fence, text.find("void interleave()")), fence.size());
+    const std::string traffic = lds_traffic(plan);
+    EXPECT_FALSE(keeps_to_barriers(traffic, config)) << config << " has " << traffic;
+    EXPECT_THAT(traffic, testing::ContainsRegex("w\\|r")) << config;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(StandIn, AmdMachineCode, testing::Values("gfx90a", "gfx942"));
 
 TEST(AmdConfigs, AnInvalidOneIsRefusedWithTheReason) {
   const DeviceInfo card{
