@@ -74,13 +74,20 @@ install_torch() {
     "python=$(build/venv/bin/python -c 'import sysconfig; print(sysconfig.get_python_version())')" "$@"
 }
 
-# The folder appears only when it is complete, so an interrupted download is not taken for a toolkit.
+# Takes the folder and the wheels. The folder appears only when it is complete, so an interrupted download is not
+# taken for a toolkit.
+unpack_wheels() {
+  local folder=$1
+  shift
+  rm -rf "$folder.partial"
+  venv_pip install --no-deps --only-binary :all: --target "$folder.partial" "$@" || return
+  rm -rf "$folder"
+  mv "$folder.partial" "$folder"
+}
+
 install_wheels() {
   say "no CUDA toolkit of version 12.4 or later was found; installing NVIDIA's wheels into build/wheels: $*"
-  rm -rf build/wheels.partial
-  venv_pip install --no-deps --only-binary :all: --target build/wheels.partial "$@" ||
+  unpack_wheels build/wheels "$@" ||
     die "pip could not install NVIDIA's wheels. Install a CUDA toolkit, or build without CUDA:" \
       "cmake --preset default -D WARPSMITH_CUDA=OFF"
-  rm -rf build/wheels
-  mv build/wheels.partial build/wheels
 }
