@@ -32,7 +32,7 @@ def claim(lines: list[str], saving_ns: float) -> None:
     if DEVICE.type == "cuda":
         gpu: Any = _gpu.Gpu(DEVICE, "")
     else:
-        kernel = SimpleNamespace(config="none", alignment_bytes=1)
+        kernel = SimpleNamespace(config="none", note="", alignment_bytes=1)
         gpu = SimpleNamespace(launch=lambda *_: None, is_capturing=bool, bias_pass_ns=lambda _: 0)
         gpu.launcher = SimpleNamespace(prepare=lambda _: kernel)
     prepare = gpu.launcher.prepare

@@ -42,7 +42,7 @@ warpsmith_module(worker ROW 2 USES base)
 
 warpsmith_module(bench ROW 3 USES generate measure results vendor worker)
 warpsmith_module(compare ROW 3 USES results)
-warpsmith_module(dispatch ROW 3 USES generate LINKS deps::cuda)
+warpsmith_module(dispatch ROW 3 USES generate measure LINKS deps::cuda)
 warpsmith_module(replay ROW 3 USES measure reproducer results worker)
 warpsmith_embed(replay editing/triton.cpp triton_files.inc replay triton_harness/*.py)
 warpsmith_module(analyze ROW 3 USES trace)

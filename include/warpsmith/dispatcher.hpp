@@ -99,7 +99,7 @@ class Operation {
   const std::string& problem() const;  ///< The canonical line.
   const std::string& config() const;
   bool is_tuned() const;
-  /// Why a tuned or a faster kernel was passed over; usually empty.
+  /// Why a tuned or a faster kernel was passed over, or this one could not be checked; usually empty.
   const std::string& note() const;
 
  private:
@@ -121,11 +121,14 @@ class Dispatcher {
   /// A dispatcher in the same context that follows `config`.
   Dispatcher with_config(const KernelConfig& config) const;
 
-  /// Compiles nothing. Where it is false, `prepare` throws the reason.
+  /// Compiles and checks nothing. Where it is false, `prepare` throws the reason.
   bool is_supported(const GemmProblem& problem) const;
 
   /// The best kernel for operands aligned as those in `like` are, null ones counting as fully aligned. It
   /// is chosen and loaded by the first call, and looked up by later ones.
+  ///
+  /// On an architecture or with a compiler that Warpsmith has not been run on, a kernel is checked once
+  /// before its first use, which allocates and waits. One that fails is passed over.
   Operation prepare(const GemmProblem& problem, const Operands& like = {}) const;
   /// The same for any problem line that stands for one problem.
   Operation prepare(std::string_view problem_line, const Operands& like = {}) const;
@@ -136,7 +139,7 @@ class Dispatcher {
   }
 
   /// Compiles nothing. The winner is what `prepare` gives for aligned operands, unless a `KernelConfig`
-  /// steers it.
+  /// steers it or it fails its check.
   TuningRecord tuning(std::string_view problem_line) const;
   /// The canonical lines on which a winner beat the vendor's library on this device, stale or not.
   std::vector<std::string> won_problems() const;

@@ -35,6 +35,9 @@ class CallerContext {
   virtual ~CallerContext() = default;
 
   virtual const DeviceInfo& info() const = 0;
+  virtual const Compiler& compiler() const = 0;
+  /// From now on, this thread may allocate and wait without ending a capture that another has begun.
+  virtual void allow_calls_during_capture() const {}
   /// False where handles are opaque, and say nothing of alignment.
   virtual bool has_addresses() const = 0;
   /// Safe to call from several threads. The result must not outlive the context.

@@ -10,6 +10,7 @@
 #include "base/paths.hpp"
 #include "base/printable.hpp"
 #include "base/strings.hpp"
+#include "dispatch/first_use_check.hpp"
 #include "dispatch/operation.hpp"
 #include "dispatch/request.hpp"
 #include "generate/tuned_plan.hpp"
@@ -49,9 +50,13 @@ void require_choice(std::string_view field, const std::string& value,
 class Dispatcher::State {
  public:
   State(std::shared_ptr<CallerContext> context, Selector selector)
-      : context_(std::move(context)), selector_(std::move(selector)) {}
+      : context_(std::move(context)),
+        check_(std::make_shared<FirstUseCheck>(context_)),
+        selector_(std::move(selector)) {}
+  /// With the context and the verdicts of `other`.
+  State(const State& other, Selector selector)
+      : context_(other.context_), check_(other.check_), selector_(std::move(selector)) {}
 
-  const std::shared_ptr<CallerContext>& context() const { return context_; }
   const Selector& selector() const { return selector_; }
 
   Operation prepare(const GemmProblem& problem, const Operands& like) {
@@ -85,14 +90,17 @@ class Dispatcher::State {
     // the context then loads the kernel once, and the second entry is never reached.
     const Problem problem = make_problem();
     const auto* gemm = std::get_if<Gemm>(&problem.operation);
+    const auto clear = [&](const KernelPlan& plan) { return check_->clear(problem, plan); };
     const auto kernel = std::make_shared<const Operation::State>(
-        context_, problem, selector_.select(problem, alignment(like, gemm != nullptr && gemm->reads_c())));
+        context_, problem,
+        selector_.select(problem, alignment(like, gemm != nullptr && gemm->reads_c()), clear));
     const std::scoped_lock lock(mutex_);
     index[typename Index::key_type(key)].push_back(kernel);
     return Operation(kernel);
   }
 
   std::shared_ptr<CallerContext> context_;
+  std::shared_ptr<FirstUseCheck> check_;
   Selector selector_;
   std::shared_mutex mutex_;
   std::unordered_map<GemmProblem, Kernels, AsWritten, AsWritten> by_fields_;
@@ -123,7 +131,7 @@ Dispatcher Dispatcher::with_config(const KernelConfig& config) const {
   }
   Selector selector = state_->selector();
   selector.config = config;
-  return Dispatcher(std::make_shared<State>(state_->context(), std::move(selector)));
+  return Dispatcher(std::make_shared<State>(*state_, std::move(selector)));
 }
 
 bool Dispatcher::is_supported(const GemmProblem& problem) const {

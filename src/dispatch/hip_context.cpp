@@ -25,6 +25,13 @@ int current_device() {
   return ordinal;
 }
 
+/// Returns the mode that this thread had.
+int relax_capture() {
+  int mode = hip::RuntimeCalls::relaxed_capture;
+  check(calls().exchange_capture_mode(&mode), "relaxing graph capture");
+  return mode;
+}
+
 /// Makes a GPU current, and leaves the thread as it found it.
 class DeviceScope {
  public:
@@ -69,14 +76,16 @@ class HipContext final : public CallerContext {
       : info_(std::move(info)), ordinal_(ordinal), compiler_(hip::compiler_for(info_)) {}
 
   const DeviceInfo& info() const override { return info_; }
+  const Compiler& compiler() const override { return *compiler_; }
   bool has_addresses() const override { return true; }
+
+  void allow_calls_during_capture() const override { relax_capture(); }
 
   std::unique_ptr<LoadedPlan> load(const KernelPlan& plan) override {
     const std::scoped_lock lock(mutex_);
     const DeviceScope scope(ordinal_);
     // Loading must not invalidate a graph that is being captured.
-    int mode = hip::RuntimeCalls::relaxed_capture;
-    check(calls().exchange_capture_mode(&mode), "relaxing graph capture");
+    int mode = relax_capture();
     const gpu::Owned<hip::RuntimeCalls, int*> restored(&mode, calls().exchange_capture_mode);
 
     hip::ModuleHandle module = module_for(plan.source);

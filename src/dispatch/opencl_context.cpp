@@ -97,13 +97,14 @@ class OpenClContext final : public CallerContext {
       : context_(retained(context)), device_(std::move(device)) {}
 
   const DeviceInfo& info() const override { return device_.info; }
+  const Compiler& compiler() const override { return compiler_; }
   bool has_addresses() const override { return false; }
 
   std::unique_ptr<LoadedPlan> load(const KernelPlan& plan) override {
     const std::scoped_lock lock(mutex_);
     std::shared_ptr<Module>& module =
         modules_[content_hash(plan.source.text) + join(plan.source.options, "\n")];
-    if (!module) module = compiler_.load(compile_cached(CompilerOfOneDevice(device_), plan.source));
+    if (!module) module = loader_.load(compile_cached(compiler_, plan.source));
     return std::make_unique<OpenClPlan>(plan, *module);
   }
 
@@ -125,7 +126,8 @@ class OpenClContext final : public CallerContext {
 
   Owned<cl_context> context_;
   opencl::FoundDevice device_;
-  opencl::ProgramCompiler compiler_{context_.get(), device_};
+  CompilerOfOneDevice compiler_{device_};
+  opencl::ProgramCompiler loader_{context_.get(), device_};
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Module>> modules_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <tuple>
 
 #include "base/error.hpp"
@@ -15,6 +16,11 @@ namespace warpsmith {
 namespace {
 
 using Tile = std::array<int, 3>;
+
+/// After so many of a family's kernels have failed their check, the rest are not worth compiling.
+constexpr int most_failures_in_a_family = 8;
+
+std::string family_of(const std::string& config) { return config.substr(0, config.find('_')); }
 
 void require_kind(const KernelConfig& config, const Problem& problem) {
   const Gemm wanted = to_gemm(sample_problem(config));
@@ -63,7 +69,6 @@ bool has_preferences(const KernelConfig& config) {
 /// the scheduler. The pipeline comes before them on AMD, and elsewhere only chooses among the rings of what
 /// is first by then.
 void apply_preferences(std::vector<std::string>& configs, const KernelConfig& wanted) {
-  const auto family_of = [](const std::string& config) { return config.substr(0, config.find('_')); };
   std::map<std::string, std::size_t> family_rank;
   for (const std::string& config : configs) family_rank.emplace(family_of(config), family_rank.size());
   std::ranges::stable_sort(configs, {}, [&](const std::string& config) {
@@ -86,25 +91,55 @@ void apply_preferences(std::vector<std::string>& configs, const KernelConfig& wa
   });
 }
 
+/// Takes plans in order of preference, and keeps the reasons for those that it turns down.
+class Screen {
+ public:
+  Screen(int alignment_bytes, Clearing clear) : alignment_bytes_(alignment_bytes), clear_(std::move(clear)) {}
+
+  bool is_worth_trying(const std::string& config) const {
+    const auto same_family = [&](const std::string& other) { return family_of(other) == family_of(config); };
+    return !failed_.contains(config) &&
+           std::ranges::count_if(failed_, same_family) < most_failures_in_a_family;
+  }
+
+  bool accepts(const KernelPlan& plan) {
+    if (plan.alignment_bytes > alignment_bytes_) {
+      if (better_alignment_bytes_ == INT_MAX)
+        reasons_.push_back(
+            fmt::format("{} needs operands on multiples of {} bytes", plan.config, plan.alignment_bytes));
+      better_alignment_bytes_ = std::min(better_alignment_bytes_, plan.alignment_bytes);
+      return false;
+    }
+    const Clearance clearance = clear_ ? clear_(plan) : Clearance{};
+    if (!clearance.note.empty() && (clearance.may_run || failed_.empty())) reasons_.push_back(clearance.note);
+    if (!clearance.may_run) failed_.insert(plan.config);
+    return clearance.may_run;
+  }
+
+  /// The first of each kind.
+  std::string reasons() const {
+    const std::string others = fmt::format("; {} kernels failed in all", failed_.size());
+    return join(reasons_, "; ") + (failed_.size() > 1 ? others : "");
+  }
+
+  /// For the plan that was accepted. `note` stands if nothing was turned down.
+  Selection selection(KernelPlan plan, bool is_tuned, const std::string& note) const {
+    return {std::move(plan), is_tuned, reasons_.empty() ? note : reasons(), better_alignment_bytes_};
+  }
+
+ private:
+  int alignment_bytes_;
+  Clearing clear_;
+  int better_alignment_bytes_ = INT_MAX;
+  std::set<std::string> failed_;
+  std::vector<std::string> reasons_;
+};
+
 }  // namespace
 
-Selection Selector::select(const Problem& problem, int alignment_bytes) const {
-  Selection selection;
-  std::string first_refusal;
-  const auto accept = [&](KernelPlan plan) {
-    if (plan.alignment_bytes <= alignment_bytes) {
-      selection.plan = std::move(plan);
-      if (!first_refusal.empty()) selection.note = first_refusal;
-      return true;
-    }
-    selection.better_alignment_bytes = std::min(selection.better_alignment_bytes, plan.alignment_bytes);
-    if (first_refusal.empty())
-      first_refusal =
-          fmt::format("{} needs operands on multiples of {} bytes", plan.config, plan.alignment_bytes);
-    return false;
-  };
-
+Selection Selector::select(const Problem& problem, int alignment_bytes, const Clearing& clear) const {
   if (config) require_kind(*config, problem);
+  Screen screen(alignment_bytes, clear);
   std::vector<std::string> configs;
   if (config && !config->name.empty()) {
     configs = {config->name};
@@ -113,17 +148,15 @@ Selection Selector::select(const Problem& problem, int alignment_bytes) const {
     apply_preferences(configs, *config);
   } else {
     TunedPlan best = plan_tuned(problem, device, *tuning);
-    selection.note = best.note;
-    if (accept(std::move(best.plan))) {
-      selection.is_tuned = best.tuned;
-      return selection;
-    }
+    if (screen.accepts(best.plan)) return screen.selection(std::move(best.plan), best.tuned, best.note);
     configs = ranked_configs(problem, device);
   }
   for (const std::string& each : configs) {
-    if (accept(plan_problem(problem, device, each))) return selection;
+    if (!screen.is_worth_trying(each)) continue;
+    KernelPlan plan = plan_problem(problem, device, each);
+    if (screen.accepts(plan)) return screen.selection(std::move(plan), false, "");
   }
-  fail(ErrorKind::unsupported, "{}", first_refusal);
+  fail(ErrorKind::unsupported, "{}", screen.reasons());
 }
 
 }  // namespace warpsmith

@@ -24,6 +24,18 @@ Selection choose(int alignment_bytes, std::optional<KernelConfig> config = {}) {
                                                                                      alignment_bytes);
 }
 
+TEST(Selection, GivesUpOnAFamilyWhoseKernelsKeepFailing) {
+  const Selector selector{hopper, std::make_shared<TuningTable>(), {}};
+  std::vector<std::string> tried;
+  const Selection selection = selector.select(problem, full_alignment_bytes, [&](const KernelPlan& plan) {
+    tried.push_back(plan.config);
+    return plan.config.starts_with("wgmma") ? Clearance{false, plan.config + " is wrong"} : Clearance{};
+  });
+  EXPECT_EQ(tried.size(), 9U);
+  EXPECT_EQ(selection.plan.config, tried.back());
+  EXPECT_EQ(selection.note, tried.front() + " is wrong; 8 kernels failed in all");
+}
+
 TEST(Selection, FallsBackToTheBestKernelThatTheAlignmentAllows) {
   const Selection best = choose(full_alignment_bytes);
   EXPECT_EQ(best.plan.config, ranked_configs(problem, hopper).front());

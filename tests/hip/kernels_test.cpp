@@ -12,6 +12,7 @@
 #include "support/conv_cases.hpp"
 #include "support/devices.hpp"
 #include "support/gemm_cases.hpp"
+#include "support/miscompile.hpp"
 #include "support/sweep.hpp"
 
 namespace warpsmith {
@@ -197,6 +198,32 @@ TEST_P(AmdEmulation, PlantedFaultsAreFound) {
   EXPECT_NE(fault_with("Config::buffers == 1", "Config::buffers == 1) {} else if (false"), "");
   EXPECT_NE(fault_with("columns.words[n % across] + word", "rows.words[n % across] + word"), "");
   EXPECT_THAT(fault_with("from + byte,", "from + byte + 2,"), HasSubstr("hipErrorLaunchFailure"));
+}
+
+TEST_P(AmdEmulation, TheDispatcherChecksAKernelUnaskedAndPassesOverAWrongOne) {
+  const test::OwnKernelCache cache;
+  const Problem problem{make_gemm(f16, 72, 80, 456)};
+  const KernelPlan best = plan_problem(problem, info());
+  test::miscompile(device().compiler(), best, "columns.words[n % across] + word",
+                   "rows.words[n / across] + word");
+  const Operation operation =
+      Dispatcher({.device = info().id, .use_tuning = false}).prepare(to_line(problem));
+  EXPECT_EQ(operation.config(), ranked_configs(problem, info()).at(1));
+  EXPECT_THAT(operation.note(), HasSubstr(best.config + " failed its check"));
+}
+
+TEST_P(AmdEmulation, TheDispatcherChecksInWhatMemoryIsLeftOrSaysThatItCouldNot) {
+  const test::OwnKernelCache cache;
+  const Problem problem{make_gemm(f16, 16, 16, 65536)};  // Each input has 2 MiB.
+  const auto note_with = [&](const char* free_bytes) {
+    const test::ScopedVariable limit("STAND_IN_FREE_BYTES", free_bytes);
+    return Dispatcher({.device = info().id, .use_tuning = false}).prepare(to_line(problem)).note();
+  };
+  EXPECT_THAT(note_with("1"), HasSubstr("runs unchecked: too large"));
+  EXPECT_FALSE(exists(cache_folder() / "verdicts"));
+  EXPECT_EQ(note_with("400000"), "");
+  EXPECT_TRUE(exists(cache_folder() / "verdicts"));
+  EXPECT_EQ(note_with("1"), "");
 }
 
 INSTANTIATE_TEST_SUITE_P(StandIn, AmdEmulation, testing::Values("gfx942"));

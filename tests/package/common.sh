@@ -16,6 +16,12 @@ expect() {
   [[ $printed == *"$1"* ]] || { echo "no '$1' from: ${*:2}"$'\n'"$printed" >&2 && exit 1; }
 }
 
+# As expect, for a program that uses the dispatcher. It must check its kernel first, and store the verdict.
+expect_a_check() {
+  XDG_CACHE_HOME=$scratch/cache WARPSMITH_CHECK_KERNELS=always expect "$@"
+  expect passed cat "$scratch"/cache/warpsmith/verdicts/*
+}
+
 # Takes the command to test, and the example program.
 run_the_loop() {
   local warpsmith=$1 program=$2 edit=$checkout/examples/pipeline/blur_rows_fast.cl

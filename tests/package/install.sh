@@ -26,6 +26,7 @@ expect '[]' completions profile -- ls --he
 cmake -S "$checkout/tests/package/consumer" -B consumer -G Ninja -D "CMAKE_PREFIX_PATH=$prefix"
 cmake --build consumer
 expect '7 10 15 22' consumer/consumer
+expect_a_check '7 10 15 22' consumer/consumer
 
 # With every system folder hidden, a source build must name all that it needs in one command.
 without_packages() {

@@ -12,6 +12,7 @@ run_the_loop environment/bin/warpsmith "$build/bin/pipeline_opencl"
 expect 'matches the program: True' environment/bin/python "$checkout/examples/python/isolate_kernel.py" \
   "$build/bin/pipeline_opencl" 2
 expect TFLOP/s environment/bin/python "$checkout/examples/python/time_gemm.py" 64
+expect_a_check TFLOP/s environment/bin/python "$checkout/examples/python/time_gemm.py" 64
 
 package=$(echo environment/lib/python3*/site-packages/warpsmith)
 ls "$package"/{py.typed,_core.pyi} environment/share/bash-completion/completions/warpsmith

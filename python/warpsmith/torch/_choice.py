@@ -49,6 +49,7 @@ class Chooser:
         self._min_saving_ns = min_saving_ns
         self._absence = f"the tensors are on the {device.type}"
         self._decisions: dict[tuple[str, int], Decision] = {}
+        self._unusable: dict[str, str] = {}  # Winners that could not be loaded, with the reason.
         self.weigh = functools.lru_cache(None)(self._weigh)
         self.gpu = None
         try:
@@ -121,6 +122,8 @@ class Chooser:
     def _weigh(self, line: str, biased_bytes: int = 0) -> Finding:
         if self.gpu is None:
             return Finding(0, self._absence)
+        if line in self._unusable:
+            return Finding(0, self._unusable[line])
         tuned = self.gpu.launcher.tuning(line)
         if not tuned.config:
             return Finding(0, tuned.note or "it has not been tuned")
@@ -143,10 +146,17 @@ class Chooser:
         try:
             kernel = self.gpu.launcher.prepare(line)
         except Error as error:
-            warnings.warn(f"warpsmith.torch leaves '{line}' to PyTorch: {error}", stacklevel=2)
-            return _pytorch(line, f"our kernel could not be loaded: {error}")
+            return self._give_up(line, f"our kernel could not be loaded: {error}")
+        if kernel.note:  # The winner failed its check, or could not be checked.
+            return self._give_up(line, kernel.note)
         _loaded.append(kernel)
         return Decision(Choice(line, "warpsmith", reason, kernel.config), kernel)
+
+    def _give_up(self, line: str, reason: str) -> Decision:
+        self._unusable[line] = reason
+        self.weigh.cache_clear()
+        warnings.warn(f"warpsmith.torch leaves '{line}' to PyTorch: {reason}", stacklevel=2)
+        return _pytorch(line, reason)
 
 
 class Choosers(dict[torch.device, Chooser]):

@@ -132,13 +132,14 @@ class Planner:
         chooser = choosers[input.device]
         chooser.warn_once_if_untuned()
         lines = {line for key in self.size_keys(input.shape, weight.shape) for line in chooser.wins(key)}
+        is_capturing = bool(lines and chooser.gpu and chooser.gpu.is_capturing())
+        for line in () if is_capturing else sorted(lines):
+            chooser.decide(line)
         best_ns = max((chooser.weigh(line).saving_ns for line in lines), default=0)
         most_ns = best_ns * (PROBLEMS_IN_TRAINING if trains else 1)
         verdict = _verdict(chooser, most_ns, self.least_host_time.of(trains))
         prospect: Prospect = verdict, {}, any(map(_lines.is_f32, lines))
-        if not (lines and chooser.gpu and chooser.gpu.is_capturing()):
-            for line in sorted(lines):
-                chooser.decide(line)
+        if not is_capturing:
             if len(self.prospects) >= REMEMBERED_SIZES:
                 self.prospects.clear()
             self.prospects[sizes] = prospect

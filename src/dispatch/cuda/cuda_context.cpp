@@ -136,7 +136,14 @@ class CudaContext final : public CallerContext {
   }
 
   const DeviceInfo& info() const override { return info_; }
+  const Compiler& compiler() const override { return *compiler_; }
   bool has_addresses() const override { return true; }
+
+  void allow_calls_during_capture() const override {
+    const ContextScope scope(context_);
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    check(driver().cuThreadExchangeStreamCaptureMode(&mode), "relaxing graph capture");
+  }
 
   std::unique_ptr<LoadedPlan> load(const KernelPlan& plan) override {
     const std::scoped_lock lock(mutex_);

@@ -3,9 +3,11 @@
 #include <iostream>
 
 #include "../fixture.hpp"
+#include "base/refusal.hpp"
 #include "base/stopwatch.hpp"
 #include "device/cuda/driver.hpp"
 #include "support/checks.hpp"
+#include "support/miscompile.hpp"
 
 namespace warpsmith {
 namespace {
@@ -34,8 +36,8 @@ class CudaDispatch : public test::DispatchTest {
 };
 
 TEST_P(CudaDispatch, CompilesLoadsAndCallsWithinItsLimits) {
-  const std::string usual_cache = environment("XDG_CACHE_HOME");
-  setenv("XDG_CACHE_HOME", test::scratch_folder().c_str(), 1);
+  const test::OwnKernelCache cache;
+  const test::ScopedVariable unchecked("WARPSMITH_CHECK_KERNELS", "never");
   const Dispatcher first;
   const Dispatcher second;
   const Stopwatch cold;
@@ -44,7 +46,6 @@ TEST_P(CudaDispatch, CompilesLoadsAndCallsWithinItsLimits) {
   const Stopwatch cached;
   const Operation operation = second.prepare(problem);
   const double cached_ms = cached.seconds() * 1e3;
-  setenv("XDG_CACHE_HOME", usual_cache.c_str(), 1);
 
   const BufferSet set{device().allocate(gemm.a().span_bytes()), device().allocate(gemm.b().span_bytes()),
                       nullptr, device().allocate(gemm.d().span_bytes())};
@@ -63,10 +64,12 @@ TEST_P(CudaDispatch, CompilesLoadsAndCallsWithinItsLimits) {
   EXPECT_LT(prepared_us, 5);
 }
 
-TEST_P(CudaDispatch, IsCapturedInAGraphEvenOnItsFirstCall) {
+TEST_P(CudaDispatch, IsCapturedInAGraphEvenOnAFirstCallThatChecksTheKernel) {
   using cuda::check;
   using cuda::driver;
   const Workspace workspace = workspace_for(Dispatcher().prepare(problem));
+  const test::OwnKernelCache cache;
+  const test::ScopedVariable always("WARPSMITH_CHECK_KERNELS", "always");
   const Dispatcher dispatcher;
   GemmChecker checker(device(), gemm, 2);
   device().synchronize();
@@ -77,6 +80,7 @@ TEST_P(CudaDispatch, IsCapturedInAGraphEvenOnItsFirstCall) {
   for (const BufferSet& set : checker.sets()) dispatcher.run(problem, operands(set), workspace, stream);
   CUgraph graph = nullptr;
   check(driver().cuStreamEndCapture(stream, &graph), "ending the capture");
+  EXPECT_TRUE(exists(cache_folder() / "verdicts"));
   CUgraphExec executable = nullptr;
   check(driver().cuGraphInstantiateWithFlags(&executable, graph, 0), "instantiating the graph");
   const auto replay = [&] { check(driver().cuGraphLaunch(executable, stream), "replaying the graph"); };
@@ -86,6 +90,21 @@ TEST_P(CudaDispatch, IsCapturedInAGraphEvenOnItsFirstCall) {
   }
   driver().cuGraphExecDestroy(executable);
   driver().cuGraphDestroy(graph);
+}
+
+TEST_P(CudaDispatch, AKernelIsCheckedInWhatMemoryTheCallerLeaves) {
+  const test::OwnKernelCache cache;
+  const test::ScopedVariable always("WARPSMITH_CHECK_KERNELS", "always");
+  const Dispatcher dispatcher;
+  const GemmProblem large = as_request(make_gemm(ElementType::bf16, 16384, 16384, 512, false, true));
+  std::shared_ptr<Buffer> spare = device().allocate(96 << 20);
+  BufferSet hoard;
+  for (std::int64_t bytes = std::int64_t{1} << 34; bytes >= 2 << 20;) {
+    if (refusal([&] { hoard.push_back(device().allocate(bytes)); })) bytes /= 2;
+  }
+  spare.reset();
+  EXPECT_EQ(dispatcher.prepare(large).note(), "");
+  EXPECT_TRUE(exists(cache_folder() / "verdicts"));
 }
 
 TEST_P(CudaDispatch, ThreadsShareOneDispatcher) {

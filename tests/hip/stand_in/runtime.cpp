@@ -129,7 +129,10 @@ hipError_t hipGetDevicePropertiesR0600(char* properties, int device) {
 }
 
 hipError_t hipMalloc(void** address, std::size_t bytes) {
-  if (bytes > memory_bytes) return refuse(hipErrorOutOfMemory);
+  // A test can leave less free, as a program that holds most of the memory would.
+  const char* const free_bytes = std::getenv("STAND_IN_FREE_BYTES");
+  if (bytes > (free_bytes != nullptr ? std::stoull(free_bytes) : memory_bytes))
+    return refuse(hipErrorOutOfMemory);
   *address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   memory()[static_cast<char*>(*address)] = bytes;
   return hipSuccess;

@@ -102,6 +102,14 @@ def test_a_kernel_that_cannot_be_loaded_is_told_once_and_left_to_pytorch(monkeyp
     assert (len(warned), gpu.launches) == (1, 0)
 
 
+def test_a_winner_that_fails_its_check_is_left_to_pytorch(monkeypatch):
+    gpu = Literal([LINE])
+    gpu.prepare = lambda _: SimpleNamespace(config="next_best", note="literal failed its check")
+    with pytest.warns(UserWarning, match="failed its check"):
+        assert choice_for(monkeypatch, gpu).reason == "literal failed its check"
+    assert gpu.launches == 0
+
+
 def test_a_missing_or_empty_database_is_told(monkeypatch):
     with pytest.raises(warpsmith.InputError, match="no tuning database"):
         ours.configure("absent.sqlite")

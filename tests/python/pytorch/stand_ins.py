@@ -76,7 +76,7 @@ class Literal(OnTheHost):
 
     def prepare(self, line):
         self.loaded.append(line)
-        return SimpleNamespace(problem=line, config="literal", alignment_bytes=self.alignment_bytes)
+        return SimpleNamespace(problem=line, config="literal", note="", alignment_bytes=self.alignment_bytes)
 
     def launch(self, kernel, a, b, d):
         self.launches += 1
