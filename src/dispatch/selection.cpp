@@ -148,7 +148,8 @@ Selection Selector::select(const Problem& problem, int alignment_bytes, const Cl
     apply_preferences(configs, *config);
   } else {
     TunedPlan best = plan_tuned(problem, device, *tuning);
-    if (screen.accepts(best.plan)) return screen.selection(std::move(best.plan), best.tuned, best.note);
+    if (screen.accepts(best.plan))
+      return screen.selection(std::move(best.plan), best.winner != nullptr, best.note);
     configs = ranked_configs(problem, device);
   }
   for (const std::string& each : configs) {
