@@ -36,7 +36,12 @@ def claim(lines: list[str], saving_ns: float) -> None:
         gpu = SimpleNamespace(launch=lambda *_: None, is_capturing=bool, bias_pass_ns=lambda _: 0)
         gpu.launcher = SimpleNamespace(prepare=lambda _: kernel)
     prepare = gpu.launcher.prepare
-    won = {"vendor": "claim", "vendor_ns": 2 * saving_ns, "speedup_over_vendor": 2, "beats_vendor": True}
+    won = {
+        "vendor": "claim",
+        "heuristic_ns": 2 * saving_ns,
+        "speedup_over_heuristic": 2,
+        "beats_heuristic": True,
+    }
     gpu.launcher = SimpleNamespace(
         won_problems=lambda: lines,
         tuning=lambda line: SimpleNamespace(config="claim" if line in lines else "", note="", **won),
