@@ -70,7 +70,7 @@ int run_compile(const Arguments& arguments) {
          target.device.arch);
   const std::vector<CountedProblem> cases = arguments.cases.cases(target.device);
   if (!database.empty()) {
-    TunedCard card = find_tuned_card(database, target.device, cases, arguments.card);
+    TunedCard card = find_tuned_card(database, target, cases, arguments.card);
     if (!card.winners.empty()) {
       warn(fmt::format("using the winners of {} in {}", printable(tuning_key(card.device)),
                        database.string()));

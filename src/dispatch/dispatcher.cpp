@@ -30,12 +30,14 @@ std::shared_ptr<CallerContext> join_context(const DispatcherOptions& options) {
   return device.starts_with("hip") ? join_hip_context(device) : join_cuda_context(device);
 }
 
-std::shared_ptr<const TuningTable> read_tuning(const DispatcherOptions& options, const DeviceInfo& device) {
+std::shared_ptr<const TuningTable> read_tuning(const DispatcherOptions& options,
+                                               const CallerContext& context) {
   if (!options.use_tuning) return std::make_shared<TuningTable>();
-  if (options.tuning_db.empty()) return std::make_shared<TuningTable>(default_tuning_path(), device);
-  if (!is_there(options.tuning_db))
+  if (!options.tuning_db.empty() && !is_there(options.tuning_db))
     fail(ErrorKind::bad_input, "there is no tuning database {}", printable(options.tuning_db));
-  return std::make_shared<TuningTable>(options.tuning_db, device);
+  return std::make_shared<TuningTable>(
+      options.tuning_db.empty() ? default_tuning_path() : Path(options.tuning_db), context.info(),
+      TuningConditions{.compiler = compiler_name(context.compiler().version(), context.info())});
 }
 
 void require_choice(std::string_view field, const std::string& value,
@@ -109,7 +111,7 @@ class Dispatcher::State {
 
 Dispatcher::Dispatcher(const DispatcherOptions& options) {
   const std::shared_ptr<CallerContext> context = join_context(options);
-  state_ = std::make_shared<State>(context, Selector{context->info(), read_tuning(options, context->info())});
+  state_ = std::make_shared<State>(context, Selector{context->info(), read_tuning(options, *context)});
 }
 
 Dispatcher Dispatcher::with_config(const KernelConfig& config) const {

@@ -8,12 +8,13 @@
 namespace warpsmith {
 namespace {
 
-std::vector<TunedCard> cards_with_winners(const Path& database, const DeviceInfo& typical,
+std::vector<TunedCard> cards_with_winners(const Path& database, const Target& target,
                                           const std::vector<CountedProblem>& cases) {
+  const DeviceInfo& typical = target.device;
   std::vector<TunedCard> cards;
   for (const DeviceInfo& known : tuned_devices(database)) {
     if (known.arch != typical.arch) continue;
-    TunedCard card{typical, TuningTable(database, known)};
+    TunedCard card{typical, TuningTable(database, known, {.compiler = target.compiler->version()})};
     card.device.name = known.name;
     card.device.compute_units = known.compute_units;
     const auto has_winner = [&](const CountedProblem& item) {
@@ -26,11 +27,11 @@ std::vector<TunedCard> cards_with_winners(const Path& database, const DeviceInfo
 
 }  // namespace
 
-TunedCard find_tuned_card(const Path& database, const DeviceInfo& typical,
+TunedCard find_tuned_card(const Path& database, const Target& target,
                           const std::vector<CountedProblem>& cases, const std::string& wanted) {
   std::vector<TunedCard> cards;
   try {
-    cards = cards_with_winners(database, typical, cases);
+    cards = cards_with_winners(database, target, cases);
   } catch (const Error& error) {
     fail(error.kind(), "{}; --no-tuning does without it", error.what());
   }
@@ -46,10 +47,10 @@ TunedCard find_tuned_card(const Path& database, const DeviceInfo& typical,
   }
   if (!wanted.empty()) {
     fail(ErrorKind::bad_input, "{} has no winner for these problems from an {} card named '{}'{}{}",
-         database.string(), typical.arch, excerpt(wanted),
+         database.string(), target.device.arch, excerpt(wanted),
          choices.empty() ? "" : "; it has some from:", choices);
   }
-  return {typical, {}};
+  return {target.device, {}};
 }
 
 }  // namespace warpsmith
