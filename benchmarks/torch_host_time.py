@@ -79,7 +79,8 @@ def report(name: str, stock: Callable[[Tensor], Tensor], own: Callable[[Tensor],
     other_type = [re.sub(r"^conv\w*", "convfp16", re.sub(r"-t (f32|bf16)", "-t f16", line)) for line in lines]
     paths = {
         "sizes won nothing": ([UNRELATED], 1e9),
-        "won only in a graph": (lines, 1),
+        "a slight win": (lines, 1),
+        "won the first problem": (lines[:1], 1e9),
         "won in another type": (other_type, 1e9),
         "our kernels": (lines, 1e9),
     }

@@ -10,7 +10,7 @@ import torch
 from .. import _core
 from .._errors import Error, MissingError
 from . import _gpu
-from ._lines import size_keys
+from ._lines import linear_output_bytes, size_keys
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,14 +64,18 @@ class Chooser:
             for key in set(size_keys(line)):
                 self._lines_by_sizes.setdefault(key, []).append(line)
 
-    def wins(self, sizes: tuple[int, ...]) -> list[str]:
-        """The problems that have `sizes` among their `size_keys`, and on which our kernel saves time."""
-        return [line for line in self._lines_by_sizes.get(sizes, ()) if self.weigh(line).saving_ns]
+    def wins(self, sizes: tuple[int, ...], *, has_bias: bool = False) -> dict[str, float]:
+        """The problems that have `sizes` among their `size_keys`, and on which our kernel saves time, with that time."""
+        lines = self._lines_by_sizes.get(sizes, ())
+        savings = (
+            (line, self.weigh(line, linear_output_bytes(line) if has_bias else 0).saving_ns) for line in lines
+        )
+        return {line: saving_ns for line, saving_ns in savings if saving_ns}
 
     def why_unused(self, line: str) -> str:
         """For one of `won_lines` that is among the `wins` of no changed layer."""
         saving_ns, reason = self.weigh(line)
-        return "no changed layer has its sizes and type" if saving_ns else reason
+        return "no changed layer has its sizes and type, or a bias cancels its gain" if saving_ns else reason
 
     def warn_once_if_untuned(self) -> None:
         if self._must_warn:

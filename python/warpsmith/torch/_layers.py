@@ -11,12 +11,14 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 from torch.compiler import is_dynamo_compiling
+from torch.nn.functional import linear as stock_linear
 from torch.nn.parameter import UninitializedTensorMixin
 
 from ._choice import choosers, logs
 from ._coverage import Coverage
 from ._functional import constant_when_compiled, conv2d, linear
 from ._lines import weight_key
+from ._plans import LINEAR
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -45,27 +47,32 @@ class _Layer(nn.Module):
         `Module.__getattr__` is slow. Going around it pays for the lookup of a call that gains nothing.
         """
         parameters = self._parameters
-        if is_dynamo_compiling() or "weight" not in parameters or "bias" not in parameters:
-            return self.weight, self.bias
-        return parameters["weight"], parameters["bias"]
+        if "weight" in parameters and "bias" in parameters:
+            return parameters["weight"], parameters["bias"]
+        return self.weight, self.bias
 
 
 class Linear(_Layer, nn.Linear):
     """`torch.nn.Linear`, through `warpsmith.torch.linear`."""
 
     def forward(self, input: Tensor) -> Tensor:
+        if is_dynamo_compiling():
+            weight = self.weight
+            call = linear if _has_win(weight.device, *weight.shape) else stock_linear
+            return call(input, weight, self.bias)
+        # This is `linear`, but a short call feels every Python frame.
         weight, bias = self._weight_and_bias()
-        if is_dynamo_compiling() and not _has_win(weight.device, *weight.shape):
-            return nn.functional.linear(input, weight, bias)
-        return linear(input, weight, bias)
+        output = LINEAR.run(input, weight, bias)
+        return stock_linear(input, weight, bias) if output is None else output
 
 
 class Conv2d(_Layer, nn.Conv2d):
     """`torch.nn.Conv2d`, through `warpsmith.torch.conv2d`."""
 
     def forward(self, input: Tensor) -> Tensor:
-        weight, bias = self._weight_and_bias()
-        if is_dynamo_compiling() and not _has_win(weight.device, *weight.shape):
+        is_compiling = is_dynamo_compiling()
+        weight, bias = (self.weight, self.bias) if is_compiling else self._weight_and_bias()
+        if is_compiling and not _has_win(weight.device, *weight.shape):
             return self._conv_forward(input, weight, bias)
         padding = self.padding
         if self.padding_mode != "zeros":
@@ -98,7 +105,10 @@ def _wins(module: nn.Module) -> list[str] | None:
     """The won problems that have its weight's shape; None while that weight is on no GPU."""
     weight = _weight(module)
     device = _device_of(weight)
-    return None if weight is None or device is None else choosers[device].wins(weight_key(weight.shape))
+    if weight is None or device is None:
+        return None
+    has_bias = module._parameters.get("bias") is not None
+    return list(choosers[device].wins(weight_key(weight.shape), has_bias=has_bias))
 
 
 def _settle(layer: nn.Module) -> None:

@@ -143,6 +143,15 @@ def size_keys(line: str) -> list[tuple[int, ...]]:
     return [(k, c // groups, y, x), (n, c, height, width, k, c // groups, y, x)]
 
 
+def linear_output_bytes(line: str) -> int:
+    """Of a canonical line that can be a linear layer's forward pass, to which a bias is added; otherwise 0."""
+    words = line.split()[1:]
+    flags = dict(zip(words[::2], words[1::2], strict=False))
+    if (flags.get("-transA"), flags.get("-transB")) != ("false", "true"):
+        return 0
+    return int(flags["-m"]) * int(flags["-n"]) * (4 if is_f32(line) else 2)
+
+
 def is_f32(line: str) -> bool:
     """Whether a canonical line's operands are f32 in memory."""
     return line.startswith(("gemm -t f32 ", "gemm -t tf32 ", f"{VERBS['f32']} ", f"{VERBS['tf32']} "))

@@ -86,11 +86,11 @@ class Planner:
         """None if the call is left to PyTorch. Every nanosecond counts here, and so the steps are inline."""
         try:
             trains = is_grad_enabled() and (weight.requires_grad or input.requires_grad)
-            sizes = input.shape, weight.shape, input.get_device(), trains
+            sizes = input.shape, weight.shape, input.get_device(), trains, bias is None
             prospect = self.prospects.get(sizes)
         except UNPLANNABLE:
             return None
-        verdict, plans, has_f32_win = prospect or self._survey(sizes, input, weight, trains)
+        verdict, plans, has_f32_win = prospect or self._survey(sizes, input, weight, trains, bias is not None)
         if not (verdict is True or logs or (verdict and verdict())):
             return None
 
@@ -125,19 +125,24 @@ class Planner:
         lowered = lowered or self.lower(input, weight, bias, *options)
         return lowered and lowered[1](self.run_lowered(*lowered[0], not pays))
 
-    def _survey(self, sizes: Hashable, input: Tensor, weight: Tensor, trains: bool) -> Prospect:
+    def _survey(
+        self, sizes: Hashable, input: Tensor, weight: Tensor, trains: bool, has_bias: bool
+    ) -> Prospect:
         """Also loads the kernels, since the warm-up before a capture may use none of them."""
         if not (input.is_cuda or input.is_cpu) or torch._C._get_tracing_state():
             return False, {}, False
         chooser = choosers[input.device]
         chooser.warn_once_if_untuned()
-        lines = {line for key in self.size_keys(input.shape, weight.shape) for line in chooser.wins(key)}
+        keys = self.size_keys(input.shape, weight.shape)
+        lines = {line for key in keys for line in chooser.wins(key, has_bias=has_bias)}
         is_capturing = bool(lines and chooser.gpu and chooser.gpu.is_capturing())
         for line in () if is_capturing else sorted(lines):
             chooser.decide(line)
-        best_ns = max((chooser.weigh(line).saving_ns for line in lines), default=0)
-        most_ns = best_ns * (PROBLEMS_IN_TRAINING if trains else 1)
-        verdict = _verdict(chooser, most_ns, self.least_host_time.of(trains))
+        # Asked again, since a kernel that could not be loaded saves nothing.
+        savings = (ns for key in keys for ns in chooser.wins(key, has_bias=has_bias).values())
+        most_ns = max(savings, default=0) * (PROBLEMS_IN_TRAINING if trains else 1)
+        bias_ns = _savings.BIAS_LAUNCH_NS if has_bias and not self.is_convolution else 0
+        verdict = _verdict(chooser, most_ns, self.least_host_time.of(trains) + bias_ns)
         prospect: Prospect = verdict, {}, any(map(_lines.is_f32, lines))
         if not is_capturing:
             if len(self.prospects) >= REMEMBERED_SIZES:
@@ -160,12 +165,16 @@ class MatmulPlanner(Planner):
         return {tuple(sorted((*each, k))) for each in sides}
 
     def plan(self, input: Tensor, weight: Tensor, *lowered: Any) -> Plan:
-        return Plan(self._judge(_savings.PRODUCT, *lowered))
+        return Plan(self._judge(*lowered))
 
     @staticmethod
-    def _judge(host_time: HostTime, a: Tensor, b: Tensor, bias: Tensor | None) -> Verdict:
+    def _judge(a: Tensor, b: Tensor, bias: Tensor | None, *, is_dense: bool = False) -> Verdict:
+        host_time = _savings.DENSE_LINEAR if is_dense else _savings.PRODUCT
         host_ns = host_time.of(needs_gradients(a, b, bias)) + (0 if bias is None else _savings.BIAS_LAUNCH_NS)
-        return _verdict(choosers[a.device], _savings.of_matmul(a, b, bias), host_ns)
+        savings_ns = _savings.of_matmul(a, b, bias)
+        if is_dense:
+            host_ns += _savings.handing_back_ns(savings_ns)
+        return _verdict(choosers[a.device], sum(savings_ns), host_ns)
 
 
 class LinearPlanner(MatmulPlanner):
@@ -178,7 +187,7 @@ class LinearPlanner(MatmulPlanner):
     def plan(self, input: Tensor, weight: Tensor, *lowered: Any) -> Plan:
         if not _dense.fits(input, weight, *lowered):
             return super().plan(input, weight, *lowered)
-        verdict = self._judge(_savings.DENSE_LINEAR, *lowered)
+        verdict = self._judge(*lowered, is_dense=True)
         casts = autocast_type(input) is not None
         return Plan(verdict, _dense.DenseLinear(input, *lowered, casts=casts) if verdict else None)
 

@@ -27,12 +27,14 @@ class HostTime(NamedTuple):
 
 
 # benchmarks/torch_host_time.py measures these. They are constants so that every run makes the same choices.
-DENSE_LINEAR = HostTime(5_000, 15_000)
-PRODUCT = HostTime(20_000, 60_000)
-CONVOLUTION = HostTime(15_000, 40_000)
+DENSE_LINEAR = HostTime(0, 0)  # It is quicker than PyTorch's own call of cuBLAS.
+PRODUCT = HostTime(15_000, 60_000)
+CONVOLUTION = HostTime(5_000, 45_000)
 COMPILED = HostTime(15_000, 45_000)
 #: A linear layer's bias, which PyTorch adds within the product, is a second launch in ours.
 BIAS_LAUNCH_NS = 5_000
+#: In a dense linear layer, a problem that is handed back to PyTorch costs the host, and one of ours spares it.
+HANDED_BACK_NS, SPARED_NS = 15_000, 10_000
 
 
 class Strided(NamedTuple):
@@ -62,11 +64,19 @@ def needs_gradients(first: Tensor, second: Tensor, bias: Tensor | None) -> bool:
     )
 
 
-def of_matmul(a: Tensor, b: Tensor, bias: Tensor | None) -> float:
-    """The incoming gradient does not exist yet, so it counts as dense, in the better of its two orders."""
+def handing_back_ns(savings_ns: list[float]) -> float:
+    """What a dense linear layer costs the host for those of its problems that save nothing."""
+    return max(sum(-SPARED_NS if saving_ns else HANDED_BACK_NS for saving_ns in savings_ns), 0)
+
+
+def of_matmul(a: Tensor, b: Tensor, bias: Tensor | None) -> list[float]:
+    """For the product and each gradient.
+
+    The incoming gradient does not exist yet, so it counts as dense, in the better of its two orders.
+    """
     type_ = _lines.type_name(a, is_convolution=False)
     if not (type_ and _kernels.are_alike(a, b) and _kernels.are_alike(a, bias)):
-        return 0
+        return []
 
     def saving_ns(left: Strided, right: Strided, *, flipped: bool = False, biased_bytes: int = 0) -> float:
         if flipped:
@@ -76,15 +86,18 @@ def of_matmul(a: Tensor, b: Tensor, bias: Tensor | None) -> float:
 
     left, right = _strided(a), _strided(b)
     output = _dense((*left.sizes[:-1], right.sizes[-1]))
-    total_ns = saving_ns(
-        left, right, biased_bytes=0 if bias is None else math.prod(output.sizes) * a.itemsize
-    )
+    biased_bytes = 0 if bias is None else math.prod(output.sizes) * a.itemsize
+    savings_ns = [saving_ns(left, right, biased_bytes=biased_bytes)]
     grads = output, _dense(output.transposed().sizes).transposed()
     if torch.is_grad_enabled() and a.requires_grad:
-        total_ns += max(saving_ns(grad, right.transposed(), flipped=is_column_major(*left)) for grad in grads)
+        savings_ns.append(
+            max(saving_ns(grad, right.transposed(), flipped=is_column_major(*left)) for grad in grads)
+        )
     if torch.is_grad_enabled() and b.requires_grad:
-        total_ns += max(saving_ns(left.transposed(), grad, flipped=is_column_major(*right)) for grad in grads)
-    return total_ns
+        savings_ns.append(
+            max(saving_ns(left.transposed(), grad, flipped=is_column_major(*right)) for grad in grads)
+        )
+    return savings_ns
 
 
 def of_conv2d(x: Tensor, w: Tensor, bias: Tensor | None, geometry: Geometry) -> float:

@@ -94,16 +94,15 @@ def test_a_graph_replays_our_kernels_on_new_data(x):
 
 
 def test_a_small_win_is_used_only_in_a_graph(monkeypatch):
-    layer = nn.Linear(256, 192, bias=False, device="cuda", dtype=torch.bfloat16).requires_grad_(False)
+    matrix = torch.randn(256, 192, device="cuda", dtype=torch.bfloat16)
     rows = torch.randn(2, 64, 256, device="cuda", dtype=torch.bfloat16)
-    expected = layer(rows)
-    claim(monkeypatch, lambda: layer(rows).sum().item(), heuristic_ns=1000)
-    ours.apply(layer)
+    expected = rows @ matrix
+    claim(monkeypatch, lambda: (rows @ matrix).sum().item(), heuristic_ns=1000)
     graph = torch.cuda.CUDAGraph()
     with ours.record() as choices:
-        layer(rows)
+        ours.matmul(rows, matrix)
         with torch.cuda.graph(graph):
-            actual = layer(rows)
+            actual = ours.matmul(rows, matrix)
     assert [choice.provider for choice in choices] == ["pytorch", "warpsmith"], choices
     graph.replay()
     torch.testing.assert_close(actual, expected, atol=0.02, rtol=0.02)

@@ -26,6 +26,30 @@ def layer_and_input():
     return ours.apply(nn.Linear(8, 6, bias=False)), torch.randn(3, 4, 8)
 
 
+@pytest.fixture
+def slow_path(monkeypatch):
+    """Gives a linear layer's path a cost, as the other calls' have."""
+    monkeypatch.setattr(_savings, "DENSE_LINEAR", _savings.PRODUCT)
+    monkeypatch.setattr(_plans.LINEAR, "least_host_time", _savings.PRODUCT)
+    monkeypatch.setattr(_savings, "HANDED_BACK_NS", 0)
+
+
+@pytest.mark.parametrize(("trains", "launches"), [(False, 1), (True, 0)])
+def test_a_dense_linear_layer_uses_any_win_unless_it_hands_a_gradient_back(monkeypatch, trains, launches):
+    gpu = saving(monkeypatch, [FORWARD], 100)
+    layer, x = layer_and_input()
+    with torch.set_grad_enabled(trains):
+        assert_close(layer(x), nn.functional.linear(x, layer.weight))
+    assert gpu.launches == launches
+
+
+def test_a_layer_whose_bias_cancels_its_win_stays_stock(monkeypatch):
+    for saving_ns, kind in (1000, nn.Linear), (1e6, ours.Linear):
+        saving(monkeypatch, [FORWARD], saving_ns)
+        assert type(ours.apply(nn.Linear(8, 6))) is kind
+
+
+@pytest.mark.usefixtures("slow_path")
 @pytest.mark.parametrize(("margin_ns", "launches"), [(-1, 0), (1, 1)])
 @pytest.mark.parametrize("trains", [False, True])
 def test_an_eager_call_must_pay_for_its_path(monkeypatch, trains, margin_ns, launches):
@@ -41,6 +65,7 @@ def test_an_eager_call_must_pay_for_its_path(monkeypatch, trains, margin_ns, lau
     assert ["host's time" not in choice.reason for choice in choices] == [bool(launches)]
 
 
+@pytest.mark.usefixtures("slow_path")
 @pytest.mark.parametrize(("lines", "launches"), [([WEIGHT_GRADIENT], 0), ([FORWARD, WEIGHT_GRADIENT], 2)])
 def test_the_savings_of_a_call_and_its_gradients_add_up(monkeypatch, lines, launches):
     gpu = saving(monkeypatch, lines, 0.6 * _savings.DENSE_LINEAR.training_ns)
@@ -58,6 +83,7 @@ def test_a_gradients_win_does_not_slow_inference(monkeypatch):
     assert gpu.launches == 0
 
 
+@pytest.mark.usefixtures("slow_path")
 def test_the_warm_up_loads_the_small_wins_that_a_capture_uses(tuned):
     stock, model, x, gpu = tuned
     gpu.findings["heuristic_ns"] = 5000  # A saving that only just outweighs a separate bias.
@@ -80,6 +106,7 @@ def test_min_saving_holds_in_a_capture_too(monkeypatch):
     assert gpu.launches == 0
 
 
+@pytest.mark.usefixtures("slow_path")
 @pytest.mark.parametrize(("rows", "saving_ns"), [(5, 1e9), (4, 100)], ids=["other sizes", "small win"])
 def test_a_call_that_gains_nothing_is_stopped_by_one_lookup(monkeypatch, rows, saving_ns):
     saving(monkeypatch, [FORWARD], saving_ns)

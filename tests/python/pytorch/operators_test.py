@@ -21,7 +21,6 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import warpsmith
 import warpsmith.torch as ours
-from warpsmith.torch import _plans, _savings
 from warpsmith.torch._lines import type_name
 
 LINE = "gemm -t f32 -transA false -transB true -g 1 -m 4 -n 6 -k 8"
@@ -59,8 +58,6 @@ def test_pytorch_runs_whatever_ours_has_not_won(monkeypatch, gpu, reason):
 
 def test_a_fused_bias_is_given_up_only_for_a_greater_gain(monkeypatch):
     slight = Literal([LINE], heuristic_ns=3000)
-    monkeypatch.setattr(_plans.LINEAR, "least_host_time", _savings.HostTime(0, 0))
-    monkeypatch.setattr(_savings, "DENSE_LINEAR", _savings.HostTime(0, 0))
     assert choice_for(monkeypatch, slight).provider == "warpsmith"
     assert "bias" in choice_for(monkeypatch, slight, torch.randn(6)).reason
     assert slight.launches == 1
