@@ -12,9 +12,9 @@
 
 namespace warpsmith {
 
-/// An H100 SXM under load, with cold caches. benchmarks/fit_model.cpp fits them to a survey. On other GPUs
-/// they still rank the configurations, but the times mean nothing. Rates are those of one SM unless they say
-/// otherwise.
+/// An H100 SXM with cold caches, in in-program time. benchmarks/fit_model.cpp fits them to a survey. On other
+/// GPUs they still rank the configurations, but the times mean nothing. Rates are those of one SM unless they
+/// say otherwise.
 struct ModelConstants {
 #define WARPSMITH_CONSTANT(name, value) double name = value;
 #include "generate/model_constants.inc"
