@@ -36,11 +36,11 @@ std::int64_t cold_bytes(const DeviceInfo& device) {
 /// power limit, where its clock wanders by a fifth within a second and no two runs agree.
 class RestingRecording final : public Recording {
  public:
-  RestingRecording(std::unique_ptr<Recording> work, OrdinaryLaunch& ordinary)
-      : work_(std::move(work)), ordinary_(ordinary) {}
+  RestingRecording(std::unique_ptr<Recording> work, std::shared_ptr<OrdinaryLaunch> ordinary)
+      : ordinary_(std::move(ordinary)), work_(std::move(work)) {}
 
   double run() override {
-    ordinary_.reset_stream();
+    ordinary_->reset_stream();
     const double duration_ns = work_->run();
     std::this_thread::sleep_for(
         std::chrono::duration<double, std::nano>(std::min(duration_ns, longest_rest_ns)));
@@ -48,8 +48,8 @@ class RestingRecording final : public Recording {
   }
 
  private:
+  std::shared_ptr<OrdinaryLaunch> ordinary_;  ///< `work_` uses its kernel and its memory.
   std::unique_ptr<Recording> work_;
-  OrdinaryLaunch& ordinary_;
 };
 
 double typical_ns(const Batch& batch) {
@@ -125,7 +125,7 @@ Batch BatchMaker::record(Launchable& launchable, int passes, bool lead_in) const
   };
   steps.push_back({launches, true});
   std::unique_ptr<Recording> recording = device_.record(std::move(steps));
-  if (ordinary_) recording = std::make_unique<RestingRecording>(std::move(recording), *ordinary_);
+  if (ordinary_) recording = std::make_unique<RestingRecording>(std::move(recording), ordinary_);
   return {std::move(recording), passes * static_cast<int>(sets_.size()), ordinary_ns_};
 }
 

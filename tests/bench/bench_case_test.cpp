@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "generate/provider.hpp"
+#include "measure/problem_checker.hpp"
 #include "support/devices.hpp"
 
 namespace warpsmith {
@@ -48,6 +49,9 @@ class Slow final : public Provider {
 
 class BenchCase : public test::DeviceTest {
  protected:
+  /// One launch on each pattern.
+  int checks() { return static_cast<int>(make_checker(device(), problem, 1)->untimed_patterns().size()) + 1; }
+
   const Problem problem{make_gemm(ElementType::f32, 16, 16, 16)};
 };
 
@@ -58,19 +62,19 @@ TEST_P(BenchCase, ALongLaunchIsNotRunMoreOftenThanItMustBe) {
         bench_case(device(), problem, {&slow}, {.warm = true, .retries = 0}, [](const std::string&) {
         }).front();
     ASSERT_THAT(result.samples_ns, testing::Each(testing::Ge(2.5e8)));
-    ASSERT_LE(slow.offered[0]->launches, 6);
+    ASSERT_LE(slow.offered[0]->launches, checks() + 4);
     // A check that was disturbed is no sample.
-    if (slow.offered[0]->launches == 5 && result.samples_ns.size() == 4) return;
+    if (slow.offered[0]->launches == checks() + 3 && result.samples_ns.size() == 4) return;
   }
   GTEST_SKIP() << "the machine is too busy for a check to count";
 }
 
 TEST_P(BenchCase, OnlyWhatIsFarBehindInTheChecksMissesTheRace) {
-  Slow slow(device(), problem, {0, 10, 500}, 2);
+  Slow slow(device(), problem, {0, 10, 500}, checks());
   bench_case(device(), problem, {&slow}, {.warm = true, .stop = {.samples = 4}, .retries = 0},
              [](const std::string&) {});
-  EXPECT_GT(slow.offered[1]->launches, 2);
-  EXPECT_EQ(slow.offered[2]->launches, 2);
+  EXPECT_GT(slow.offered[1]->launches, checks());
+  EXPECT_EQ(slow.offered[2]->launches, checks());
 }
 
 ON_CPU(BenchCase);

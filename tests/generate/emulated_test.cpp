@@ -65,6 +65,15 @@ TEST_P(EmulatedKernels, ASweepOfGemmsIsRight) {
   }
 }
 
+TEST_P(EmulatedKernels, StaggeredConsumersAreRightOverSeveralTiles) {
+  // Blocks take two tiles or one, whose steps just miss the ring's length, fill it, or go round it.
+  for (const int k : {128, 192, 320}) {
+    const Gemm gemm = make_gemm(ElementType::bf16, 260, 250, k, false, true);
+    for (const char* config : {"wgmma_128x128_coop_s3_c1x1_p2", "wgmma_128x128_coop_s3_c2x1_p9"})
+      EXPECT_EQ(fault_of(plan_problem({gemm}, hopper, config), gemm), "") << config << " with k " << k;
+  }
+}
+
 TEST_P(EmulatedKernels, ASweepOfConvolutionsIsRight) {
   const auto [part, parts] = test::sweep_part();
   for (int index = part; index < test::sweep_length(12); index += parts) {

@@ -8,11 +8,11 @@ namespace {
 constexpr const char* faulty_kernels = R"(
   KERNEL crash(GLOBAL volatile int* d, GLOBAL int* state) { d[1L << 44] = 1; }
   KERNEL hang(GLOBAL volatile int* d, GLOBAL int* state) { while (d[0] != 12345) {} }
-  // Right for the two checks that come before the timing.
+  // Right for the four checks of an f32 problem that come before the timing.
   KERNEL tiring(GLOBAL int* d, GLOBAL int* state) {
     if (state[0] != 0x5eed5eed) state[1] = 0;
     state[0] = 0x5eed5eed;
-    if (++state[1] > 2) d[0] = -1;
+    if (++state[1] > 4) d[0] = -1;
   })";
 
 KernelPlan faulty_plan(const Problem& problem, const DeviceInfo& device, const std::string& config,

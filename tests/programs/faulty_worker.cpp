@@ -22,8 +22,8 @@ class FaultyLaunch final : public Launchable {
     // "late" faults well after the batch has been sized, while the providers take turns.
     if (fault_ == "late" && device_.info().is_cpu && ++launches_ > 300)
       device_.launch(*module_->kernel("crash"), {}, {buffers[operand_d]});
-    // "lazy" stops working after the two checks that come before the timing.
-    const bool skip = fault_ == "idle" || (fault_ == "lazy" && ++launches_ > 2);
+    // "lazy" stops working after the four checks of an f32 problem that come before the timing.
+    const bool skip = fault_ == "idle" || (fault_ == "lazy" && ++launches_ > 4);
     if (!skip) right_->enqueue(buffers);
   }
 

@@ -27,14 +27,15 @@ Results sample_run() {
   return {{.build = "1.0",
            .device = {.name = "Card", .arch = "sm_90"},
            .versions = {{"Lib", "2"}},
-           .cache_mode = "cold"},
+           .cache_mode = "cold",
+           .timing_method = "in-program"},
           {ours, vendor}};
 }
 
 TEST(ResultsReport, TextIsPinned) {
   EXPECT_EQ(render_results(sample_run(), Format::text, false), R"(Card, sm_90
 Lib 2
-cold caches, Warpsmith 1.0
+cold caches, in-program times, Warpsmith 1.0
 
 Case                ours  TFLOP/s  Roofline   theirs        Speed-up (99%)    Error
 ---------------  -------  -------  --------  -------  --------------------  -------
