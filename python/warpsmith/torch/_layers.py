@@ -29,8 +29,8 @@ _models: weakref.WeakKeyDictionary[nn.Module, weakref.WeakSet[nn.Module]] = weak
 
 
 @constant_when_compiled
-def _has_win(device: torch.device, *shape: int) -> bool:
-    return bool(choosers[device].wins(weight_key(shape)))
+def _has_win(device: torch.device, *key: int) -> bool:
+    return bool(choosers[device].wins(key))
 
 
 class _Layer(nn.Module):
@@ -58,7 +58,7 @@ class Linear(_Layer, nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if is_dynamo_compiling():
             weight = self.weight
-            call = linear if _has_win(weight.device, *weight.shape) else stock_linear
+            call = linear if _has_win(weight.device, *weight_key(weight)) else stock_linear
             return call(input, weight, self.bias)
         # This is `linear`, but a short call feels every Python frame.
         weight, bias = self._weight_and_bias()
@@ -72,7 +72,7 @@ class Conv2d(_Layer, nn.Conv2d):
     def forward(self, input: Tensor) -> Tensor:
         is_compiling = is_dynamo_compiling()
         weight, bias = (self.weight, self.bias) if is_compiling else self._weight_and_bias()
-        if is_compiling and not _has_win(weight.device, *weight.shape):
+        if is_compiling and not _has_win(weight.device, *weight_key(weight)):
             return self._conv_forward(input, weight, bias)
         padding = self.padding
         if self.padding_mode != "zeros":
@@ -108,7 +108,7 @@ def _wins(module: nn.Module) -> list[str] | None:
     if weight is None or device is None:
         return None
     has_bias = module._parameters.get("bias") is not None
-    return list(choosers[device].wins(weight_key(weight.shape), has_bias=has_bias))
+    return list(choosers[device].wins(weight_key(weight), has_bias=has_bias))
 
 
 def _settle(layer: nn.Module) -> None:
@@ -196,7 +196,7 @@ def coverage(model: nn.Module) -> Coverage:
             stock.append(name)
         elif name in weights and not isinstance(module, (nn.Embedding, nn.EmbeddingBag)):
             # On any of the GPUs, since a model that is being moved reports before its last modules arrive.
-            for line in (line for gpu in gpus for line in gpu.wins(weight_key(weights[name].shape))):
+            for line in (line for gpu in gpus for line in gpu.wins(weight_key(weights[name]))):
                 unsupported[name] = classes_by_line[line] = type(module).__name__
     # A database holds other models' problems too, so those that look like this model's come first.
     reasons = {line: f"its sizes are those of a {kind}" for line, kind in classes_by_line.items()}

@@ -129,14 +129,16 @@ def conv_line(
 def size_keys(line: str) -> list[tuple[int, ...]]:
     """Sizes that a canonical line shares with the lines of its gradients, and with its weights.
 
-    A GEMM's are its three sizes and each two of them, sorted. A convolution's are the shape of w, and that of
-    x in front of it. A line that no call can have, such as one in i8 or with a beta, has none.
+    A GEMM's are its three sizes, sorted, and the shapes that its weight can have in memory: B's, and in a
+    weight's gradient D's. A convolution's are the shape of w, and that of x in front of it. A line that no call
+    can have, such as one in i8 or with a beta, has none.
     """
     verb, *words = line.split()
     flags = dict(zip(words[::2], words[1::2], strict=False))
     if verb == "gemm" and flags["-t"] in VERBS and flags.keys() <= GEMM_FLAGS:
-        low, middle, high = sorted(int(flags[name]) for name in ("-m", "-n", "-k"))
-        return [(low, middle, high), (low, middle), (low, high), (middle, high)]
+        m, n, k = (int(flags[name]) for name in ("-m", "-n", "-k"))
+        keys = [tuple(sorted((m, n, k))), _matrix_key(*((n, k) if flags["-transB"] == "true" else (k, n)))]
+        return [*keys, _matrix_key(m, n)] if flags["-transA"] == "true" else keys
     if verb not in VERBS.values():
         return []
     n, c, height, width, k, y, x, groups = (int(flags[f"-{name}"]) for name in "ncHWkyxg")
@@ -157,6 +159,14 @@ def is_f32(line: str) -> bool:
     return line.startswith(("gemm -t f32 ", "gemm -t tf32 ", f"{VERBS['f32']} ", f"{VERBS['tf32']} "))
 
 
-def weight_key(shape: Sizes) -> tuple[int, ...]:
+def _matrix_key(rows: int, columns: int) -> tuple[int, ...]:
+    """A single row and a single column are the same memory."""
+    return (columns, rows) if columns == 1 else (rows, columns)
+
+
+def weight_key(weight: torch.Tensor) -> tuple[int, ...]:
     """The one among `size_keys` that a layer's problems share with its weight."""
-    return tuple(sorted(shape) if len(shape) == 2 else shape)
+    if weight.dim() != 2:
+        return tuple(weight.shape)
+    is_column_major = weight.layout == torch.strided and weight.stride(0) == 1
+    return _matrix_key(*(weight.shape[::-1] if is_column_major else weight.shape))

@@ -69,7 +69,7 @@ def _pays_when_compiled(saving_ns: float, *operands: Any) -> bool:
 
 
 def _matmul_if_faster(tuning: str, *operands: Any) -> Tensor:
-    pays = _pays_when_compiled(sum(_savings.of_matmul(*operands)), *operands)
+    pays = _pays_when_compiled(_savings.of_matmul(*operands), *operands)
     return matmul(*operands) if pays else _kernels.stock_matmul(*operands)
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor, is_grad_enabled
+from torch import Tensor, is_autocast_enabled, is_grad_enabled
 from torch.autograd import forward_ad
 
 from . import _dense, _eager, _lines, _lowering, _savings
@@ -68,7 +68,6 @@ class Planner:
     """For one of `matmul`, `linear` and `conv2d`. The second operand is called the weight in each."""
 
     is_convolution = False
-    least_host_time: HostTime
     lower: Callable[..., Lowered | None]
     run_lowered: Callable[..., Tensor]
 
@@ -79,6 +78,9 @@ class Planner:
         """Every one of `_lines.size_keys` that the problems of a call with these shapes can have."""
         raise NotImplementedError
 
+    def least_host_time(self, input: Tensor) -> HostTime:
+        return _savings.CONVOLUTION if self.is_convolution else _savings.PRODUCT
+
     def plan(self, input: Tensor, weight: Tensor, *lowered: Any) -> Plan:
         raise NotImplementedError
 
@@ -86,7 +88,7 @@ class Planner:
         """None if the call is left to PyTorch. Every nanosecond counts here, and so the steps are inline."""
         try:
             trains = is_grad_enabled() and (weight.requires_grad or input.requires_grad)
-            sizes = input.shape, weight.shape, input.get_device(), trains, bias is None
+            sizes = input.shape, weight.shape, input.get_device(), trains, bias is None, is_autocast_enabled()
             prospect = self.prospects.get(sizes)
         except UNPLANNABLE:
             return None
@@ -142,7 +144,7 @@ class Planner:
         savings = (ns for key in keys for ns in chooser.wins(key, has_bias=has_bias).values())
         most_ns = max(savings, default=0) * (PROBLEMS_IN_TRAINING if trains else 1)
         bias_ns = _savings.BIAS_LAUNCH_NS if has_bias and not self.is_convolution else 0
-        verdict = _verdict(chooser, most_ns, self.least_host_time.of(trains) + bias_ns)
+        verdict = _verdict(chooser, most_ns, self.least_host_time(input).of(trains) + bias_ns)
         prospect: Prospect = verdict, {}, any(map(_lines.is_f32, lines))
         if not is_capturing:
             if len(self.prospects) >= REMEMBERED_SIZES:
@@ -152,7 +154,6 @@ class Planner:
 
 
 class MatmulPlanner(Planner):
-    least_host_time = _savings.PRODUCT
     lower = staticmethod(_lowering.matmul)
     run_lowered = staticmethod(_eager.matmul)
 
@@ -165,21 +166,19 @@ class MatmulPlanner(Planner):
         return {tuple(sorted((*each, k))) for each in sides}
 
     def plan(self, input: Tensor, weight: Tensor, *lowered: Any) -> Plan:
-        return Plan(self._judge(*lowered))
+        return Plan(self._judge(_savings.PRODUCT, *lowered))
 
     @staticmethod
-    def _judge(a: Tensor, b: Tensor, bias: Tensor | None, *, is_dense: bool = False) -> Verdict:
-        host_time = _savings.DENSE_LINEAR if is_dense else _savings.PRODUCT
+    def _judge(host_time: HostTime, a: Tensor, b: Tensor, bias: Tensor | None) -> Verdict:
         host_ns = host_time.of(needs_gradients(a, b, bias)) + (0 if bias is None else _savings.BIAS_LAUNCH_NS)
-        savings_ns = _savings.of_matmul(a, b, bias)
-        if is_dense:
-            host_ns += _savings.handing_back_ns(savings_ns)
-        return _verdict(choosers[a.device], sum(savings_ns), host_ns)
+        return _verdict(choosers[a.device], _savings.of_matmul(a, b, bias), host_ns)
 
 
 class LinearPlanner(MatmulPlanner):
-    least_host_time = _savings.DENSE_LINEAR
     lower = staticmethod(_lowering.linear)
+
+    def least_host_time(self, input: Tensor) -> HostTime:
+        return _savings.PRODUCT if autocast_type(input) else _savings.DENSE_LINEAR
 
     def size_keys(self, input: Sizes, weight: Sizes) -> set[tuple[int, ...]]:
         return super().size_keys(input, weight[::-1])
@@ -187,14 +186,13 @@ class LinearPlanner(MatmulPlanner):
     def plan(self, input: Tensor, weight: Tensor, *lowered: Any) -> Plan:
         if not _dense.fits(input, weight, *lowered):
             return super().plan(input, weight, *lowered)
-        verdict = self._judge(*lowered, is_dense=True)
         casts = autocast_type(input) is not None
+        verdict = self._judge(self.least_host_time(input), *lowered)
         return Plan(verdict, _dense.DenseLinear(input, *lowered, casts=casts) if verdict else None)
 
 
 class Conv2dPlanner(Planner):
     is_convolution = True
-    least_host_time = _savings.CONVOLUTION
     lower = staticmethod(_lowering.conv2d)
     run_lowered = staticmethod(_eager.conv2d)
 

@@ -27,14 +27,13 @@ class HostTime(NamedTuple):
 
 
 # benchmarks/torch_host_time.py measures these. They are constants so that every run makes the same choices.
-DENSE_LINEAR = HostTime(0, 0)  # It is quicker than PyTorch's own call of cuBLAS.
 PRODUCT = HostTime(15_000, 60_000)
-CONVOLUTION = HostTime(5_000, 45_000)
+#: With nothing to convert and no gradient, a dense linear layer is quicker than PyTorch's own call of cuBLAS.
+DENSE_LINEAR = HostTime(0, PRODUCT.training_ns)
+CONVOLUTION = HostTime(5_000, 65_000)
 COMPILED = HostTime(15_000, 45_000)
 #: A linear layer's bias, which PyTorch adds within the product, is a second launch in ours.
 BIAS_LAUNCH_NS = 5_000
-#: In a dense linear layer, a problem that is handed back to PyTorch costs the host, and one of ours spares it.
-HANDED_BACK_NS, SPARED_NS = 15_000, 10_000
 
 
 class Strided(NamedTuple):
@@ -64,19 +63,14 @@ def needs_gradients(first: Tensor, second: Tensor, bias: Tensor | None) -> bool:
     )
 
 
-def handing_back_ns(savings_ns: list[float]) -> float:
-    """What a dense linear layer costs the host for those of its problems that save nothing."""
-    return max(sum(-SPARED_NS if saving_ns else HANDED_BACK_NS for saving_ns in savings_ns), 0)
-
-
-def of_matmul(a: Tensor, b: Tensor, bias: Tensor | None) -> list[float]:
-    """For the product and each gradient.
+def of_matmul(a: Tensor, b: Tensor, bias: Tensor | None) -> float:
+    """In the product and its gradients together.
 
     The incoming gradient does not exist yet, so it counts as dense, in the better of its two orders.
     """
     type_ = _lines.type_name(a, is_convolution=False)
     if not (type_ and _kernels.are_alike(a, b) and _kernels.are_alike(a, bias)):
-        return []
+        return 0
 
     def saving_ns(left: Strided, right: Strided, *, flipped: bool = False, biased_bytes: int = 0) -> float:
         if flipped:
@@ -97,7 +91,7 @@ def of_matmul(a: Tensor, b: Tensor, bias: Tensor | None) -> list[float]:
         savings_ns.append(
             max(saving_ns(left.transposed(), grad, flipped=is_column_major(*right)) for grad in grads)
         )
-    return savings_ns
+    return sum(savings_ns)
 
 
 def of_conv2d(x: Tensor, w: Tensor, bias: Tensor | None, geometry: Geometry) -> float:

@@ -30,17 +30,25 @@ def layer_and_input():
 def slow_path(monkeypatch):
     """Gives a linear layer's path a cost, as the other calls' have."""
     monkeypatch.setattr(_savings, "DENSE_LINEAR", _savings.PRODUCT)
-    monkeypatch.setattr(_plans.LINEAR, "least_host_time", _savings.PRODUCT)
-    monkeypatch.setattr(_savings, "HANDED_BACK_NS", 0)
 
 
-@pytest.mark.parametrize(("trains", "launches"), [(False, 1), (True, 0)])
-def test_a_dense_linear_layer_uses_any_win_unless_it_hands_a_gradient_back(monkeypatch, trains, launches):
-    gpu = saving(monkeypatch, [FORWARD], 100)
+@pytest.mark.parametrize(
+    ("trains", "casts", "launches"), [(False, False, 1), (True, False, 0), (False, True, 0)]
+)
+def test_a_dense_linear_layer_uses_a_slight_win_only_in_plain_inference(monkeypatch, trains, casts, launches):
+    lines = [FORWARD, WEIGHT_GRADIENT]
+    gpu = saving(monkeypatch, [line.replace("f32", "bf16") for line in lines] if casts else lines, 100)
     layer, x = layer_and_input()
-    with torch.set_grad_enabled(trains):
+    with torch.set_grad_enabled(trains), torch.autocast("cpu", enabled=casts):
         assert_close(layer(x), nn.functional.linear(x, layer.weight))
     assert gpu.launches == launches
+
+
+@pytest.mark.parametrize("line", [FORWARD, WEIGHT_GRADIENT])
+def test_a_layer_with_the_transposed_shape_of_a_winner_stays_stock(monkeypatch, line):
+    saving(monkeypatch, [line], 1e6)
+    model = ours.apply(nn.Sequential(nn.Linear(8, 6), nn.Linear(6, 8)))
+    assert [type(layer) for layer in model] == [ours.Linear, nn.Linear]
 
 
 def test_a_layer_whose_bias_cancels_its_win_stays_stock(monkeypatch):
