@@ -31,7 +31,7 @@ bool has_16_bit_data(std::string_view name) {
 
 /// A thin product is bound by memory, and gains only from its narrower elements.
 double bounded_by_memory(const Context& context, const KernelGroup& group, double ratio) {
-  const std::optional<ProductShape> shape = product_shape(context, group);
+  const std::optional<TracedProduct> shape = product_shape(context, group);
   const auto bytes_per_s = static_cast<double>(context.ceilings[group.device].device.bandwidth_bytes_per_s);
   if (!shape || bytes_per_s <= 0) return ratio;
   const auto [m, n, k] =

@@ -78,13 +78,13 @@ NextCommand confirm_command(const Context& context) {
   return timeline_command(context, "After the change, record again");
 }
 
-NextCommand bench_command(std::string description, std::string_view type, const ProductShape& shape) {
+NextCommand bench_command(std::string description, std::string_view type, const TracedProduct& shape) {
   return {std::move(description),
           fmt::format("warpsmith bench -- gemm -t {} -transA false -transB false -m {} -n {} -k {}", type,
                       shape.m, shape.n, shape.k)};
 }
 
-std::optional<ProductShape> product_shape(const Context& context, const KernelGroup& group) {
+std::optional<TracedProduct> product_shape(const Context& context, const KernelGroup& group) {
   const Trace& trace = context.trace;
   const Index op = trace.launches[group.typical].work.op;
   if (op == no_index) return std::nullopt;
@@ -100,7 +100,7 @@ std::optional<ProductShape> product_shape(const Context& context, const KernelGr
   // The two matrices are the last tensors, after any bias.
   const std::size_t rank = batched ? 3 : 2;
   if (extents.size() < 2 * rank) return std::nullopt;
-  return ProductShape{extents[extents.size() - rank - 2], extents.back(), extents[extents.size() - 2]};
+  return TracedProduct{extents[extents.size() - rank - 2], extents.back(), extents[extents.size() - 2]};
 }
 
 }  // namespace warpsmith

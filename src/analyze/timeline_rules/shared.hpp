@@ -37,13 +37,13 @@ std::vector<WorkId> communication_of(const Context& context, const Timeline& tim
 
 NextCommand confirm_command(const Context& context);
 
-struct ProductShape {
+struct TracedProduct {
   std::int64_t m, n, k;
 };
 
-NextCommand bench_command(std::string description, std::string_view type, const ProductShape& shape);
+NextCommand bench_command(std::string description, std::string_view type, const TracedProduct& shape);
 
 /// From the framework's operator, if that is a matrix product and its shapes were recorded.
-std::optional<ProductShape> product_shape(const Context& context, const KernelGroup& group);
+std::optional<TracedProduct> product_shape(const Context& context, const KernelGroup& group);
 
 }  // namespace warpsmith
