@@ -1,8 +1,10 @@
 """Checks that the speed-ups of `warpsmith bench` hold in a PyTorch program.
 
-The results are JSON from `bench` on dense GEMMs, and the database is the one that it used. Each case is timed
-again from PyTorch, with our kernel and with `torch.matmul`, in CUDA graphs that have a ReLU before each product.
-The GPU gets no rest, as in a program. Exits with 1 if a speed-up differs from `bench`'s by more than 5%.
+The results are JSON from `bench` on dense 16-bit GEMMs, and the database is the one that it used. Each case is
+timed again from PyTorch, in CUDA graphs that have a ReLU before each product: with our kernel, with the cuBLASLt
+configuration that `bench` raced, and with `torch.matmul`, which takes cuBLAS's first choice. The GPU gets no rest,
+as in a program. Exits with 1 if the speed-up over the same configuration differs from `bench`'s by more than 5%, or
+if that over `torch.matmul` is more than 5% below it.
 """
 
 import argparse
@@ -13,6 +15,7 @@ from pathlib import Path
 
 import measured
 import torch
+from cublaslt_products import cublaslt_rotation
 from torch_timing import Operands, Rotation, added_ns, flags_of, gemm_operands, matmul_rotation
 
 from warpsmith import _core
@@ -35,6 +38,15 @@ def our_rotation(kernel: _core.Operation, sets: list[Operands]) -> Rotation:
     return [product(*operands) for operands in sets]
 
 
+def require_products(rotations: list[Rotation], operands: Operands) -> None:
+    """The first launch of each rotation must compute the product of `operands`."""
+    a, b, d = operands
+    for rotation in rotations:
+        d.fill_(torch.nan)
+        rotation[0]()
+        torch.testing.assert_close(d.float(), a.float() @ b.float(), rtol=0.02, atol=0.5)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path)
@@ -42,30 +54,40 @@ def main() -> int:
     measured.add_values_option(parser)
     options = parser.parse_args()
     results = json.loads(options.results.read_text())["results"]
-    vendor_ns = {one["problem"]: one["median_ns"] for one in results if one["is_baseline"]}
+    vendors = {one["problem"]: one for one in results if one["is_baseline"]}
     launcher = _core.Launcher("cuda:0", tuning_db=str(options.tuning_db))
-    differences, notes = [], []
+    over_same, over_matmul, notes = [], [], []  # The program's speed-up over `bench`'s.
     for result in (one for one in results if one["speedup"] and not one["is_baseline"]):
-        sets = gemm_operands(flags_of(result["problem"]))
-        rotations = [our_rotation(launcher.prepare(result["problem"]), sets), matmul_rotation(sets)]
-        ours, theirs = added_ns(rotations, rests=False)
-        differences.append(abs(result["speedup"] / (theirs / ours) - 1))
+        vendor, sets = vendors[result["problem"]], gemm_operands(flags_of(result["problem"]))
+        rotations = [
+            our_rotation(launcher.prepare(result["problem"]), sets),
+            cublaslt_rotation(vendor["config"], sets),
+            matmul_rotation(sets),
+        ]
+        require_products(rotations, sets[0])
+        ours, same, matmul = added_ns(rotations, rests=False)
+        over_same.append(same / ours / result["speedup"])
+        over_matmul.append(matmul / ours / result["speedup"])
         notes.append(
-            f"{result['label']}: bench {result['median_ns']:.0f} and {vendor_ns[result['problem']]:.0f} ns,"
-            f" {result['speedup']:.3f}; from PyTorch {ours:.0f} and {theirs:.0f} ns, {theirs / ours:.3f}."
+            f"{result['label']}: bench {result['median_ns']:.0f} and {vendor['median_ns']:.0f} ns,"
+            f" {result['speedup']:.3f}; from PyTorch {ours:.0f} and {same:.0f} ns, {same / ours:.3f};"
+            f" torch.matmul {matmul:.0f} ns, {matmul / ours:.3f}."
         )
         print(notes[-1])
-    if not differences:
+    if not notes:
         print(f"{options.results} has no speed-up over the vendor", file=sys.stderr)
         return 2
-    agreeing = sum(difference <= TOLERANCE for difference in differences)
+    agreeing = sum(abs(ratio - 1) <= TOLERANCE for ratio in over_same)
+    holding = sum(ratio >= 1 - TOLERANCE for ratio in over_matmul)
     measured.record(
         options.values,
-        agreeing=[agreeing, len(differences)],
-        largest_difference=max(differences),
+        agreeing=[agreeing, len(notes)],
+        largest_difference=max(abs(ratio - 1) for ratio in over_same),
+        holding=[holding, len(notes)],
+        agreeing_with_matmul=[sum(abs(ratio - 1) <= TOLERANCE for ratio in over_matmul), len(notes)],
         agreement_notes=notes,
     )
-    return 0 if agreeing == len(differences) else 1
+    return 0 if agreeing == holding == len(notes) else 1
 
 
 if __name__ == "__main__":

@@ -141,8 +141,10 @@ IN_PROGRAM = Section(
             "products",
             in_program,
             [
-                share("agreeing", "Speed-ups that agree within 5%"),
+                share("agreeing", "Speed-ups over the same cuBLASLt configuration that agree within 5%"),
                 Figure("largest_difference", "The largest difference", form="{:.1%}"),
+                share("holding", "Speed-ups over `torch.matmul` that are at most 5% below `bench`'s"),
+                share("agreeing_with_matmul", "Those that are within 5% of it either way", None),
                 ratios.tuning_figure("products"),
             ],
             ratios.compile_candidates(listed("linear")),
