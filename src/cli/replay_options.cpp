@@ -28,6 +28,7 @@ ReplayOptions::ReplayOptions(Options& options, bool dumps) : device_(options) {
   options.list("--tolerance", "[BUFFER=]X", rules_.tolerances,
                "Absolute tolerance (default: rtol times the buffer's root mean square)");
   options.list("--rtol", "[BUFFER=]X", rules_.rtols, "Relative tolerance (default: by type, 1e-5 for f32)");
+  options.flag("--accept-inconclusive", accept_inconclusive_, "Let a check that proves nothing pass");
   if (dumps) options.flag("--dump-output", dump_, "Write the buffers that may be outputs to DIR/output");
   options.group("Options");
 }
@@ -40,6 +41,7 @@ ReplayRequest ReplayOptions::request(double timeout_s) const {
                                      dump_ ? Path(folder_) / "output" : Path()},
           .variant = {variant_, defines_, parse_extents("--grid", grid_), parse_extents("--block", block_),
                       shared_bytes_},
+          .accept_inconclusive = accept_inconclusive_,
           .warn = warn};
 }
 

@@ -31,6 +31,7 @@ class ReplayOptions {
   std::string block_;
   std::optional<std::int64_t> shared_bytes_;
   BufferRules rules_;
+  bool accept_inconclusive_ = false;
   bool dump_ = false;
 };
 

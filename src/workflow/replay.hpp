@@ -16,6 +16,7 @@ namespace warpsmith {
 struct ReplayRequest {
   ReplaySettings settings;  ///< Its device may be empty, or any form that `--device` takes.
   VariantRequest variant;
+  bool accept_inconclusive = false;  ///< Let a check that proves nothing pass.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
 };
 
