@@ -152,7 +152,7 @@ Swap swap_into(const ReplayRequest& request, const std::vector<std::string>& com
 
   std::optional<SwapChecker> checker;
   if (options.check) {
-    checker.emplace(work.path(), ReplayRequest{prepared.settings, {}, request.warn}, variant, swap,
+    checker.emplace(work.path(), ReplayRequest{.settings = prepared.settings, .warn = request.warn}, variant, swap,
                     reproducer.arguments);
   }
   const auto answer_agents = [&](double /*elapsed_s*/) {
