@@ -25,4 +25,16 @@ Path find_on_path(const std::string& name) {
   return {};
 }
 
+Path find_toolkit_program(const std::string& name, const std::vector<Path>& homes) {
+  Path program = find_on_path(name);
+  for (const Path& home : homes) {
+    if (program.empty() && !home.empty()) program = if_program(home / "bin" / name);
+  }
+  return program;
+}
+
+Path find_cuda_program(const std::string& name) {
+  return find_toolkit_program(name, {environment("CUDA_HOME"), environment("CUDA_PATH"), "/usr/local/cuda"});
+}
+
 }  // namespace warpsmith

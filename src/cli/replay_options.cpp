@@ -26,8 +26,9 @@ ReplayOptions::ReplayOptions(Options& options, bool dumps) : device_(options) {
   options.list("--dtype", "[BUFFER=]TYPE", rules_.types,
                "The element type, where the signature does not give it");
   options.list("--tolerance", "[BUFFER=]X", rules_.tolerances,
-               "Absolute tolerance (default: rtol times the buffer's root mean square)");
-  options.list("--rtol", "[BUFFER=]X", rules_.rtols, "Relative tolerance (default: by type, 1e-5 for f32)");
+               "Absolute tolerance (default: each element has its own, from its rounding)");
+  options.list("--rtol", "[BUFFER=]X", rules_.rtols, "Relative tolerance (default: likewise)");
+  options.list("--keep-data", "BUFFER", rules_.kept, "Give this buffer no fresh data, as if it held indices");
   options.flag("--accept-inconclusive", accept_inconclusive_, "Let a check that proves nothing pass");
   if (dumps) options.flag("--dump-output", dump_, "Write the buffers that may be outputs to DIR/output");
   options.group("Options");
@@ -49,6 +50,7 @@ std::vector<std::string> ReplayOptions::inputs() const { return inputs_of(folder
 
 int conclude(const Replay& done, const Output& output) {
   if (done.validation.passed) return 0;
+  if (!done.validation.conclusive) return output.finding("the check is inconclusive");
   return output.finding(
       fmt::format("the {} does not match the program", done.has_variant ? "variant" : "replay"));
 }

@@ -9,8 +9,6 @@ namespace warpsmith {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
-/// The program's run is one more draw, and a few replays underestimate the extremes.
-constexpr double spread_margin = 4;
 /// Another rounding can lose a small update by chance, but not this many in a row. At the end of a buffer,
 /// where a tail is skipped, even one counts.
 constexpr std::int64_t skipped_run = 8;
@@ -68,8 +66,9 @@ double distance(double actual, double expected) {
 class Comparison {
  public:
   /// `usage` is null for the original.
-  Comparison(const Stage& stage, const MemorySpan& span, const Spread* spread, const Usage* usage)
-      : stage_(stage), span_(span), spread_(spread), usage_(usage) {
+  Comparison(const Stage& stage, const MemorySpan& span, const Spread* spread, const Usage* usage,
+             double accepted_error = 0)
+      : stage_(stage), span_(span), spread_(spread), usage_(usage), accepted_error_(accepted_error) {
     const ValueType* known = spread != nullptr ? find_value_type(spread->type) : span.type;
     typed_ = known != nullptr && span.begin % known->bytes == 0;
     type_ = typed_ ? known : find_value_type("u8");
@@ -122,7 +121,9 @@ class Comparison {
       rtol_ = span_.rtol.value_or(type_->default_rtol);
       tolerance_ = span_.tolerance.value_or(rtol_ * magnitudes.typical());
     }
-    if (typed_ && spread_ != nullptr) tolerance_ = std::max(tolerance_, spread_margin * spread_->absolute);
+    if (typed_ && spread_ != nullptr) tolerance_ = std::max(tolerance_, spread_->allowance());
+    // Atomics in the variant round differently in each run.
+    if (accepted_error_ > 0) tolerance_ = std::max(tolerance_, 4 * accepted_error_);
   }
 
   void compare(const Piece& piece, const std::string& actual, const std::string& expected) {
@@ -151,7 +152,6 @@ class Comparison {
         return std::equal(&actual[at], &actual[at] + bytes, &expected[at],
                           [bits = poisoned_bits(span_)](char a, char b) { return (a ^ b) == bits; });
       };
-      if (!before.empty() && !marked(piece.offset + at)) ++unmarked_;
       if (!is_output(piece.offset + at)) {
         stray_.add(one);
       } else if (poisoned && is_poison()) {
@@ -178,8 +178,7 @@ class Comparison {
 
   bool passes(const Faults& one) const {
     // Bits that differ can decode alike: the two zeros, NaNs, and integers past 2^53.
-    if (tolerance_ == 0 && rtol_ == 0)
-      return usage_ != nullptr && type_->exponent_bits != 0 && one.error == 0;
+    if (tolerance_ == 0 && rtol_ == 0) return usage_ != nullptr && type_->is_float() && one.error == 0;
     return one.error == 0 ||
            (one.error != infinity && one.error <= tolerance_ + rtol_ * std::abs(one.expected));
   }
@@ -211,10 +210,7 @@ class Comparison {
       Faults wrong = wrong_;
       wrong.count += unwritten_.count;
       judgement.fault = describe(wrong, tolerance_ + rtol_ > 0 ? "off by more than " + limits : "different");
-      if (!typed_ && usage_ != nullptr) {
-        judgement.fault += fmt::format("; its type is unknown, so to allow for rounding give --dtype {}TYPE",
-                                       span_.keys.empty() ? "" : span_.keys.front() + "=");
-      }
+      if (!typed_ && usage_ != nullptr) judgement.fault += type_advice(span_);
     } else if (misses_update && !span_.tolerance && !span_.rtol) {
       judgement.fault = fmt::format(
           "{}: the errors are {:.2g} times as large as the original's update in place, although each is "
@@ -222,11 +218,10 @@ class Comparison {
           span_.label, std::sqrt(error_squares_ / update_squares_), limits);
     } else if (differing_ > 0) {
       if (misses_update) judgement.doubt = span_.label + " is updated in place by less than the tolerance";
-      if (unmarked_ > 0)
-        judgement.doubt = fmt::format("{} has {} changed elements that the original was not seen to write",
-                                      span_.label, unmarked_);
-      judgement.remark = fmt::format("{}: {} {} elements differ by up to {:.3g}, within {}", span_.label,
-                                     differing_, type_->name, max_error_, limits);
+      const bool has_own_tolerances = usage_ != nullptr && !span_.tolerance && !span_.rtol;
+      judgement.remark =
+          fmt::format("{}: {} {} elements differ by up to {:.3g}, within {}", span_.label, differing_,
+                      type_->name, max_error_, has_own_tolerances ? "rounding" : limits);
     }
     return judgement;
   }
@@ -242,6 +237,7 @@ class Comparison {
   const MemorySpan& span_;
   const Spread* spread_;
   const Usage* usage_;
+  double accepted_error_;
   const ValueType* type_;
   bool typed_;
   std::size_t size_;
@@ -256,7 +252,6 @@ class Comparison {
   std::int64_t untouched_run_ = 0;
   std::int64_t longest_untouched_run_ = 0;
   std::size_t last_compared_ = 0;
-  std::int64_t unmarked_ = 0;
   double update_squares_ = 0;
   double error_squares_ = 0;
 };
@@ -266,7 +261,7 @@ class Comparison {
 char poisoned_bits(const MemorySpan& span) {
   // The complement of an integer 0 is -1, which a variant that may be off by one can really write.
   const bool is_inexact_integer =
-      span.type != nullptr && span.type->exponent_bits == 0 && (span.tolerance || span.rtol);
+      span.type != nullptr && !span.type->is_float() && (span.tolerance || span.rtol);
   return static_cast<char>(is_inexact_integer ? 0xaa : 0xff);
 }
 
@@ -276,8 +271,24 @@ Judgement judge_original(const Stage& stage, const StagedKernel& kernel, const M
 }
 
 Judgement judge_variant(const Stage& stage, const StagedKernel& kernel, const MemorySpan& span,
-                        const Spread* spread, const Usage& usage) {
-  return Comparison(stage, span, spread, &usage).judge(kernel);
+                        const Spread* spread, const Usage& usage, double accepted_error) {
+  return Comparison(stage, span, spread, &usage, accepted_error).judge(kernel);
+}
+
+std::vector<std::string> overruns(const Stage& stage, const std::vector<MemorySpan>& spans,
+                                  const std::vector<std::string>& allowed) {
+  const std::vector<std::string> contents = read_guards(stage.device(), stage.guards());
+  std::vector<std::string> faults;
+  for (std::size_t i = 0; i < contents.size(); ++i) {
+    if (contents[i] == allowed[i]) continue;
+    const Guard& guard = stage.guards()[i];
+    const auto nearest =
+        guard.is_after ? std::prev(std::ranges::upper_bound(spans, guard.region, {}, &MemorySpan::region))
+                       : std::ranges::lower_bound(spans, guard.region, {}, &MemorySpan::region);
+    faults.push_back(fmt::format("{}: written {} its memory", nearest->label,
+                                 guard.is_after ? "past the end of" : "before the start of"));
+  }
+  return faults;
 }
 
 }  // namespace warpsmith

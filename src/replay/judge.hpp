@@ -39,8 +39,13 @@ Judgement judge_original(const Stage& stage, const StagedKernel& kernel, const M
                          const Spread* spread);
 
 /// For a variant that ran with write-only bytes poisoned. What the original writes may differ within the
-/// tolerance, but must have been written; everything else must be untouched.
+/// tolerance, but must have been written; everything else must be untouched. This tolerance is one for the
+/// whole buffer. It admits `accepted_error`, which has passed the oracle's tolerance for its own element.
 Judgement judge_variant(const Stage& stage, const StagedKernel& kernel, const MemorySpan& span,
-                        const Spread* spread, const Usage& usage);
+                        const Spread* spread, const Usage& usage, double accepted_error);
+
+/// Describes each guard that the last run left otherwise than `allowed`, which `read_guards` gave.
+std::vector<std::string> overruns(const Stage& stage, const std::vector<MemorySpan>& spans,
+                                  const std::vector<std::string>& allowed);
 
 }  // namespace warpsmith

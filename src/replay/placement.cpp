@@ -66,9 +66,10 @@ std::optional<PlacedMemory> place_regions(Device& device, const std::vector<Memo
   return placement;
 }
 
-void fill_guards(Device& device, const std::vector<Guard>& guards) {
+void fill_guards(Device& device, const std::vector<Guard>& guards, std::optional<std::uint8_t> byte) {
   for (std::size_t i = 0; i < guards.size(); ++i) {
-    const std::string bytes(static_cast<std::size_t>(guards[i].bytes), static_cast<char>(0xa5 + i % 32));
+    const std::string bytes(static_cast<std::size_t>(guards[i].bytes),
+                            static_cast<char>(byte.value_or(0xa5 + i % 32)));
     device.write(*guards[i].memory, guards[i].offset, bytes.data(), guards[i].bytes);
   }
 }

@@ -26,8 +26,8 @@ struct PlacedMemory {
 /// Nothing if the program's addresses are taken in this process.
 std::optional<PlacedMemory> place_regions(Device& device, const std::vector<MemoryRegion>& regions);
 
-/// Gives each guard a byte of its own, so that a copy from one to another shows too.
-void fill_guards(Device& device, const std::vector<Guard>& guards);
+/// Without `byte`, each guard gets one of its own, so that a copy from one to another shows too.
+void fill_guards(Device& device, const std::vector<Guard>& guards, std::optional<std::uint8_t> byte = {});
 std::vector<std::string> read_guards(Device& device, const std::vector<Guard>& guards);
 
 }  // namespace warpsmith

@@ -3,6 +3,7 @@
 
 #include "base/stopwatch.hpp"
 #include "device/runtimes.hpp"
+#include "replay/race_launch.hpp"
 #include "replay/replayer.hpp"
 #include "replay/trim_trials.hpp"
 #include "replay/write_set.hpp"
@@ -30,14 +31,22 @@ Spreads spreads_from_json(const Json& json) {
 
 RegionRange range_from_json(const Json& json) { return {json[0], ByteRange{json[1], json[2]}}; }
 
+Variant read_variant(const Json& spec) {
+  Variant variant{.build_options = spec["options"]};
+  (spec["is_source"].get<bool>() ? variant.source : variant.binary) =
+      read_file(spec["path"].get<std::string>());
+  return variant;
+}
+
 class ReplayWorker {
  public:
-  Json handle(const Json& request) {
+  Json handle(const Json& request, const Announce& announce) {
     const std::string action = request["do"];
     if (action == "open") return open(request);
-    if (action == "inspect") return load_variant(request["variant"]).symbol;
+    if (action == "inspect") return inspect(request["variant"]);
+    if (action == "races") return launch_for_race_detector(request);
     if (action == "original") return validate_the_original(request);
-    if (action == "variant") return validate_the_variant(request);
+    if (action == "variant") return validate_the_variant(request, announce);
     if (action == "time") return time(request);
     if (action == "watch") return start_trials(request);
     if (action == "writes") return trials_->written_chunks(range_from_json(request["range"]));
@@ -56,7 +65,8 @@ class ReplayWorker {
     std::vector<RegionRange> dropped;
     for (const Json& range : request["dropped"]) dropped.push_back(range_from_json(range));
     drop_pages(reproducer.regions, dropped);
-    spans_ = cut_into_spans(reproducer, {request["rules"][0], request["rules"][1], request["rules"][2]});
+    const Json& rules = request["rules"];
+    spans_ = cut_into_spans(reproducer, {rules[0], rules[1], rules[2], rules[3]});
     device_ = open_device(request["device"].get<std::string>());
     stage_ = Stage::create(*device_, folder, std::move(reproducer));
     if (stage_) original_ = stage_->load_original();
@@ -76,10 +86,35 @@ class ReplayWorker {
   Path usage_path(std::size_t span) const { return scratch_ / fmt::format("usage-{}", span); }
 
   StagedKernel load_variant(const Json& spec) {
-    Variant variant{.build_options = spec["options"]};
-    (spec["is_source"].get<bool>() ? variant.source : variant.binary) =
-        read_file(spec["path"].get<std::string>());
-    return stage_->load_variant(variant, spec["shape"]);
+    return stage_->load_variant(read_variant(spec), spec["shape"]);
+  }
+
+  Json inspect(const Json& spec) {
+    const StagedKernel variant = load_variant(spec);
+    const Reproducer& reproducer = stage_->reproducer();
+    return {
+        {"symbol", variant.symbol},
+        {"can_race", reproducer.runtime != "cuda" || uses_shared_memory(read_variant(spec).binary, variant)},
+        {"memory_bytes", memory_bytes(reproducer)}};
+  }
+
+  /// Answers as `detect_races` expects.
+  Json launch_for_race_detector(const Json& request) {
+    const bool is_variant = request.contains("variant");
+    if (request["device"].get<std::string>().starts_with("cuda")) {
+      if (!open(request)) return RaceLaunch{.should_retry = true};
+      StagedKernel kernel = is_variant ? load_variant(request["variant"]) : original_;
+      return launch_first_blocks(*stage_, kernel);
+    }
+    const Path folder = request["folder"].get<std::string>();
+    Reproducer launch = read_reproducer(folder);
+    if (is_variant) {
+      const Variant variant = read_variant(request["variant"]);
+      launch.source = variant.source;
+      launch.build_options = variant.build_options;
+      launch.shape = request["variant"]["shape"];
+    }
+    return simulate_some_groups(*open_device(request["device"].get<std::string>()), folder, launch);
   }
 
   /// Validation poisons memory, so the dump is of a run of its own.
@@ -107,7 +142,7 @@ class ReplayWorker {
             {"replay_s", watch.seconds()}};
   }
 
-  Json validate_the_variant(const Json& request) {
+  Json validate_the_variant(const Json& request, const Announce& announce) {
     std::vector<Usage> usages;
     usages.reserve(spans_.size());
     for (std::size_t i = 0; i < spans_.size(); ++i) {
@@ -115,8 +150,9 @@ class ReplayWorker {
                                                               : visible_usage(*stage_, spans_[i]));
     }
     StagedKernel variant = load_variant(request["variant"]);
-    Validation validation =
-        validate_variant(*stage_, original_, variant, spans_, spreads_from_json(request["spreads"]), usages);
+    const Spreads spreads = spreads_from_json(request["spreads"]);
+    Validation validation = validate_variant({*stage_, original_, variant, spans_, spreads, usages,
+                                              request["unusable_trials"], request["patience_s"], announce});
     dump(request, variant, validation);
     return {{"validation", validation}};
   }
@@ -159,7 +195,7 @@ class ReplayWorker {
 
 void serve_replay() {
   ReplayWorker worker;
-  serve([&](const Json& request, const Announce& /*announce*/) { return worker.handle(request); });
+  serve([&](const Json& request, const Announce& announce) { return worker.handle(request, announce); });
 }
 
 }  // namespace warpsmith

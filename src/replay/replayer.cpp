@@ -1,6 +1,7 @@
 #include "replay/replayer.hpp"
 
 #include <algorithm>
+#include <future>
 #include <limits>
 #include <nlohmann/json.hpp>
 
@@ -14,9 +15,17 @@ namespace {
 /// Each process has its own random layout, which now and then covers the program's addresses.
 constexpr int max_starts = 12;
 constexpr double start_timeout_s = 600;
+constexpr double race_timeout_s = 20;
 
 Json to_array(const RegionRange& part) {
   return Json::array({part.region, part.range.begin, part.range.end});
+}
+
+Validation unfinished(std::string_view who, const WorkerFailure& failure) {
+  if (failure.kind != ErrorKind::failed) fail(failure.kind, "{}", failure.reason);
+  return {.max_error = std::numeric_limits<double>::infinity(),
+          .details = {fmt::format("the {} did not run to its end{}{}: {}", who,
+                                  failure.stage.empty() ? "" : " ", failure.stage, failure.reason)}};
 }
 
 }  // namespace
@@ -43,15 +52,20 @@ DeviceInfo choose_replay_device(const Reproducer& reproducer, const std::string&
   return best;
 }
 
-void Replayer::start_worker() {
+Json Replayer::opening_request() const {
   const BufferRules& rules = settings_.rules;
   Json request{{"do", "open"},
                {"dropped", Json::array()},
                {"folder", settings_.folder.string()},
                {"device", settings_.device},
                {"scratch", scratch_.path().string()},
-               {"rules", Json::array({rules.types, rules.tolerances, rules.rtols})}};
+               {"rules", Json::array({rules.types, rules.tolerances, rules.rtols, rules.kept})}};
   for (const RegionRange& part : dropped_) request["dropped"].push_back(to_array(part));
+  return request;
+}
+
+void Replayer::start_worker() {
+  const Json request = opening_request();
   for (int attempt = 0; attempt < max_starts; ++attempt) {
     auto worker = std::make_unique<Worker>(settings_.worker_command);
     Json placed;
@@ -71,7 +85,7 @@ std::optional<WorkerFailure> Replayer::ask(Json request, Json& answer, double ti
   if (!worker_) start_worker();
   request["spreads"] = Json::parse(spreads_);
   if (!variant_.empty()) request["variant"] = Json::parse(variant_);
-  auto failure = worker_->ask(request, answer, timeout_s);
+  auto failure = worker_->ask(request, answer, timeout_s, Worker::Limit::each_stage);
   if (failure) worker_.reset();
   return failure;
 }
@@ -83,16 +97,6 @@ Json Replayer::require(Json request, double timeout_s) {
   return answer;
 }
 
-Validation Replayer::judged(Json request, Json& answer) {
-  const std::string who = request["do"];
-  request["dump"] = who == "variant" || variant_.empty() ? settings_.dump_folder.string() : "";
-  const auto failure = ask(std::move(request), answer, settings_.timeout_s);
-  if (!failure) return answer["validation"];
-  if (failure->kind != ErrorKind::failed) fail(failure->kind, "{}", failure->reason);
-  return {.max_error = std::numeric_limits<double>::infinity(),
-          .details = {fmt::format("the {} did not run to its end: {}", who, failure->reason)}};
-}
-
 std::string Replayer::set_variant(const Variant& variant, const LaunchShape& shape) {
   const std::string& content = variant.source.empty() ? variant.binary : variant.source;
   const Path path = scratch_.path() / content_hash(content);
@@ -101,12 +105,17 @@ std::string Replayer::set_variant(const Variant& variant, const LaunchShape& sha
                       {"is_source", !variant.source.empty()},
                       {"options", variant.build_options},
                       {"shape", shape}});
-  return require({{"do", "inspect"}}, settings_.timeout_s);
+  const Json answer = require({{"do", "inspect"}}, settings_.timeout_s);
+  variant_can_race_ = answer["can_race"];
+  memory_bytes_ = answer["memory_bytes"];
+  return answer["symbol"];
 }
 
 Validation Replayer::validate_original() {
   Json answer;
-  Validation validation = judged({{"do", "original"}}, answer);
+  const Json request{{"do", "original"}, {"dump", variant_.empty() ? settings_.dump_folder.string() : ""}};
+  if (const auto failure = ask(request, answer, settings_.timeout_s)) return unfinished("original", *failure);
+  Validation validation = answer["validation"];
   if (validation.passed) {
     spreads_ = to_text(answer["spreads"]);
     probes_ = answer["probes"].get<std::vector<std::size_t>>();
@@ -121,24 +130,67 @@ const Validation& Replayer::prepare_judging() {
   // A probe that faults or hangs leaves no result, and its span's usage stays unknown.
   for (const std::size_t span : probes_) {
     Json ignored;
-    ask({{"do", "probe"}, {"span", span}}, ignored, std::min(settings_.timeout_s, 5 + 30 * replay_s_));
+    ask({{"do", "probe"}, {"span", span}}, ignored, patience_s());
   }
   // On a CPU, a poisoned index can damage the worker's own memory without a fault.
   worker_.reset();
   return *original_;
 }
 
+Validation Replayer::compare_with_original() {
+  for (;;) {
+    Json answer;
+    const auto failure = ask({{"do", "variant"},
+                              {"dump", settings_.dump_folder.string()},
+                              {"unusable_trials", unusable_trials_},
+                              {"patience_s", patience_s()}},
+                             answer, settings_.timeout_s);
+    if (!failure) return answer["validation"];
+    // Data that the original cannot take is outside its domain, and is not tried again.
+    const bool is_originals =
+        failure->kind == ErrorKind::failed && failure->stage.starts_with(original_stage_prefix);
+    if (!is_originals || !unusable_trials_.insert(failure->stage).second)
+      return unfinished("variant", *failure);
+  }
+}
+
+/// With no `variant`, those of the original.
+RaceReport Replayer::races_in(const std::string& variant) const {
+  Json request = opening_request();
+  request["do"] = "races";
+  if (!variant.empty()) request["variant"] = Json::parse(variant);
+  return detect_races(settings_.worker_command, request, std::min(settings_.timeout_s, race_timeout_s));
+}
+
+void Replayer::add_races(Validation& validation, const RaceReport& report) {
+  if (!report.faults.empty() && !original_races_) original_races_ = races_in({});
+  for (const auto& [kind, place] : report.faults) {
+    if (!original_races_->faults.contains(kind)) {
+      validation.reject(fmt::format("{} finds {}{}", report.tool, kind, place));
+    } else {
+      validation.unexamined.push_back(fmt::format("{}, since the original has one too", kind));
+    }
+  }
+  if (report.faults.empty() && !report.obstacle.empty())
+    validation.unexamined.push_back("races: " + report.obstacle);
+}
+
 Validation Replayer::validate_variant() {
+  // The detector works alongside, unless its copy of the memory could crowd the device.
+  std::future<RaceReport> races;
+  if (settings_.detects_races && variant_can_race_) {
+    races = std::async(memory_bytes_ <= gibibyte ? std::launch::async : std::launch::deferred,
+                       [this, variant = variant_] { return races_in(variant); });
+  }
   if (Validation original = prepare_judging(); !original.passed) {
-    original.details.insert(
-        original.details.begin(),
-        "the original itself does not replay as the program ran, so a variant cannot be judged");
+    original.reject("the original itself does not replay as the program ran, so a variant cannot be judged");
     return original;
   }
-  Json answer;
-  Validation validation = judged({{"do", "variant"}}, answer);
+  Validation validation = compare_with_original();
   // So can a wrong variant.
   if (!validation.passed) worker_.reset();
+  if (races.valid()) add_races(validation, races.get());
+  if (!validation.passed) validation.unexamined.clear();
   return validation;
 }
 

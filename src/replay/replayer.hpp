@@ -11,6 +11,7 @@
 #include "replay/validation.hpp"
 #include "reproducer/pages.hpp"
 #include "results/results.hpp"
+#include "worker/race_detector.hpp"
 #include "worker/worker.hpp"
 
 namespace warpsmith {
@@ -22,6 +23,7 @@ struct ReplaySettings {
   BufferRules rules;
   double timeout_s = 300;  ///< For each step.
   Path dump_folder;        ///< Where validation leaves the outputs; empty for nowhere.
+  bool detects_races = true;
 };
 
 /// The device that `request` names, or with none the one most like the program's. Throws `missing` if it
@@ -57,8 +59,13 @@ class Replayer {
   bool ask_trial(Json request, Json& answer);
   std::optional<WorkerFailure> ask(Json request, Json& answer, double timeout_s);
   Json require(Json request, double timeout_s);
-  Validation judged(Json request, Json& answer);
+  Json opening_request() const;
   void start_worker();
+  /// How long the original gets on data that may make it hang.
+  double patience_s() const { return std::min(settings_.timeout_s, 5 + 30 * replay_s_); }
+  Validation compare_with_original();
+  RaceReport races_in(const std::string& variant) const;
+  void add_races(Validation& validation, const RaceReport& report);
 
   ReplaySettings settings_;
   TemporaryFolder scratch_;
@@ -69,6 +76,10 @@ class Replayer {
   std::vector<std::size_t> probes_;
   double replay_s_ = 0;
   std::optional<Validation> original_;
+  std::set<std::string> unusable_trials_;
+  std::optional<RaceReport> original_races_;
+  bool variant_can_race_ = true;  ///< In a way that the runtime's detector would see.
+  std::int64_t memory_bytes_ = 0;
   std::set<ChunkId> watched_;
   std::vector<RegionRange> dropped_;  ///< By trials so far, which a new worker need not load.
   double trial_timeout_s_ = 0;

@@ -92,8 +92,8 @@ void apply(std::vector<MemorySpan>& spans, std::vector<std::string> rules, std::
       used = true;
     }
     if (!used)
-      fail(ErrorKind::bad_input, "{} {} names no buffer; there are {}", flag, rule,
-           join({known.begin(), known.end()}, ", "));
+      fail(ErrorKind::bad_input, "{} {} names no buffer; there are {}", flag,
+           rule.ends_with('=') ? rule.substr(0, equals) : rule, join({known.begin(), known.end()}, ", "));
   }
 }
 
@@ -110,6 +110,11 @@ std::int64_t MemorySpan::bytes() const {
   std::int64_t total = 0;
   for (const ByteRange& range : kept) total += range.bytes();
   return total;
+}
+
+std::string type_advice(const MemorySpan& span) {
+  return fmt::format("; its type is unknown, so to allow for rounding give --dtype {}TYPE",
+                     span.keys.empty() ? "" : span.keys.front() + "=");
 }
 
 std::vector<MemorySpan> cut_into_spans(const Reproducer& reproducer, const BufferRules& rules) {
@@ -134,7 +139,7 @@ std::vector<MemorySpan> cut_into_spans(const Reproducer& reproducer, const Buffe
   });
   // A tolerance for all buffers is not meant for indices and counts.
   const auto takes = [](const MemorySpan& span, bool named) {
-    return named || span.type == nullptr || span.type->exponent_bits != 0;
+    return named || span.type == nullptr || span.type->is_float();
   };
   apply(spans, rules.tolerances, "--tolerance", [&](MemorySpan& span, const std::string& text, bool named) {
     if (const double value = parse_limit("--tolerance", text); takes(span, named)) span.tolerance = value;
@@ -142,6 +147,10 @@ std::vector<MemorySpan> cut_into_spans(const Reproducer& reproducer, const Buffe
   apply(spans, rules.rtols, "--rtol", [&](MemorySpan& span, const std::string& text, bool named) {
     if (const double value = parse_limit("--rtol", text); takes(span, named)) span.rtol = value;
   });
+  std::vector<std::string> kept = rules.kept;
+  for (std::string& buffer : kept) buffer += "=";
+  apply(spans, kept, "--keep-data",
+        [](MemorySpan& span, const std::string&, bool) { span.keeps_data = true; });
   return spans;
 }
 

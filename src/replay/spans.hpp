@@ -11,12 +11,15 @@
 
 namespace warpsmith {
 
-/// The user's `--dtype`, `--tolerance` and `--rtol` values, each "VALUE" or "BUFFER=VALUE". A buffer is an
-/// argument's number or name, a variable's name, or "N+B" for the pointer at byte B of argument N.
+/// The user's `--dtype`, `--tolerance` and `--rtol` values, each "VALUE" or "BUFFER=VALUE", and the buffers
+/// of
+/// `--keep-data`. A buffer is an argument's number or name, a variable's name, or "N+B" for the pointer at
+/// byte B of argument N.
 struct BufferRules {
   std::vector<std::string> types;
   std::vector<std::string> tolerances;
   std::vector<std::string> rtols;
+  std::vector<std::string> kept;
 };
 
 struct MemorySpan {
@@ -30,11 +33,15 @@ struct MemorySpan {
   const ValueType* type = nullptr;  ///< Null if unknown.
   std::optional<double> tolerance;
   std::optional<double> rtol;
+  bool keeps_data = false;      ///< It gets no fresh data and no nudges.
   std::vector<ByteRange> kept;  ///< All of it but for dropped pages.
 
   /// Of `kept`.
   std::int64_t bytes() const;
 };
+
+/// For a message about a span of unknown type: "; its type is unknown, so ...".
+std::string type_advice(const MemorySpan& span);
 
 /// Covers every region, in order. Throws `bad_input` for a rule that is malformed or names no buffer.
 std::vector<MemorySpan> cut_into_spans(const Reproducer& reproducer, const BufferRules& rules = {});

@@ -14,6 +14,11 @@ struct Spread {
   bool guessed = false;  ///< The span's type is unknown, and this one made the runs most alike.
   double absolute = 0;   ///< The largest difference between two replays.
   double scale = 0;      ///< The largest magnitude among the elements that varied.
+
+  /// The program's run is one more draw, and a few replays underestimate the extremes.
+  double allowance() const { return 4 * absolute; }
+  /// A larger spread allows nearly any result.
+  bool is_rounding() const { return absolute <= 0.05 * scale; }
 };
 
 /// By the index of the span; only those whose replays disagree are there.

@@ -142,7 +142,7 @@ StagedKernel Stage::bind(const std::shared_ptr<Module>& module, std::string_view
 /// out.
 std::string Stage::move_addresses(const StagedKernel& kernel, ChunkId id, std::string chunk,
                                   bool to_replay) const {
-  if (of_region(reproducer_.regions, id.region).symbol.empty()) return chunk;
+  if (!is_variable(id.region)) return chunk;
   for (std::size_t at = 0; at + sizeof(std::uint64_t) <= chunk.size(); at += sizeof(std::uint64_t)) {
     std::uint64_t word = 0;
     std::memcpy(&word, &chunk[at], sizeof word);
@@ -159,13 +159,14 @@ std::string Stage::move_addresses(const StagedKernel& kernel, ChunkId id, std::s
   return chunk;
 }
 
-void Stage::restore(const StagedKernel& kernel) {
+void Stage::restore(const StagedKernel& kernel, Scope scope) {
   const auto kept_of = [&](ChunkId id) {
     return without({id.offset, id.offset + before_.chunks().at(id).bytes},
                    of_region(reproducer_.regions, id.region).dropped);
   };
   std::vector<ChunkId> stale;
   for (const auto& [id, chunk] : before_.chunks()) {
+    if (scope == Scope::variables && !is_variable(id.region)) continue;
     if (of_region(kernel.memory, id.region) && !pristine_.contains(id) && !kept_of(id).empty())
       stale.push_back(id);
   }

@@ -60,8 +60,13 @@ class Stage {
   /// Throws `bad_input` if it has no such kernel, or one with another signature.
   StagedKernel load_variant(const Variant& variant, const LaunchShape& shape);
 
+  bool is_variable(int region) const {
+    return !reproducer_.regions[static_cast<std::size_t>(region)].symbol.empty();
+  }
+
+  enum class Scope { everything, variables };
   /// Puts kept memory back as it was before the launch.
-  void restore(const StagedKernel& kernel);
+  void restore(const StagedKernel& kernel, Scope scope = Scope::everything);
   void write(const StagedKernel& kernel, const Piece& piece, std::string_view bytes);
   /// Makes the next `restore` write these chunks, whatever they are thought to hold.
   void distrust(const std::set<ChunkId>& chunks);

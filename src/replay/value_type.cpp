@@ -48,6 +48,12 @@ double ValueType::decode(const char* element) const {
                     : decode_small_float(bits, 8 * bytes, exponent_bits);
 }
 
+double ValueType::rounding() const {
+  return is_float() ? 1 / static_cast<double>(std::uint64_t{1} << (8 * bytes - exponent_bits)) : 0;
+}
+
+double ValueType::least_normal() const { return std::ldexp(1.0, 2 - (1 << (exponent_bits - 1))); }
+
 const ValueType* find_value_type(std::string_view spelling) {
   const std::optional<ElementType> element = parse_element_type(spelling);
   const std::string wanted = element == ElementType::tf32 ? "f32"

@@ -15,6 +15,11 @@ struct ValueType {
   double default_rtol;  ///< What a reordering of the same arithmetic may change.
 
   double decode(const char* element) const;
+  bool is_float() const { return exponent_bits != 0; }
+  /// The largest relative error of one rounding; 0 for an integer.
+  double rounding() const;
+  /// For a floating-point type, the least positive number that is not subnormal.
+  double least_normal() const;
 };
 
 /// One of ours (`f32`, `bf16`, `u8`, `i64`, ...) or a common other spelling; null for anything else.

@@ -95,10 +95,8 @@ std::vector<std::size_t> probe_order(const Stage& stage, const std::vector<Memor
   std::vector<std::tuple<bool, bool, bool, std::size_t>> ranked;
   for (std::size_t i = 0; i < spans.size(); ++i) {
     const bool changes = stage.changes(spans[i]);
-    const bool is_variable =
-        !stage.reproducer().regions[static_cast<std::size_t>(spans[i].region)].symbol.empty();
     if (changes || (!spans[i].declared_const && !spans[i].kept.empty()))
-      ranked.emplace_back(!changes, spans[i].keys.empty(), is_variable, i);
+      ranked.emplace_back(!changes, spans[i].keys.empty(), stage.is_variable(spans[i].region), i);
   }
   std::ranges::sort(ranked);
   std::vector<std::size_t> order(ranked.size());

@@ -33,13 +33,22 @@ std::vector<Cell> heading(const Reproducer& reproducer, const std::string& devic
 void add_validation(std::vector<Cell>& lines, const Validation& validation, std::string_view subject) {
   const std::string how =
       validation.bit_exact ? "bit-exact" : fmt::format("largest error {:.3g}", validation.max_error);
-  lines.push_back(
-      !validation.passed ? Cell{fmt::format("FAIL: {} does not match the program", subject), Tone::bad}
-      : validation.conclusive
-          ? Cell{fmt::format("PASS: {} matches the program ({})", subject, how), Tone::good}
-          : Cell{fmt::format("PASS, but not conclusively: {} matches the program ({})", subject, how),
-                 Tone::caution});
+  if (validation.conclusive) {
+    lines.push_back(validation.passed
+                        ? Cell{fmt::format("PASS: {} matches the program ({})", subject, how), Tone::good}
+                        : Cell{fmt::format("FAIL: {} does not match the program", subject), Tone::bad});
+  } else if (validation.passed) {
+    lines.push_back({fmt::format("PASS, but not conclusively: {} matches the program ({})", subject, how),
+                     Tone::caution});
+  } else {
+    lines.push_back({fmt::format("INCONCLUSIVE: {} matches the program ({}), but that proves nothing; "
+                                 "--accept-inconclusive lets it pass",
+                                 subject, how),
+                     Tone::bad});
+  }
   for (const std::string& detail : validation.details) lines.push_back({"  " + detail});
+  for (const std::string& gap : validation.unexamined)
+    lines.push_back({"  not examined: " + gap, Tone::caution});
 }
 
 std::vector<Cell> validation_lines(const Replay& replay) {
@@ -105,6 +114,8 @@ std::vector<Cell> timing_notes(const Replay& replay) {
 }
 
 Cell replay_conclusion(const Replay& replay) {
+  if (!replay.validation.passed && !replay.validation.conclusive)
+    return {"The check is inconclusive, so there is no time", Tone::bad};
   if (!replay.validation.passed)
     return {fmt::format("The {} is wrong, so it has no time", replay.has_variant ? "variant" : "replay"),
             Tone::bad};
@@ -142,6 +153,7 @@ std::vector<Cell> sweep_remarks(const ReplaySweep& sweep) {
     for (const std::string& detail : validation.details) {
       if (has_time(result) && detail.starts_with("inconclusive")) ++doubts[detail];
     }
+    for (const std::string& gap : validation.unexamined) ++doubts["not examined: " + gap];
     if (has_time(result)) continue;
     // A compiler's log runs over many lines, of which the JSON has all.
     const std::vector<std::string_view> log = split(result.reason, '\n');

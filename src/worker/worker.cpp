@@ -70,6 +70,12 @@ std::optional<WorkerFailure> Worker::ask(const Json& request, Json& answer, doub
   return failure;
 }
 
+std::string Worker::finish() {
+  channel_.reset();
+  process_->wait_for(10);
+  return read_memory_file(output_);
+}
+
 std::string Worker::last_words() const {
   const std::string output = read_memory_file(output_);
   const std::string_view text = trim(output);

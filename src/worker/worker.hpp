@@ -36,6 +36,9 @@ class Worker {
   std::optional<WorkerFailure> ask(const Json& request, Json& answer, double timeout_s,
                                    Limit limit = Limit::whole_request);
 
+  /// Lets the worker end by itself, and returns all that it and the programs around it have printed.
+  std::string finish();
+
  private:
   std::string last_words() const;
 

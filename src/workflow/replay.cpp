@@ -8,6 +8,7 @@
 #include "base/kernel_name.hpp"
 #include "base/strings.hpp"
 #include "device/device_lock.hpp"
+#include "replay/editing/recipe.hpp"
 #include "replay/source.hpp"
 #include "stats/stats.hpp"
 #include "workflow/swap_check.hpp"
@@ -94,7 +95,15 @@ Replay replay(const ReplayRequest& request, const std::optional<TimingSettings>&
     done.warnings.push_back(
         fmt::format("it was captured on {}, and this is {}", done.reproducer.device_name, done.device.name));
   }
-  done.validation = done.has_variant ? replayer.validate_variant() : replayer.validate_original();
+  if (const Path edited = request.variant.file.empty() ? edited_source(request.settings.folder) : Path();
+      !edited.empty()) {
+    done.warnings.push_back(
+        fmt::format("{} has been edited, but this is the captured kernel; to check the edit, name its source "
+                    "with --variant",
+                    edited.string()));
+  }
+  done.validation = settled(done.has_variant ? replayer.validate_variant() : replayer.validate_original(),
+                            request.accept_inconclusive);
   if (done.has_variant && std::isinf(done.validation.max_error) && dropped_bytes(done.reproducer) > 0) {
     done.warnings.emplace_back(
         "this reproducer is trimmed: where the original needs no memory, a variant finds filler");
@@ -108,7 +117,7 @@ Replay replay(const ReplayRequest& request, const std::optional<TimingSettings>&
   } else {
     done.results = {start_run(done.device, timing->warm),
                     {{.provider = done.has_variant ? "variant" : "original",
-                      .status = Status::wrong,
+                      .status = done.validation.conclusive ? Status::wrong : Status::failed,
                       .reason = done.validation.details.front()}}};
   }
   for (Result& result : done.results.results) describe_launch(result, done.reproducer);
@@ -152,8 +161,8 @@ Swap swap_into(const ReplayRequest& request, const std::vector<std::string>& com
 
   std::optional<SwapChecker> checker;
   if (options.check) {
-    checker.emplace(work.path(), ReplayRequest{.settings = prepared.settings, .warn = request.warn}, variant, swap,
-                    reproducer.arguments);
+    checker.emplace(work.path(), ReplayRequest{.settings = prepared.settings, .warn = request.warn}, variant,
+                    swap, reproducer.arguments);
   }
   const auto answer_agents = [&](double /*elapsed_s*/) {
     if (checker) checker->poll();

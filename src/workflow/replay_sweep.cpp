@@ -82,16 +82,18 @@ std::vector<std::string> idle_macros(const Builds& builds) {
 }
 
 SweptVariant try_point(Replayer& replayer, const SweepPoint& point, const Build& build,
-                       const LaunchShape& shape) {
+                       const LaunchShape& shape, bool accept_inconclusive) {
   SweptVariant swept{.point = point};
   swept.result.provider = point.label;
   swept.result.config = describe(shape);
   try {
     if (build.error) throw Error(*build.error);
     replayer.set_variant(build.variant, shape);
-    swept.validation = replayer.validate_variant();
+    swept.validation = settled(replayer.validate_variant(), accept_inconclusive);
     if (swept.validation.passed) replayer.shortlist_variant();
-    swept.result.status = swept.validation.passed ? Status::ok : Status::wrong;
+    swept.result.status = swept.validation.passed       ? Status::ok
+                          : swept.validation.conclusive ? Status::wrong
+                                                        : Status::failed;
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::interrupted || error.kind() == ErrorKind::missing) throw;
     swept.validation.details = {error.what()};
@@ -166,7 +168,8 @@ ReplaySweep sweep_replay(const ReplayRequest& request, const std::vector<SweepPo
     progress(sweep.variants.size(), point.label);
     const Build& build = builds.at(point.variant.defines);
     sweep.variants.push_back(try_point(replayer, point, build,
-                                       variant_shape(reproducer.shape, point.variant, build.variant.binary)));
+                                       variant_shape(reproducer.shape, point.variant, build.variant.binary),
+                                       request.accept_inconclusive));
   }
   progress(points.size(), "timing");
   time_and_rank(sweep, replayer, timing);

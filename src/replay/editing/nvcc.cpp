@@ -24,17 +24,8 @@ bool is_plain(std::string_view word) {
   });
 }
 
-/// Looks on the PATH, and then in `homes`. Empty if it is in none.
-Path find_compiler(const std::string& name, const std::vector<Path>& homes) {
-  Path program = find_on_path(name);
-  for (const Path& home : homes) {
-    if (program.empty() && !home.empty()) program = if_program(home / "bin" / name);
-  }
-  return program;
-}
-
 Path find_nvcc() {
-  Path nvcc = find_compiler("nvcc", {environment("CUDA_HOME"), environment("CUDA_PATH"), "/usr/local/cuda"});
+  Path nvcc = find_cuda_program("nvcc");
   if (!nvcc.empty()) return nvcc;
   fail(ErrorKind::missing,
        "building CUDA source needs nvcc, which is not on the PATH, in CUDA_HOME or in /usr/local/cuda; "
@@ -42,7 +33,7 @@ Path find_nvcc() {
 }
 
 Path find_hipcc() {
-  Path hipcc = find_compiler("hipcc", {environment("ROCM_PATH"), "/opt/rocm"});
+  Path hipcc = find_toolkit_program("hipcc", {environment("ROCM_PATH"), "/opt/rocm"});
   if (!hipcc.empty()) return hipcc;
   fail(ErrorKind::missing,
        "building HIP source needs hipcc, which is not on the PATH, in ROCM_PATH or in /opt/rocm; install "

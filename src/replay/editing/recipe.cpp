@@ -53,6 +53,17 @@ Recipe read_recipe(const Path& folder, const std::string& runtime) {
   return recipe;
 }
 
+Path edited_source(const Path& folder) {
+  const Path pristine = folder / pristine_folder_name;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(pristine, absent)) {
+    Path copy = folder / copy_folder_name / entry.path().lexically_relative(pristine);
+    if (entry.is_regular_file() && is_regular_file(copy) && read_file(copy) != read_file(entry.path()))
+      return copy;
+  }
+  return {};
+}
+
 std::vector<std::string> inputs_of(const Path& folder, const Path& variant) {
   std::vector<std::string> files{variant, folder / "Makefile", folder / "README.md"};
   for (const Path& part :

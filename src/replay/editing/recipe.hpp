@@ -25,6 +25,9 @@ std::string render_recipe(const Recipe& recipe);
 /// Empty if the reproducer in `folder` has none. Throws `bad_input` for a flag that is not of a known kind.
 Recipe read_recipe(const Path& folder, const std::string& runtime);
 
+/// The first file of the folder's copy of the source that is no longer as it was extracted; empty for none.
+Path edited_source(const Path& folder);
+
 /// What no output may replace: the files that `extract` wrote in `folder`, and the variant.
 std::vector<std::string> inputs_of(const Path& folder, const Path& variant);
 
