@@ -3,6 +3,7 @@
 #include "base/quantities.hpp"
 #include "cli/replay_options.hpp"
 #include "cli/window_options.hpp"
+#include "workflow/swap.hpp"
 
 namespace warpsmith::cli {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "base/interrupt.hpp"
 #include "base/kernel_name.hpp"
@@ -10,7 +9,6 @@
 #include "device/device_lock.hpp"
 #include "replay/source.hpp"
 #include "stats/stats.hpp"
-#include "workflow/swap_check.hpp"
 
 namespace warpsmith {
 namespace {
@@ -20,35 +18,6 @@ constexpr double method_gap_ns = 3000;
 /// On a CPU a replay is timed by the host, and includes waking the runtime's threads.
 constexpr double cpu_method_gap_ns = 100'000;
 constexpr double far_apart_ratio = 1.5;
-
-/// A request, checked and built, before anything runs.
-struct Prepared {
-  Reproducer reproducer;
-  DeviceInfo device;
-  ReplaySettings settings;
-  std::optional<Variant> variant;
-  LaunchShape shape;
-};
-
-Prepared prepare(const ReplayRequest& request) {
-  Prepared prepared{.reproducer = read_reproducer(request.settings.folder), .settings = request.settings};
-  cut_into_spans(prepared.reproducer, request.settings.rules);
-  prepared.shape = variant_shape(prepared.reproducer.shape, request.variant);
-  prepared.device = choose_replay_device(prepared.reproducer, request.settings.device);
-  prepared.settings.device = prepared.device.id;
-  if (!request.variant.file.empty()) {
-    prepared.variant = build_variant(request.settings.folder, prepared.reproducer, request.variant.file,
-                                     request.variant.defines);
-    prepared.shape = variant_shape(prepared.reproducer.shape, request.variant, prepared.variant->binary);
-  } else if (!request.variant.defines.empty()) {
-    fail(ErrorKind::bad_input, "-D needs source to apply to; give it with --variant");
-  } else if (prepared.shape != prepared.reproducer.shape) {
-    // The captured kernel itself, launched another way.
-    prepared.variant = {prepared.reproducer.binary, prepared.reproducer.source,
-                        prepared.reproducer.build_options};
-  }
-  return prepared;
-}
 
 void compare_with_program(Replay& replay, bool warm) {
   const double program_ns = replay.reproducer.program_ns;
@@ -74,6 +43,26 @@ void compare_with_program(Replay& replay, bool warm) {
 
 }  // namespace
 
+PreparedReplay prepare_replay(const ReplayRequest& request) {
+  PreparedReplay prepared{.reproducer = read_reproducer(request.settings.folder), .settings = request.settings};
+  cut_into_spans(prepared.reproducer, request.settings.rules);
+  prepared.shape = variant_shape(prepared.reproducer.shape, request.variant);
+  prepared.device = choose_replay_device(prepared.reproducer, request.settings.device);
+  prepared.settings.device = prepared.device.id;
+  if (!request.variant.file.empty()) {
+    prepared.variant = build_variant(request.settings.folder, prepared.reproducer, request.variant.file,
+                                     request.variant.defines);
+    prepared.shape = variant_shape(prepared.reproducer.shape, request.variant, prepared.variant->binary);
+  } else if (!request.variant.defines.empty()) {
+    fail(ErrorKind::bad_input, "-D needs source to apply to; give it with --variant");
+  } else if (prepared.shape != prepared.reproducer.shape) {
+    // The captured kernel itself, launched another way.
+    prepared.variant = {prepared.reproducer.binary, prepared.reproducer.source,
+                        prepared.reproducer.build_options};
+  }
+  return prepared;
+}
+
 void describe_launch(Result& result, const Reproducer& reproducer) {
   result.problem = fmt::format("{} [{}]", demangle(reproducer.symbol), describe(reproducer.shape));
   result.label = short_kernel_name(demangle(reproducer.symbol));
@@ -81,7 +70,7 @@ void describe_launch(Result& result, const Reproducer& reproducer) {
 }
 
 Replay replay(const ReplayRequest& request, const std::optional<TimingSettings>& timing) {
-  Prepared prepared = prepare(request);
+  PreparedReplay prepared = prepare_replay(request);
   const InterruptScope interrupts;
   const DeviceLock lock(prepared.device, request.warn);
   Replayer replayer(prepared.settings);
@@ -112,66 +101,6 @@ Replay replay(const ReplayRequest& request, const std::optional<TimingSettings>&
                       .reason = done.validation.details.front()}}};
   }
   for (Result& result : done.results.results) describe_launch(result, done.reproducer);
-  return done;
-}
-
-Swap swap_into(const ReplayRequest& request, const std::vector<std::string>& command,
-               const SwapOptions& options) {
-  const Prepared prepared = prepare(request);
-  if (prepared.reproducer.runtime == "hip")
-    fail(ErrorKind::unsupported,
-         "swap does not reach HIP programs; validate the variant, then rebuild the program with it");
-  if (!prepared.variant) fail(ErrorKind::bad_input, "say what to swap in, with --variant FILE");
-  const Reproducer& reproducer = prepared.reproducer;
-  if (options.any_geometry && variant_shape(reproducer.shape, request.variant) != reproducer.shape) {
-    fail(ErrorKind::bad_input,
-         "--any-geometry keeps each launch's own geometry, so it cannot go with --grid, --block or "
-         "--shared-bytes");
-  }
-  const Variant& variant = *prepared.variant;
-  const TemporaryFolder work;
-  SwapSettings swap{.symbol = reproducer.symbol,
-                    .shape = reproducer.shape,
-                    .any_geometry = options.any_geometry,
-                    .variant_shape = prepared.shape,
-                    .variant_path = work.path() / "variant",
-                    .variant_is_source = !variant.source.empty(),
-                    .build_options = variant.build_options,
-                    .program = reproducer.runtime == "cuda"
-                                   ? code_identity(reproducer.binary, reproducer.symbol)
-                                   : program_identity(reproducer.source, reproducer.build_options)};
-  swap.check = options.check;
-  {
-    const DeviceLock lock(prepared.device, request.warn);
-    swap.variant_symbol = Replayer(prepared.settings).set_variant(variant, prepared.shape);
-  }
-  for (const MemoryRegion& region : reproducer.regions) {
-    if (!region.symbol.empty()) swap.variables.push_back(region.symbol);
-  }
-  write_file_atomically(swap.variant_path, swap.variant_is_source ? variant.source : variant.binary);
-
-  std::optional<SwapChecker> checker;
-  if (options.check) {
-    checker.emplace(work.path(), ReplayRequest{prepared.settings, {}, request.warn}, variant, swap,
-                    reproducer.arguments);
-  }
-  const auto answer_agents = [&](double /*elapsed_s*/) {
-    if (checker) checker->poll();
-    return false;
-  };
-  const Json settings{{"mode", "swap"}, {"swap", swap}, {"capture", CaptureSettings{}}};
-  Swap done{.outcome = run_under_agents({command, settings, work.path(), {}, {}, answer_agents}),
-            .kernel = short_kernel_name(demangle(reproducer.symbol)),
-            .shape = reproducer.shape};
-  for (const KernelEvents& kernel : read_launch_logs(work.path())) {
-    done.replaced += kernel.replaced;
-    done.left += kernel.left;
-    done.namesakes += kernel.namesakes;
-    done.held_back += kernel.held_back;
-    done.trusted += kernel.trusted;
-  }
-  if (checker && !done.outcome.interrupted) checker->poll();
-  if (checker) done.checks = checker->checks();
   return done;
 }
 

@@ -1,7 +1,7 @@
 // The runner's side of `swap --check`: validates the variant on each launch that the agents capture for it.
 #pragma once
 
-#include "workflow/replay.hpp"
+#include "workflow/swap.hpp"
 
 namespace warpsmith {
 
