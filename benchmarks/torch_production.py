@@ -152,7 +152,9 @@ class Production:
 
         def swap(variant: Path, *options: str) -> str:
             done = self.capturer.around(program, "swap", folder, "--variant", variant, *options)
-            if done.exit_code != 0 or not re.search(r"replaced [1-9]", done.err):
+            # A launch that is checked runs the original, and the two steps' tensors may lie differently.
+            was_used = r"replaced [1-9]" if "--no-check" in options else r"[1-9]\d* passed"
+            if done.exit_code != 0 or not re.search(was_used, done.err):
                 return done.complaint()
             is_same = math.isclose(checksum(done), checksum(plain), rel_tol=1e-5)
             return "" if is_same == (variant == source) else f"got {checksum(done)} for {checksum(plain)}"
@@ -162,9 +164,9 @@ class Production:
             checks = {
                 "the edit validates": pool.submit(validate, source),
                 "a wrong edit does not": pool.submit(validate, wrong),
-                "a swap keeps the result": pool.submit(swap, source),
-                "so does a checked swap": pool.submit(swap, source, "--check"),
-                "a wrong edit's swap changes it": pool.submit(swap, wrong),
+                "a swap keeps the result": pool.submit(swap, source, "--no-check"),
+                "so does a checked swap": pool.submit(swap, source),
+                "a wrong edit's swap changes it": pool.submit(swap, wrong, "--no-check"),
             }
         faults = {"recompile": recompiled.complaint() if recompiled.exit_code != 0 else ""}
         faults |= {check: future.result() for check, future in checks.items()}

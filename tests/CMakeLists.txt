@@ -93,8 +93,10 @@ warpsmith_command_test(Slurm.Sweeps
   ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache PROPERTIES SKIP_RETURN_CODE 77)
 
 add_dependencies(workflow_test warpsmith)
-# The part of the agents that follows addresses.
-target_sources(reproducer_test PRIVATE ${PROJECT_SOURCE_DIR}/agents/core/address_space.cpp)
+# The parts of the agents that follow addresses and choose the launches to check.
+foreach(part IN ITEMS address_space check_ledger launch_key)
+  target_sources(reproducer_test PRIVATE ${PROJECT_SOURCE_DIR}/agents/core/${part}.cpp)
+endforeach()
 target_include_directories(reproducer_test PRIVATE ${PROJECT_SOURCE_DIR}/agents)
 
 add_dependencies(dispatch_test warpsmith)

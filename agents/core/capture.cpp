@@ -27,14 +27,8 @@ struct Launches {
   Match best = Match::none;
   std::optional<bool> is_wanted_rank;
 
-  /// Written at once, so that the log is whole however the program ends.
   void log(LaunchEvent event, const std::string& symbol) {
-    if (!file)
-      file = Descriptor(
-          open(new_process_file(launch_log_extension).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
-    if (!write_all(file.get(), static_cast<char>(event) + symbol + "\n")) {
-      fail(ErrorKind::failed, "cannot write to {}: {}", folder().string(), errno_text());
-    }
+    append_to_log(file, launch_log_extension, static_cast<char>(event) + symbol + "\n");
   }
 
   Sighting& sighting(const std::string& symbol) {
@@ -58,11 +52,6 @@ bool join_capture() {
 
 const CaptureSettings& capture_settings() {
   static const auto* const parsed = new CaptureSettings(settings().at("capture").get<CaptureSettings>());
-  return *parsed;
-}
-
-const SwapSettings& swap_settings() {
-  static const auto* const parsed = new SwapSettings(settings().at("swap").get<SwapSettings>());
   return *parsed;
 }
 
@@ -108,28 +97,11 @@ void refuse_claim(const Claim& claim, const std::exception& error) noexcept {
   }
 }
 
-std::optional<LaunchShape> swapped_shape(const LaunchShape& shape) {
-  const SwapSettings& swap = swap_settings();
-  if (!swap.any_geometry && !same_geometry(shape, swap.shape)) {
-    log_swap(LaunchEvent::left);
-    return std::nullopt;
-  }
-  return swap.shape_for(shape);
+void append_to_log(Descriptor& file, std::string_view extension, std::string_view text) {
+  if (!file)
+    file = Descriptor(open(new_process_file(extension).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+  if (!write_all(file.get(), text))
+    fail(ErrorKind::failed, "cannot write to {}: {}", folder().string(), errno_text());
 }
-
-bool is_namesake(const std::string& identity) {
-  const std::string& captured = swap_settings().program;
-  if (captured.empty() || identity.empty() || identity == captured) return false;
-  log_swap(LaunchEvent::namesake);
-  return true;
-}
-
-void log_swap(LaunchEvent event) {
-  auto& launches = per_process<Launches>();
-  const std::scoped_lock lock(launches.mutex);
-  launches.log(event, swap_settings().symbol);
-}
-
-void note_replaced() { log_swap(LaunchEvent::replaced); }
 
 }  // namespace warpsmith::agent

@@ -10,7 +10,6 @@
 namespace warpsmith::agent {
 
 const CaptureSettings& capture_settings();
-const SwapSettings& swap_settings();
 
 struct Claim {
   Path folder;  ///< For the reproducer. It exists, and no other thread or process has it.
@@ -28,13 +27,8 @@ std::optional<Claim> claim_launch(const std::string& symbol, bool in_graph = fal
 /// one that the user meant.
 void refuse_claim(const Claim& claim, const std::exception& error) noexcept;
 
-/// Call for each launch of the kernel to be swapped. Returns the shape to launch the variant with, or
-/// nothing to leave the launch alone, which it logs.
-std::optional<LaunchShape> swapped_shape(const LaunchShape& shape);
-/// Call first, with the identity of the launch's code. If it is not the captured kernel's, this logs that.
-bool is_namesake(const std::string& identity);
-/// Call once the variant has taken a launch's place.
-void note_replaced();
-void log_swap(LaunchEvent event);
+/// Writes at once, so that the log is whole however the program ends. The first call opens `file`, as one of
+/// this process's own. The caller keeps other threads away from it.
+void append_to_log(Descriptor& file, std::string_view extension, std::string_view text);
 
 }  // namespace warpsmith::agent

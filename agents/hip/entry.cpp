@@ -3,7 +3,7 @@
 
 #include "base/code_object.hpp"
 #include "core/agent.hpp"
-#include "hip/capture.hpp"
+#include "hip/swap.hpp"
 
 namespace warpsmith::agent::hip {
 namespace {
@@ -28,15 +28,15 @@ Result pass_on(Result (* /*ours*/)(Parameters...), void* theirs,
       }(),                                                  \
       __VA_ARGS__)
 
-bool is_capturing() noexcept {
-  bool capturing = false;
-  guarded([&] { capturing = mode() == "capture"; });
-  return capturing;
+bool is_in_mode(std::string_view name) noexcept {
+  bool is_in = false;
+  guarded([&] { is_in = mode() == name; });
+  return is_in;
 }
 
 template <typename Change>
 void note(const Change& change) noexcept {
-  if (!is_capturing()) return;
+  if (!is_in_mode("capture") && !is_in_mode("swap")) return;
   guarded([&] {
     const auto lock = lock_program();
     change(program());
@@ -95,8 +95,9 @@ LaunchShape shape_of(Extent grid, Extent block, std::size_t shared_bytes, bool c
 
 /// For the calls that take the grid in threads.
 LaunchCall in_threads(Function function, Extent threads, Extent block, std::size_t shared_bytes,
-                      Stream stream, void** values, void** extra) {
-  LaunchCall call{function, shape_of(threads, block, shared_bytes), stream, values, extra};
+                      Stream stream, void** values, void** extra, Event start, Event stop) {
+  LaunchCall call{function, shape_of(threads, block, shared_bytes), stream, values, extra, false, start,
+                  stop};
   for (std::size_t i = 0; i < call.shape.grid.size(); ++i) {
     const std::int64_t size = std::max<std::int64_t>(call.shape.block[i], 1);
     call.is_ragged |= call.shape.grid[i] % size != 0;
@@ -109,7 +110,8 @@ LaunchCall in_threads(Function function, Extent threads, Extent block, std::size
 Stream per_thread(Stream stream) { return stream != nullptr ? stream : reinterpret_cast<Stream>(2); }
 
 Status launched(const LaunchCall& call, const std::function<Status()>& launch) {
-  return is_capturing() ? intercept(call, launch) : launch();
+  if (is_in_mode("swap")) return swap_launch(call, launch);
+  return is_in_mode("capture") ? intercept(call, launch) : launch();
 }
 
 }  // namespace
@@ -268,7 +270,7 @@ LAUNCHER(hipLaunchCooperativeKernel_spt, unsigned, true, per_thread(stream))
 WARPSMITH_EXPORT Status hipExtLaunchKernel(const void* stub, Extent grid, Extent block, void** values,
                                            std::size_t shared, Stream stream, Event start, Event stop,
                                            int flags) {
-  return launched({stub, shape_of(grid, block, shared), stream, values}, [&] {
+  return launched({stub, shape_of(grid, block, shared), stream, values, nullptr, false, start, stop}, [&] {
     return NEXT(hipExtLaunchKernel, stub, grid, block, values, shared, stream, start, stop, flags);
   });
 }
@@ -293,10 +295,12 @@ WARPSMITH_EXPORT Status hipModuleLaunchCooperativeKernel(Function function, SIZE
 #define LAUNCHER_IN_THREADS(name)                                                                          \
   WARPSMITH_EXPORT Status name(Function function, SIZES, std::size_t shared, Stream stream, void** values, \
                                void** extra, Event start, Event stop, unsigned flags) {                    \
-    return launched(                                                                                       \
-        in_threads(function, {x, y, z}, {block_x, block_y, block_z}, shared, stream, values, extra), [&] { \
-          return NEXT(name, function, SIZE_VALUES, shared, stream, values, extra, start, stop, flags);     \
-        });                                                                                                \
+    return launched(in_threads(function, {x, y, z}, {block_x, block_y, block_z}, shared, stream, values,   \
+                               extra, start, stop),                                                        \
+                    [&] {                                                                                  \
+                      return NEXT(name, function, SIZE_VALUES, shared, stream, values, extra, start, stop, \
+                                  flags);                                                                  \
+                    });                                                                                    \
   }
 
 // rocBLAS, hipBLASLt and MIOpen launch so. Older headers gave it C++ linkage.

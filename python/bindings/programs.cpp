@@ -1,5 +1,5 @@
-// Profiles a program, extracts one of its kernels, and replays or validates that. Each returns its command's
-// JSON.
+// Profiles a program, extracts one of its kernels, and replays, validates or swaps that. Each returns its
+// command's JSON.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -13,6 +13,7 @@
 #include "calls.hpp"
 #include "report/ranking_report.hpp"
 #include "report/replay_report.hpp"
+#include "report/swap_report.hpp"
 #include "trace/store.hpp"
 #include "workflow/profile.hpp"
 
@@ -75,6 +76,11 @@ ReplayRequest replay_request(const Path& folder, const std::optional<Path>& vari
   return request;
 }
 
+void set_tolerances(ReplayRequest& request, std::optional<double> tolerance, std::optional<double> rtol) {
+  if (tolerance) request.settings.rules.tolerances = {fmt::format("{}", *tolerance)};
+  if (rtol) request.settings.rules.rtols = {fmt::format("{}", *rtol)};
+}
+
 /// The JSON, then the text.
 std::pair<std::string, nb::str> replay_kernel(const Path& folder, const std::optional<Path>& variant,
                                               std::optional<std::int64_t> iterations, bool dump_output) {
@@ -89,9 +95,22 @@ std::pair<std::string, nb::str> replay_kernel(const Path& folder, const std::opt
 std::string validate(const Path& folder, const std::optional<Path>& variant, std::optional<double> tolerance,
                      std::optional<double> rtol) {
   ReplayRequest request = replay_request(folder, variant);
-  if (tolerance) request.settings.rules.tolerances = {fmt::format("{}", *tolerance)};
-  if (rtol) request.settings.rules.rtols = {fmt::format("{}", *rtol)};
+  set_tolerances(request, tolerance, rtol);
   return unlocked([&] { return render_validation(replay(request, std::nullopt), Format::json, false); });
+}
+
+std::string swap_kernel(const Path& folder, const Words& command, const Path& variant,
+                        const std::string& grid, const std::string& block, bool any_geometry, bool check,
+                        std::optional<double> check_time_s, const std::vector<std::string>& any_values,
+                        std::optional<double> tolerance, std::optional<double> rtol,
+                        bool accept_inconclusive) {
+  ReplayRequest request = replay_request(folder, variant);
+  request.variant.grid = parse_grid("grid", grid);
+  request.variant.block = parse_extents("block", block);
+  set_tolerances(request, tolerance, rtol);
+  request.accept_inconclusive = accept_inconclusive;
+  const SwapOptions options{any_geometry, check, check_time_s, any_values};
+  return unlocked([&] { return render_swap(swap_into(request, {command.begin(), command.end()}, options)); });
 }
 
 }  // namespace
@@ -102,6 +121,8 @@ void bind_programs(nb::module_& module) {
   module.def("profile", profile, "command"_a, "output"_a, "timeout_s"_a);
   module.def("extract", extract_kernel, "kernel"_a, "command"_a, "source_dir"_a, "output"_a, "language"_a,
              "dispatch"_a, "defines"_a, "timeout_s"_a);
+  module.def("swap", swap_kernel, "folder"_a, "command"_a, "variant"_a, "grid"_a, "block"_a, "any_geometry"_a,
+             "check"_a, "check_time_s"_a, "any_values"_a, "tolerance"_a, "rtol"_a, "accept_inconclusive"_a);
   module.def("replay", replay_kernel, "folder"_a, "variant"_a, "iterations"_a, "dump_output"_a);
   module.def("validate", validate, "folder"_a, "variant"_a, "tolerance"_a, "rtol"_a);
 }

@@ -9,7 +9,7 @@ from . import _core
 from ._dispatcher import BuildResult, Dispatcher, GemmResult, KernelConfig, Registry, detect_gpu_arch
 from ._errors import Error, InputError, MissingError, UnsupportedError
 from ._jobs import analyze, bench, compare, tune
-from ._workbench import ExtractResult, KernelStat, ReplayResult, ValidationResult, Workbench
+from ._workbench import ExtractResult, KernelStat, ReplayResult, SwapResult, ValidationResult, Workbench
 
 __version__: str = _core.build_id()
 
@@ -25,6 +25,7 @@ __all__ = [
     "MissingError",
     "Registry",
     "ReplayResult",
+    "SwapResult",
     "UnsupportedError",
     "ValidationResult",
     "Workbench",

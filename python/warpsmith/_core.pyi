@@ -54,6 +54,21 @@ def replay(
 ) -> tuple[str, str]:
     """The JSON, then the text."""
 
+def swap(
+    folder: FilePath,
+    command: Sequence[FilePath],
+    variant: FilePath,
+    grid: str,
+    block: str,
+    any_geometry: bool,
+    check: bool,
+    check_time_s: float | None,
+    any_values: Sequence[str],
+    tolerance: float | None,
+    rtol: float | None,
+    accept_inconclusive: bool,
+) -> str: ...
+
 class ArrayDispatcher:
     def __init__(self, device: str, use_tuning: bool, tuning_db: FilePath | None) -> None: ...
     def with_config(

@@ -67,6 +67,24 @@ class ValidationResult:
     """The largest absolute difference; infinite if it cannot be told."""
 
 
+@dataclass(frozen=True)
+class SwapResult:
+    """What became of a kernel's launches. Each is counted as one of checked, replaced and left."""
+
+    returncode: int
+    """The program's, or 1 if the variant was never used or a check did not pass."""
+    checked: int
+    """These ran the original, and the variant was validated on them."""
+    replaced: int
+    left: int
+    left_because: dict[str, int]
+    """How many were left for each reason."""
+    mismatch: str | None
+    """Where the variant was found wrong."""
+    messages: list[str]
+    """What `warpsmith swap` prints at its end."""
+
+
 def _words(cmd: Command) -> list[FilePath]:
     words: list[FilePath] = [*_core.split_command(cmd)] if isinstance(cmd, str) else [*cmd]
     if not words:
@@ -181,6 +199,58 @@ class Workbench:
             raise Error(f"{folder} was written, but its replay does not match the program: {reasons}")
         files = _files_outside(folder, capture)
         return ExtractResult(folder, capture, report["language"], report["has_source"], files)
+
+    @naming_wrong_types
+    def swap(
+        self,
+        dir: FilePath,
+        cmd: Command,
+        variant: FilePath,
+        *,
+        grid: str | None = None,
+        block: str | None = None,
+        any_geometry: bool = False,
+        check: bool = True,
+        check_time: float | None = None,
+        any_value: Iterable[str] | None = None,
+        tolerance: float | None = None,
+        rtol: float | None = None,
+        accept_inconclusive: bool = False,
+    ) -> SwapResult:
+        """Run the untouched program with a variant in the place of a reproducer's kernel.
+
+        Args:
+            dir: The reproducer's folder.
+            cmd: The program and its arguments.
+            variant: An edited kernel, as source or a compiled binary.
+            grid: The variant's grid: fixed, as in `16x16`, or from the original's, as in `x/2,y`.
+            block: The variant's block, as in `256` or `16x16`.
+            any_geometry: Also replace launches whose geometry is not the captured one.
+            check: Validate the variant on each new launch before replacing it.
+            check_time: How many seconds checks may hold up each process; 10 by default.
+            any_value: The names or numbers of integer arguments that are no sizes, such as a step counter.
+            tolerance: The absolute tolerance of the checks, as for `validate`.
+            rtol: Their relative tolerance.
+            accept_inconclusive: Let a check that proves nothing pass.
+        """
+        at_least("check_time", check_time, 0.001)
+        at_least("tolerance", tolerance, 0)
+        at_least("rtol", rtol, 0)
+        report = _core.swap(
+            _folder(dir, None),
+            _words(cmd),
+            variant,
+            grid or "",
+            block or "",
+            any_geometry,
+            check,
+            check_time,
+            strings(any_value),
+            tolerance,
+            rtol,
+            accept_inconclusive,
+        )
+        return SwapResult(**json.loads(report))
 
     @naming_wrong_types
     def replay(

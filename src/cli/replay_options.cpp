@@ -18,7 +18,8 @@ ReplayOptions::ReplayOptions(Options& options, bool dumps) : device_(options) {
   options.group("Variant");
   options.option("--variant,--hsaco", "FILE", variant_, "An edited kernel: source or a compiled binary");
   options.repeated("-D", "NAME[=VALUE]", defines_, "Define a macro in the variant's source");
-  options.option("--grid", "XxYxZ", grid_, "The variant's grid, in blocks");
+  options.option("--grid", "GRID", grid_,
+                 "The variant's grid in blocks: fixed, as in 16x16, or from the original's, as in x/2,y");
   options.option("--block", "XxYxZ", block_,
                  "The variant's block; without --grid, the grid keeps the number of threads");
   options.integer("--shared-bytes", "N", shared_bytes_, 0, "The variant's dynamic shared memory");
@@ -39,7 +40,7 @@ ReplayRequest ReplayOptions::request(double timeout_s) const {
   if (dump_ && has_reproducer(folder_)) make_writable_folder(Path(folder_) / "output");
   return {.settings = ReplaySettings{replay_worker_command(), folder_, device_.request(), rules_, timeout_s,
                                      dump_ ? Path(folder_) / "output" : Path()},
-          .variant = {variant_, defines_, parse_extents("--grid", grid_), parse_extents("--block", block_),
+          .variant = {variant_, defines_, parse_grid("--grid", grid_), parse_extents("--block", block_),
                       shared_bytes_},
           .accept_inconclusive = accept_inconclusive_,
           .warn = warn};

@@ -16,7 +16,7 @@ struct Injection {
 };
 
 /// Finds the agents in lib/warpsmith, beside the folder of this program. Throws `missing` without them.
-/// `folder` may get a link to one. The HIP agent only `captures`.
+/// `folder` may get a link to one. The HIP agent is loaded only into a run that `captures` or swaps.
 Injection plan_injection(const Path& folder, bool captures = false);
 
 }  // namespace warpsmith

@@ -90,7 +90,8 @@ AgentMessages read_agent_messages(const Path& folder) {
 
 AgentOutcome run_under_agents(const AgentRun& run) {
   const Path folder = absolute(run.folder);
-  Injection injection = plan_injection(folder, run.settings.value("mode", "") == "capture");
+  const std::string mode = run.settings.value("mode", "");
+  Injection injection = plan_injection(folder, mode == "capture" || mode == "swap");
   injection.environment.insert(run.environment.begin(), run.environment.end());
   Json settings = run.settings;
   settings["folder"] = folder.string();

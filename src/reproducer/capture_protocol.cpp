@@ -30,17 +30,6 @@ std::set<JobRank> noted_ranks(const Path& agent_folder) {
   return ranks;
 }
 
-LaunchShape SwapSettings::shape_for(const LaunchShape& original) const {
-  LaunchShape swapped = original;
-  if (same_geometry(variant_shape, shape)) return swapped;
-  if (variant_shape.grid != shape.grid) swapped.grid = variant_shape.grid;
-  swapped.block = variant_shape.block;
-  swapped.shared_bytes = variant_shape.shared_bytes;
-  swapped.free_block = variant_shape.free_block;
-  swapped.dimensions = variant_shape.dimensions;
-  return swapped;
-}
-
 std::string symbol_in(std::string_view binary, const std::string& symbol) {
   if (!contains(symbol, "_GLOBAL__N_") && !contains(symbol, "_INTERNAL_")) return symbol;
   // nvcc puts what is private to a file into a namespace named after it.
@@ -75,9 +64,11 @@ std::string program_identity(const std::string& source, const std::string& build
   return content_hash(source + join(options, "\n"));
 }
 
-std::string code_identity(std::string_view cubin, const std::string& symbol) {
-  const std::string section = ".text." + symbol;
-  return content_hash(elf::sections_of(cubin)[section]);
+std::string code_identity(std::string_view binary, const std::string& symbol) {
+  auto sections = elf::sections_of(binary);
+  const auto own = sections.find(".text." + symbol);
+  // AMD's code objects have one section for all their kernels.
+  return content_hash(own != sections.end() ? own->second : sections[".text"]);
 }
 
 void to_json(Json& json, const CaptureSettings& settings) {
@@ -87,26 +78,6 @@ void to_json(Json& json, const CaptureSettings& settings) {
 
 void from_json(const Json& json, CaptureSettings& settings) {
   settings = {json[0], json[1], json[2], json[3], json[4]};
-}
-
-void to_json(Json& json, const SwapSettings& settings) {
-  json = Json::array({settings.symbol, settings.shape, settings.any_geometry, settings.variant_symbol,
-                      settings.variant_shape, settings.variant_path, settings.variant_is_source,
-                      settings.build_options, settings.variables, settings.program, settings.check});
-}
-
-void from_json(const Json& json, SwapSettings& settings) {
-  settings = {json[0],
-              json[1].get<LaunchShape>(),
-              json[2],
-              json[3],
-              json[4].get<LaunchShape>(),
-              json[5],
-              json[6],
-              json[7],
-              json[8],
-              json[9],
-              json[10]};
 }
 
 std::vector<KernelEvents> read_launch_logs(const Path& agent_folder) {
@@ -122,11 +93,6 @@ std::vector<KernelEvents> read_launch_logs(const Path& agent_folder) {
       kernel.symbol = line.substr(1);
       if (event == LaunchEvent::counted) kernel.counted = std::max(kernel.counted, ++counted[kernel.symbol]);
       if (event == LaunchEvent::in_graph) ++kernel.in_graph;
-      if (event == LaunchEvent::replaced) ++kernel.replaced;
-      if (event == LaunchEvent::left) ++kernel.left;
-      if (event == LaunchEvent::namesake) ++kernel.namesakes;
-      if (event == LaunchEvent::held_back) ++kernel.held_back;
-      if (event == LaunchEvent::trusted) ++kernel.trusted;
     }
   }
   std::vector<KernelEvents> all;

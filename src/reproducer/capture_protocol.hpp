@@ -1,5 +1,5 @@
-// What `extract` and `swap` tell the agents, and the logs in which the agents answer. Both sides come from
-// one build, so nothing here is a stored format.
+// What the agents are told to capture, and the logs in which they answer. Both sides come from one
+// build, so nothing here is a stored format.
 #pragma once
 
 #include <cstdint>
@@ -46,55 +46,21 @@ struct Variant {
 /// so differs from the program's.
 std::string symbol_in(std::string_view binary, const std::string& symbol);
 
-struct SwapSettings {
-  std::string symbol;  ///< Of the kernel to replace.
-  LaunchShape shape;   ///< The captured one.
-  bool any_geometry = false;
-  std::string variant_symbol;
-  /// If it is the same as `shape`, each launch keeps its own.
-  LaunchShape variant_shape;
-  std::string variant_path;  ///< The variant's binary or text.
-  bool variant_is_source = false;
-  std::string build_options;
-  std::vector<std::string> variables;  ///< Of the module, which the variant must see as the original would.
-  std::string program;                 ///< The reproducer's `program_identity` or `code_identity`.
-  bool check = false;                  ///< Replace only shapes on which the variant has been validated.
-
-  /// What the variant is launched with in place of a launch of `original`.
-  LaunchShape shape_for(const LaunchShape& original) const;
-};
-
-/// Under `check`, an agent captures a launch into a folder of its own in here, and waits for a verdict in
-/// that.
-inline Path checks_folder(const Path& agent_folder) { return agent_folder / "checks"; }
-inline Path verdict_path(const Path& slot) { return slot / "verdict"; }
-constexpr const char* passing_verdict = "passed";
-/// Once it exists, no process replaces any launch.
-inline Path mismatch_path(const Path& agent_folder) { return agent_folder / "mismatch"; }
-/// The runner holds a lock on it, so that an agent can tell when no verdict will come.
-inline Path runner_lock_path(const Path& agent_folder) { return agent_folder / "runner.lock"; }
-
 /// Tells apart OpenCL programs, whose kernels may share a name: a library builds one text for each precision.
 /// Empty if there is no source.
 std::string program_identity(const std::string& source, const std::string& build_options);
-/// The same for a kernel in a cubin: Triton gives all of a kernel's specialisations one name.
-std::string code_identity(std::string_view cubin, const std::string& symbol);
+/// The same for a kernel in a cubin or in AMD's code object: Triton gives all of a kernel's specialisations
+/// one name.
+std::string code_identity(std::string_view binary, const std::string& symbol);
 
 void to_json(Json& json, const CaptureSettings& settings);
 void from_json(const Json& json, CaptureSettings& settings);
-void to_json(Json& json, const SwapSettings& settings);
-void from_json(const Json& json, SwapSettings& settings);
 
 /// A launch log has a line for each event: one of these letters, then the kernel's symbol.
 enum class LaunchEvent : char {
   seen = 's',      ///< A kernel's first launch in the process.
   counted = 'c',   ///< A launch of a matching kernel, inside the window.
   in_graph = 'g',  ///< A matching kernel was put into a graph, where it does not run yet.
-  replaced = 'r',
-  left = 'l',       ///< Not replaced, because its geometry differs.
-  namesake = 'n',   ///< Not replaced, because it is other code of the same name.
-  held_back = 'h',  ///< Not replaced, because its shape has not passed a check or another has failed one.
-  trusted = 't',  ///< Cleared with sizes that were not checked, its geometry having had its share of checks.
 };
 
 constexpr const char* launch_log_extension = ".launches";
@@ -103,11 +69,6 @@ struct KernelEvents {
   std::string symbol;
   std::int64_t counted = 0;  ///< The most in any one process.
   std::int64_t in_graph = 0;
-  std::int64_t replaced = 0;
-  std::int64_t left = 0;
-  std::int64_t namesakes = 0;
-  std::int64_t held_back = 0;
-  std::int64_t trusted = 0;
 };
 
 /// Every kernel that the logs in `agent_folder` name.

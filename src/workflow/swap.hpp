@@ -1,36 +1,45 @@
 // Swaps a variant back into the program that its reproducer came from.
 #pragma once
 
-#include <set>
-
 #include "record/runner.hpp"
+#include "reproducer/swap_protocol.hpp"
 #include "workflow/replay.hpp"
 
 namespace warpsmith {
 
 struct SwapOptions {
+  /// Also replace launches with another geometry than the captured one. A grid formula implies it.
   bool any_geometry = false;
-  bool check =
-      false;  ///< Validate the variant on the first launch of each shape, before replacing that shape.
+  bool check = true;  ///< Validate the variant on each new launch, before replacing its repeats.
+  std::optional<double> check_time_s;  ///< For the checks of each process.
+  /// Scalars that are no sizes: an argument's number or name, or "N+B" for the word at byte B of argument N.
+  std::vector<std::string> any_values;
 };
 
-struct SwapChecks {
-  std::int64_t passed = 0;
-  std::int64_t impossible = 0;   ///< The launch could not be captured or replayed.
-  std::string mismatch;          ///< What ended the replacing; empty if nothing did.
-  std::set<std::string> doubts;  ///< About those that passed.
+/// What the checks hold against the variant, or could not settle.
+struct SwapFindings {
+  std::string mismatch;  ///< What ended the replacing; empty if nothing did.
+  /// For each kind of launch on which no check proved anything, why the last one did not.
+  std::vector<std::string> unproven;
+  std::vector<std::string> obstacles;  ///< Why launches could not be checked, without repeats.
 };
 
 struct Swap {
   AgentOutcome outcome;
   std::string kernel;
   LaunchShape shape;  ///< The captured one.
-  std::int64_t replaced = 0;
-  std::int64_t left = 0;       ///< For their geometry.
-  std::int64_t namesakes = 0;  ///< Left, as launches of another kernel of the same name.
-  std::int64_t held_back = 0;  ///< Left, for want of a check that passed.
-  std::int64_t trusted = 0;    ///< Replaced with sizes that were not checked.
-  SwapChecks checks;
+  std::map<LaunchFate, std::int64_t> fates;
+  SwapFindings findings;
+
+  std::int64_t count(LaunchFate fate) const;
+  /// Each launch of the kernel is in exactly one of the first three.
+  std::int64_t checked() const;
+  std::int64_t replaced() const;
+  std::int64_t left() const;
+  std::int64_t launches() const;
+
+  /// The program's own, or 1 if the variant was never used or a check did not pass.
+  int exit_code() const;
 };
 
 /// Checks the variant's signature, then runs the program with it in the kernel's place.

@@ -6,19 +6,18 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/strings.hpp"
 #include "device/device_lock.hpp"
 
 namespace warpsmith {
 
 namespace fs = std::filesystem;
 
-SwapChecker::SwapChecker(Path agent_folder, ReplayRequest request, Variant variant, SwapSettings swap,
+SwapChecker::SwapChecker(Path agent_folder, ReplayRequest request, Variant variant, ShapeRule shape,
                          std::vector<CapturedArgument> declared)
     : folder_(std::move(agent_folder)),
       request_(std::move(request)),
       variant_(std::move(variant)),
-      swap_(std::move(swap)),
+      shape_(std::move(shape)),
       declared_(std::move(declared)),
       lock_(open(runner_lock_path(folder_).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)) {
   if (!lock_ || flock(lock_.get(), LOCK_EX) != 0) {
@@ -45,38 +44,70 @@ Reproducer SwapChecker::read_with_declarations(const Path& slot) const {
   return reproducer;
 }
 
-bool SwapChecker::passes(const Path& slot) {
+/// Throws if the variant cannot be judged on this launch.
+Validation SwapChecker::validate(const Path& slot, const Reproducer& reproducer) const {
+  ReplaySettings settings = request_.settings;
+  settings.folder = slot;
+  const DeviceLock lock(choose_replay_device(reproducer, settings.device), request_.warn);
+  Replayer replayer(settings);
+  if (const Validation& original = replayer.prepare_judging(); !original.passed)
+    fail(ErrorKind::failed, "the original does not replay: {}", original.details.front());
+  replayer.set_variant(variant_, shape_.apply(reproducer.shape));
+  return replayer.validate_variant();
+}
+
+/// For a validation that found no fault.
+LaunchFate SwapChecker::weigh_pass(const std::string& kind, const std::string& launch,
+                                   const Validation& validation) {
+  if (!validation.conclusive) {
+    constexpr std::string_view mark = "inconclusive: ";
+    const auto detail = std::ranges::find_if(validation.details,
+                                             [&](const std::string& one) { return one.starts_with(mark); });
+    const std::string doubt =
+        detail != validation.details.end() ? detail->substr(mark.size()) : "a wrong kernel could have passed";
+    if (!request_.accept_inconclusive) {
+      doubts_by_kind_[kind] = fmt::format("{}: {}", launch, doubt);
+      return LaunchFate::inconclusive;
+    }
+    if (accepted_doubts_.insert(doubt).second)
+      request_.warn(fmt::format("the check of {} is accepted, though inconclusive: {}", launch, doubt));
+  }
+  proven_kinds_.insert(kind);
+  return LaunchFate::passed;
+}
+
+void SwapChecker::note_obstacle(const std::string& launches, const std::string& reason) {
+  if (std::ranges::count(findings_.obstacles, reason) > 0) return;
+  findings_.obstacles.push_back(reason);
+  request_.warn(fmt::format("CANNOT CHECK {}, so the original runs: {}", launches, reason));
+}
+
+LaunchFate SwapChecker::judge(const Path& slot) {
+  if (!findings_.mismatch.empty()) return LaunchFate::after_mismatch;
   std::string launch = "a launch";
   try {
     throw_refusal(slot);
     const Reproducer reproducer = read_with_declarations(slot);
     launch = fmt::format("launch {} ({})", reproducer.dispatch, describe(reproducer.shape));
-    ReplaySettings settings = request_.settings;
-    settings.folder = slot;
-    const DeviceInfo device = choose_replay_device(reproducer, settings.device);
-    const DeviceLock lock(device, request_.warn);
-    Replayer replayer(settings);
-    if (const Validation& original = replayer.prepare_judging(); !original.passed)
-      fail(ErrorKind::failed, "the original does not replay: {}", original.details.front());
-    replayer.set_variant(variant_, swap_.shape_for(reproducer.shape));
-    const Validation validation = replayer.validate_variant();
-    if (validation.passed) {
-      ++checks_.passed;
-      for (const std::string& detail : validation.details) {
-        if (detail.starts_with("inconclusive") && checks_.doubts.insert(detail).second)
-          request_.warn(fmt::format("the check of {} is {}", launch, detail));
-      }
-      return true;
-    }
-    checks_.mismatch = fmt::format("{}: {}", launch, validation.details.front());
+    const Validation validation = validate(slot, reproducer);
+    if (validation.passed) return weigh_pass(read_file(launch_kind_path(slot)), launch, validation);
+    findings_.mismatch = fmt::format("{}: {}", launch, validation.details.front());
     request_.warn(fmt::format("MISMATCH on {}\nFrom here on the original runs, and nothing is replaced",
-                              checks_.mismatch));
+                              findings_.mismatch));
     write_file_atomically(mismatch_path(folder_), "");
+    return LaunchFate::mismatched;
   } catch (const std::exception& error) {
-    ++checks_.impossible;
-    request_.warn(fmt::format("CANNOT CHECK {}, so its shape is not replaced: {}", launch, error.what()));
+    note_obstacle(launch + " or those like it", error.what());
+    return LaunchFate::uncheckable;
   }
-  return false;
+}
+
+SwapFindings SwapChecker::findings() const {
+  SwapFindings all = findings_;
+  for (const auto& [kind, doubt] : doubts_by_kind_) {
+    if (!proven_kinds_.contains(kind)) all.unproven.push_back(doubt);
+  }
+  return all;
 }
 
 void SwapChecker::poll() noexcept {
@@ -84,16 +115,15 @@ void SwapChecker::poll() noexcept {
     for (const auto& entry : fs::directory_iterator(checks_folder(folder_))) {
       const Path& slot = entry.path();
       if (fs::exists(verdict_path(slot)) || !(has_reproducer(slot) || has_refusal(slot))) continue;
-      const bool passed = checks_.mismatch.empty() && passes(slot);
+      const LaunchFate verdict = judge(slot);
       fs::remove_all(capture_folder(slot));
-      write_file_atomically(verdict_path(slot), passed ? passing_verdict : "");
+      write_file_atomically(verdict_path(slot), std::string(1, static_cast<char>(verdict)));
     }
   } catch (const std::exception& error) {
-    // With no way to answer them, the agents are let go, and check and replace no new shape.
+    // With no way to answer them, the agents are let go, and check and replace no new launch.
     if (!lock_) return;
     lock_ = Descriptor();
-    ++checks_.impossible;
-    request_.warn(fmt::format("CANNOT CHECK any more launches: {}", error.what()));
+    note_obstacle("any more launches", error.what());
   }
 }
 

@@ -1,5 +1,7 @@
-// The runner's side of `swap --check`: validates the variant on each launch that the agents capture for it.
+// The runner's side of the checks of `swap`: validates the variant on each launch that the agents capture.
 #pragma once
+
+#include <set>
 
 #include "workflow/swap.hpp"
 
@@ -9,24 +11,30 @@ class SwapChecker {
  public:
   /// Agents that write to `agent_folder` wait for verdicts for as long as this exists. `request.warn` hears
   /// at once of each launch that does not pass. `declared` are the extracted launch's arguments.
-  SwapChecker(Path agent_folder, ReplayRequest request, Variant variant, SwapSettings swap,
+  SwapChecker(Path agent_folder, ReplayRequest request, Variant variant, ShapeRule shape,
               std::vector<CapturedArgument> declared);
 
   /// Judges the launches that wait. It throws nothing, since that would end the program.
   void poll() noexcept;
-  const SwapChecks& checks() const { return checks_; }
+  SwapFindings findings() const;
 
  private:
   Reproducer read_with_declarations(const Path& slot) const;
-  bool passes(const Path& slot);
+  Validation validate(const Path& slot, const Reproducer& reproducer) const;
+  LaunchFate judge(const Path& slot);
+  LaunchFate weigh_pass(const std::string& kind, const std::string& launch, const Validation& validation);
+  void note_obstacle(const std::string& launches, const std::string& reason);
 
   Path folder_;
   ReplayRequest request_;
   Variant variant_;
-  SwapSettings swap_;
+  ShapeRule shape_;
   std::vector<CapturedArgument> declared_;
   Descriptor lock_;
-  SwapChecks checks_;
+  SwapFindings findings_;
+  std::set<std::string> proven_kinds_;
+  std::map<std::string, std::string> doubts_by_kind_;
+  std::set<std::string> accepted_doubts_;
 };
 
 }  // namespace warpsmith

@@ -13,9 +13,18 @@ namespace {
 /// All that pass are loaded at once, to be timed in turns.
 constexpr std::size_t max_points = 512;
 
+/// A separator inside parentheses is part of its field, as in the grid "(x/2,y/2)".
 std::vector<std::string> trimmed_fields(std::string_view text, char separator) {
   std::vector<std::string> fields;
-  for (const std::string_view field : split(text, separator)) fields.emplace_back(trim(field));
+  std::ptrdiff_t depth = 0;
+  for (const std::string_view part : split(text, separator)) {
+    if (depth > 0) {
+      fields.back().append(1, separator).append(trim(part));
+    } else {
+      fields.emplace_back(trim(part));
+    }
+    depth += std::ranges::count(part, '(') - std::ranges::count(part, ')');
+  }
   return fields;
 }
 
@@ -26,8 +35,10 @@ void assign(SweepPoint& point, const std::string& name, const std::string& value
     field = parsed;
     point.flags.insert(point.flags.end(), {"--" + name, value});
   };
-  if (name == "block" || name == "grid") {
-    set_once(name == "block" ? variant.block : variant.grid, parse_extents("--sweep " + name, value));
+  if (name == "grid") {
+    set_once(variant.grid, parse_grid("--sweep grid", value));
+  } else if (name == "block") {
+    set_once(variant.block, parse_extents("--sweep block", value));
   } else if (name == "shared-bytes") {
     const std::int64_t bytes = parse_integer(value).value_or(-1);
     if (bytes < 0)
@@ -79,10 +90,9 @@ std::vector<SweepPoint> sweep_points(const std::vector<std::string>& axes, const
   std::vector<SweepPoint> points{{.variant = base}};
   std::vector<std::string>& flags = points.front().flags;
   for (const std::string& definition : base.defines) flags.insert(flags.end(), {"-D", definition});
-  for (const auto& [flag, extents] : {std::pair("--grid", base.grid), std::pair("--block", base.block)}) {
-    if (extents)
-      flags.insert(flags.end(), {flag, fmt::format("{}x{}x{}", (*extents)[0], (*extents)[1], (*extents)[2])});
-  }
+  if (base.grid) flags.insert(flags.end(), {"--grid", base.grid->text()});
+  if (const std::optional<Dim3>& block = base.block)
+    flags.insert(flags.end(), {"--block", fmt::format("{}x{}x{}", (*block)[0], (*block)[1], (*block)[2])});
   if (base.shared_bytes) flags.insert(flags.end(), {"--shared-bytes", std::to_string(*base.shared_bytes)});
   for (const std::string& axis : axes) points = extend(points, axis);
   return points;

@@ -115,21 +115,21 @@ class CheckedSwap : public OpenClLoop {
  protected:
   void SetUp() override { ASSERT_THAT(extract("add_step", program("repeats")), Ends(0, "sum 35200")); }
   Output check(const std::string& extra, Words options = {}, const std::string& way = "repeats") const {
-    options.insert(options.end(), {"--check", "--any-geometry"});
+    options.emplace_back("--any-geometry");
     return swap(step_with(extra), program(way), options);
   }
 };
 
 TEST_F(CheckedSwap, ChecksEachShapeOnceAndStopsAtAMismatch) {
   EXPECT_THAT(check(""),
-              AllOf(Ends(0, "sum 35200"), Ends(0, "replaced 4 launches"), Ends(0, "the check of 2 shapes")));
+              AllOf(Ends(0, "sum 35200"), Ends(0, "replaced 4 launches"), Ends(0, "checked 2 launches")));
   const std::string wrong_when_small = "if (get_global_size(0) < 256) to[i] += 1;";
-  EXPECT_THAT(check(wrong_when_small),
-              AllOf(Ends(1, "sum 35200"), Ends(1, "MISMATCH on launch 3 (grid 8, block 16): argument 1 (to)"),
-                    Ends(1, "replaced 2 launches"), Ends(1, "2 more ran the original")));
+  EXPECT_THAT(
+      check(wrong_when_small),
+      AllOf(Ends(1, "sum 35200"), Ends(1, "MISMATCH on launch 3 (grid 8, block 16): argument 1 (to)"),
+            Ends(1, "replaced 2 launches"), Ends(1, "of those left, 2: launches after the mismatch")));
   // Only the one small launch that is replaced adds its 128.
   EXPECT_THAT(check(wrong_when_small, {"--tolerance", "to=5"}), Ends(0, "sum 35328"));
-  EXPECT_THAT(swap(step_with(""), program("repeats"), {"--rtol", "1"}), Ends(2, "only with --check"));
 }
 
 TEST_F(CheckedSwap, AFaultOrALaunchThatCannotBeCapturedLeavesTheProgramWhole) {
@@ -144,11 +144,6 @@ TEST_F(CheckedSwap, KnowsTheDeclarationsThatOnlyTheReproducerHas) {
   write_reproducer(folder, reproducer);
   EXPECT_THAT(check("to[i] += 1;"), Ends(1, "argument 1 (sums): 256 i32 elements"));
   EXPECT_THAT(check("to[i] += 1;", {"--tolerance", "sums=5"}), Ends(0, "replaced 4 launches"));
-}
-
-TEST_F(CheckedSwap, ANewSizeIsANewShapeUpToALimit) {
-  EXPECT_THAT(check("", {}, "counting"),
-              AllOf(Ends(0, "the check of 8 shapes"), Ends(0, "2 of the replaced launches")));
 }
 
 class ManyRanks : public OpenClLoop {

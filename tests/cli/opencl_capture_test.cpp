@@ -22,6 +22,7 @@ TEST_P(OpenClWay, ReplaysExactlyAndSwapsWithoutChangingTheProgram) {
   const Path source = folder / "src" / (std::string(kernel) + ".cl");
   EXPECT_THAT(validate(source), Ends(0, "bit-exact"));
   EXPECT_THAT(swap(source, program(way)), Ends(0, sum));
+  EXPECT_THAT(swap(source, program(way), {"--no-check"}), Ends(0, sum));
 }
 
 INSTANTIATE_TEST_SUITE_P(, OpenClWay,
@@ -104,10 +105,11 @@ TEST_F(OpenClCapture, AChangedSignatureIsAnErrorButARespelledOneIsNot) {
 TEST_F(OpenClCapture, SwapHonoursGeometry) {
   ASSERT_THAT(extract("add_step", program("steps")), Ends(0, "bit-exact"));
   // 0 + ... + 255, then 256 elements gain SCALE * (1 + 2 + 3), and 128 gain SCALE * 3.
-  const Output captured_only = swap(copy(), program("steps"), {"-D", "SCALE=10"});
+  const Output captured_only = swap(copy(), program("steps"), {"-D", "SCALE=10", "--no-check"});
   EXPECT_THAT(captured_only, Ends(0, "replaced 3 launches of add_step, and left 1"));
   EXPECT_EQ(captured_only.out, "sum 48768\n");
-  EXPECT_EQ(swap(copy(), program("steps"), {"-D", "SCALE=10", "--any-geometry"}).out, "sum 51840\n");
+  EXPECT_EQ(swap(copy(), program("steps"), {"-D", "SCALE=10", "--any-geometry", "--no-check"}).out,
+            "sum 51840\n");
   EXPECT_THAT(swap(copy(), program("parts")), Ends(1, "replaced 0"));
   EXPECT_THAT(swap(copy(), {"true"}), Ends(1, "did not launch that kernel"));
 
@@ -117,7 +119,8 @@ TEST_F(OpenClCapture, SwapHonoursGeometry) {
   EXPECT_THAT(validate(pairs, {"--grid", "4", "--block", "32"}), Ends(0, "bit-exact"));
   EXPECT_THAT(validate(pairs, {"--grid", "3", "--block", "32"}), Ends(1, "FAIL"));
   EXPECT_THAT(validate(pairs, {"--grid", "wide"}), Ends(2, "one to three positive numbers"));
-  EXPECT_THAT(swap(pairs, program("steps"), {"--grid", "4", "--block", "32"}), Ends(0, "sum 36480"));
+  EXPECT_THAT(swap(pairs, program("steps"), {"--grid", "4", "--block", "32", "--no-check"}),
+              Ends(0, "sum 36480"));
 }
 
 }  // namespace

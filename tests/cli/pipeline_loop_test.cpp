@@ -42,7 +42,7 @@ TEST_F(PipelineLoop, TakesTheSlowestKernelFromProfileToSwap) {
   EXPECT_LT(results[1]["median_ns"], results[0]["median_ns"]);
   for (const Path& variant : {copy, folder / "build/variant.bin"}) {
     const Output swapped = swap(variant, pipeline);
-    EXPECT_THAT(swapped, Ends(0, "replaced 3 launches"));
+    EXPECT_THAT(swapped, Ends(0, "checked 1 launch, replaced 2 launches"));
     EXPECT_EQ(swapped.out, profiled.out);
   }
 
@@ -84,7 +84,7 @@ TEST_F(PipelineLoop, WorksOnClBlastAndKeepsItsPrecisionsApart) {
   EXPECT_EQ(launch()["arguments"][2]["type"], "const float*");
   const Path copy = folder / "src/Xaxpy.cl";
   EXPECT_THAT(validate(copy), Ends(0, "bit-exact"));
-  const Output swapped = swap(copy, program, {"--any-geometry"});
+  const Output swapped = swap(copy, program, {"--any-geometry", "--no-check"});
   EXPECT_THAT(swapped, Ends(0, "replaced 1 launch of"));
   EXPECT_EQ(swapped.out, plain.out);
 }

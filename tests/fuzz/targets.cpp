@@ -205,7 +205,7 @@ void tools(std::string_view bytes) {
 void geometry(std::string_view bytes) {
   const std::vector<std::string_view> lines = split(bytes, '\n');
   if (lines.size() < 3) return;
-  const VariantRequest base{.grid = parse_extents("--grid", std::string(lines[0])),
+  const VariantRequest base{.grid = parse_grid("--grid", std::string(lines[0])),
                             .block = parse_extents("--block", std::string(lines[1]))};
   const std::string binary = fmt::format("\n{}", lines[2]);
   const LaunchShape captured{.grid = {INT32_MAX, 65535, 1}, .block = {1024, 1, 1}, .dimensions = 2};

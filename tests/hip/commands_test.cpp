@@ -105,7 +105,7 @@ TEST_F(HipCommands, ARegisteredKernelGoesThroughTheLoop) {
   write_file_atomically(copy, edited(copy, "+ input.offset", "+ input.offset + EXTRA"));
   EXPECT_THAT(run({"recompile", folder}, {}), Ends(2, "EXTRA"));
   EXPECT_THAT(run({"recompile", folder}, {"-D", "EXTRA=(1 - 1)"}), Ends(0, "variant.hsaco"));
-  EXPECT_THAT(swap(folder / "build/variant.hsaco", program("chevrons")), Ends(2, "does not reach HIP"));
+  EXPECT_THAT(swap(folder / "build/variant.hsaco", program("chevrons")), Ends(0, "1 passed"));
   write_file_atomically(copy, edited(copy, "+ EXTRA", "+ 0"));
   EXPECT_THAT(validate(copy), Ends(0, ""));
   write_file_atomically(copy, edited(copy, "+ 0", "+ (x == 99)"));
@@ -123,6 +123,39 @@ TEST_F(HipCommands, EachWayToLaunchAModulesKernelIsCaptured) {
     EXPECT_TRUE(read_file(folder / "capture/kernel.bin") == unbundled(built("captured_hip.co"), "gfx90a"));
     EXPECT_THAT(run({"validate", folder}, {}), Ends(0, "bit-exact"));
   }
+}
+
+TEST_F(HipCommands, SwapChecksEachNewLaunchAndSharesTheProgramsVariables) {
+  ASSERT_THAT(extract("blend", program("chevrons")), Ends(0, "sum 60700"));
+  const Path copy = folder / "src/kernels.h";
+  const auto build = [&](const char* name, const char* from, const char* to) {
+    write_file_atomically(copy, edited(copy, from, to));
+    const Path variant = test::scratch_folder() / name;
+    EXPECT_EQ(run({"recompile", folder, "-o", variant}, {}).exit_code, 0);
+    return variant;
+  };
+  // The program launches twice with an offset of 5, and then twice with one of -5.
+  const Path right = build("right.hsaco", "gain * input.rows[y][x]", "input.rows[y][x] * gain");
+  EXPECT_THAT(swap(right, program("repeats"), {"--block", "32"}),
+              testing::AllOf(Ends(0, "sum 58700"), Ends(0, "checked 2 launches, replaced 2 launches")));
+  EXPECT_THAT(swap(right, program("graph")), testing::AllOf(Ends(1, "sum 60700"), Ends(1, "into a graph")));
+
+  const Path wrong = build("wrong.hsaco", "+ input.offset", "+ 5");
+  EXPECT_THAT(swap(wrong, program("repeats")),
+              testing::AllOf(Ends(1, "sum 58700"), Ends(1, "MISMATCH on launch 2")));
+  EXPECT_THAT(swap(wrong, program("repeats"), {"--no-check"}),
+              testing::AllOf(Ends(0, "sum 60700"), Ends(0, "replaced 4 launches")));
+}
+
+TEST_F(HipCommands, SwapReachesEachWayToLaunchAModulesKernel) {
+  ASSERT_THAT(extract("shift", program("file")), Ends(0, "sum 24100"));
+  const Path variant = built("captured_hip.co");
+  for (const char* how : {"file", "buffer", "threads"}) {
+    EXPECT_THAT(swap(variant, program(how), {"--no-check"}),
+                testing::AllOf(Ends(0, "sum 24100"), Ends(0, "replaced 1 launch ")))
+        << how;
+  }
+  EXPECT_THAT(swap(variant, program("ragged")), Ends(1, "whole number of blocks"));
 }
 
 TEST_F(HipCommands, WhatCannotBeCapturedIsRefusedAndTheProgramIsUnharmed) {

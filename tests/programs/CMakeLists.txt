@@ -9,7 +9,9 @@ target_link_libraries(traced_opencl_dlopen PRIVATE warpsmith_settings deps::open
 add_executable(captured_opencl captured_opencl.cpp)
 target_link_libraries(captured_opencl PRIVATE warpsmith_settings deps::opencl ${WARPSMITH_OPENCL_LOADER}
   Threads::Threads ${CMAKE_DL_LIBS})
-set(programs captured_opencl traced_opencl traced_opencl_dlopen pipeline_opencl agent_opencl)
+add_executable(stepped_opencl stepped_opencl.cpp)
+target_link_libraries(stepped_opencl PRIVATE warpsmith_settings deps::opencl ${WARPSMITH_OPENCL_LOADER})
+set(programs captured_opencl stepped_opencl traced_opencl traced_opencl_dlopen pipeline_opencl agent_opencl)
 
 if(WARPSMITH_NVTX_INCLUDE)
   target_include_directories(traced_opencl SYSTEM PRIVATE ${WARPSMITH_NVTX_INCLUDE})

@@ -20,6 +20,11 @@ CALLS = {
     "extract": (lambda: Workbench().extract, {"kernel_name": "k", "cmd": ["true"]}, []),
     "replay": (lambda: Workbench().replay, {"dir": "a"}, ["reproducer_dir"]),
     "validate": (lambda: Workbench().validate, {"dir": "a"}, ["reproducer_dir"]),
+    "swap": (
+        lambda: Workbench().swap,
+        {"dir": "a", "cmd": ["true"], "variant": "v"},
+        ["any_geometry", "check", "accept_inconclusive"],
+    ),
     "Dispatcher": (lambda: Dispatcher, {"config": KernelConfig()}, []),
     "is_supported": (lambda: Dispatcher(KernelConfig()).is_supported, {"M": 1, "N": 1, "K": 1}, []),
     "run": (lambda: Dispatcher(KernelConfig()).run, {"A": [[1]], "B": [[1]]}, []),

@@ -132,3 +132,17 @@ def test_a_profile_does_not_replace_its_program():
     Path("run.sh").write_text("true")
     with pytest.raises(warpsmith.InputError, match="replace the input"):
         Workbench().profile(["sh", "run.sh"], output_path="run.sh")
+
+
+def test_a_swap_checks_by_default_and_counts_every_launch(reproducer, program, edit):
+    folder = reproducer.output_dir
+    swapped = Workbench().swap(folder, program, edit, grid="x,y")
+    assert (swapped.returncode, swapped.checked, swapped.replaced, swapped.left) == (0, 1, 2, 0)
+    assert Workbench().swap(folder, program, edit, check=False).replaced == 3
+
+    stopped = Workbench().swap(folder, program, edit, grid="x/2")
+    assert (stopped.returncode, stopped.checked, stopped.replaced) == (1, 1, 0)
+    assert stopped.left_because == {"after_mismatch": 2}
+    assert stopped.mismatch.startswith("launch 0")
+    with pytest.raises(InputError, match="products and quotients"):
+        Workbench().swap(folder, program, edit, grid="x+1")

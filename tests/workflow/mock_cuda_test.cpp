@@ -1,5 +1,8 @@
 // The CUDA agent's capturing and swapping, on a stand-in driver whose kernels each append a digit to a
 // number.
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include <cstring>
 #include <nlohmann/json.hpp>
 
@@ -7,6 +10,7 @@
 #include "base/strings.hpp"
 #include "record/runner.hpp"
 #include "reproducer/snapshot.hpp"
+#include "reproducer/swap_protocol.hpp"
 #include "support/support.hpp"
 #include "workflow/launch_choice.hpp"
 
@@ -15,6 +19,8 @@ namespace {
 
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Pair;
+using testing::UnorderedElementsAre;
 
 class MockCuda : public testing::Test {
  protected:
@@ -25,12 +31,26 @@ class MockCuda : public testing::Test {
   /// Returns the digits.
   std::string run(const Json& settings, const std::string& steps) {
     const Path out = test::scratch_folder() / "out";
+    folder = test::scratch_folder();
+    const Descriptor runner(open(runner_lock_path(folder).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    flock(runner.get(), LOCK_EX);
+    create_directory(checks_folder(folder));
     outcome = run_under_agents({.command = {"sh", "-c", "\"$0\" " + steps + " >\"$1\"", program, out},
                                 .settings = settings,
-                                .folder = folder = test::scratch_folder(),
+                                .folder = folder,
+                                .should_stop = [&](double) { return answer_checks(); },
                                 .environment = variables});
     EXPECT_TRUE(outcome.exit.succeeded());
     return std::string(trim(read_file(out)));
+  }
+
+  /// Gives each captured launch the next of `verdicts`. It never stops the program.
+  bool answer_checks() {
+    for (const auto& slot : std::filesystem::directory_iterator(checks_folder(folder))) {
+      if (!has_reproducer(slot) || exists(verdict_path(slot))) continue;
+      write_file_atomically(verdict_path(slot), std::string(1, static_cast<char>(verdicts.at(answered++))));
+    }
+    return false;
   }
 
   std::string capture(const std::string& kernel, std::int64_t dispatch, const std::string& steps) {
@@ -56,18 +76,23 @@ class MockCuda : public testing::Test {
   }
 
   /// For a variant that appends a digit that is one more.
-  std::string swap(const std::string& steps, const LaunchShape& variant_shape = {}) {
+  std::string swap(const std::string& steps, const ShapeRule& variant_shape = {}) {
     const SwapSettings settings{.symbol = "step",
                                 .variant_symbol = "step",
                                 .variant_shape = variant_shape,
                                 .variant_path = test::scratch_file("variant", mock_cubin(1)),
-                                .program = code_identity(mock_cubin(), "step")};
+                                .variables = module_variables,
+                                .program = code_identity(mock_cubin(), "step"),
+                                .check = !verdicts.empty()};
     return run({{"mode", "swap"}, {"swap", settings}, {"capture", CaptureSettings{}}}, steps);
   }
 
   const Path program = executable_path().parent_path() / "captured_mock_cuda";
   std::map<std::string, std::string> variables{
       {"WARPSMITH_LIBRARY_PATH", program.parent_path() / "../lib/mock"}};
+  std::vector<std::string> module_variables;
+  std::vector<LaunchFate> verdicts;  ///< With none, a swap has no checks.
+  std::size_t answered = 0;
   CaptureSettings wanted;
   Path folder;
   AgentOutcome outcome;
@@ -122,7 +147,27 @@ TEST_F(MockCuda, SwapReachesLaunchesAndNodes) {
             "1433"
             "1463");
   EXPECT_THAT(outcome.messages.errors, IsEmpty());
-  EXPECT_EQ(read_launch_logs(folder).at(0).replaced, 3);
+  EXPECT_THAT(read_swap_logs(folder), UnorderedElementsAre(Pair(LaunchFate::replaced, 3)));
+}
+
+TEST_F(MockCuda, ACheckedSwapReplacesOnlyTheLaunchesAndNodesThatPassed) {
+  verdicts = {LaunchFate::inconclusive, LaunchFate::passed};
+  EXPECT_EQ(swap("launch launch launch build run update_any run"),
+            "778"
+            "1423"
+            "1483");
+  EXPECT_THAT(outcome.messages.errors, IsEmpty());
+  EXPECT_THAT(read_swap_logs(folder),
+              UnorderedElementsAre(Pair(LaunchFate::inconclusive, 1), Pair(LaunchFate::passed, 1),
+                                   Pair(LaunchFate::replaced, 2), Pair(LaunchFate::in_graph, 1)));
+}
+
+TEST_F(MockCuda, AVariantThatMayWriteVariablesNeverEntersAGraph) {
+  module_variables = {"warpsmith_seen"};
+  EXPECT_EQ(swap("build run update run"),
+            "1423"
+            "1453");
+  EXPECT_THAT(read_swap_logs(folder), UnorderedElementsAre(Pair(LaunchFate::variables_in_graph, 2)));
 }
 
 TEST_F(MockCuda, SwapFollowsTheCallsForAnyKindOfNode) {
@@ -141,7 +186,7 @@ TEST_F(MockCuda, AProgramReadsItsOwnLaunchFromAReplacedNodeAndMayWriteItBack) {
             "1433"
             "1473");
   EXPECT_THAT(outcome.messages.errors, IsEmpty());
-  EXPECT_EQ(swap("libraries build run edit run", {.block = {64, 1, 1}}),
+  EXPECT_EQ(swap("libraries build run edit run", {.block = Dim3{64, 1, 1}}),
             "1443"
             "1483");
 }
@@ -154,6 +199,7 @@ TEST_F(MockCuda, SwapLeavesAllAloneOnADriverThatIgnoresIt) {
   variables["MOCK_IGNORES_REDIRECTION"] = "1";
   EXPECT_EQ(swap("launch launch"), "77");
   EXPECT_THAT(outcome.messages.errors, testing::ElementsAre(HasSubstr("nothing was swapped")));
+  EXPECT_THAT(read_swap_logs(folder), UnorderedElementsAre(Pair(LaunchFate::failed, 2)));
 }
 
 }  // namespace

@@ -159,6 +159,11 @@ Allocations ProgramState::allocations() const {
   return live;
 }
 
+LaunchArguments ProgramState::launch_arguments(std::vector<std::string> values) const {
+  const std::scoped_lock lock(mutex_);
+  return with_pointers(std::move(values), allocations_);
+}
+
 bool ProgramState::is_imported(std::uint64_t address) const {
   const std::scoped_lock lock(mutex_);
   return imported_.contains(address);

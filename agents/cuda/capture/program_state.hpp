@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/address_space.hpp"
+#include "core/launch_key.hpp"
 #include "cuda/capture/driver.hpp"
 
 namespace warpsmith::agent::cuda {
@@ -20,6 +20,8 @@ class ProgramState {
   void on_resource(CUpti_CallbackId id, const CUpti_ResourceData& resource);
 
   Allocations allocations() const;
+  /// With the pointers among them.
+  LaunchArguments launch_arguments(std::vector<std::string> values) const;
   /// Whether the allocation that starts at `address` came from another process.
   bool is_imported(std::uint64_t address) const;
   /// "texture object" or "surface object" if the program has made one with this handle; else empty.

@@ -1,6 +1,9 @@
 #include "cuda/capture/replacements.hpp"
 
-#include "core/capture.hpp"
+#include <algorithm>
+
+#include "base/elf.hpp"
+#include "core/swapped_launch.hpp"
 #include "cuda/capture/redirection.hpp"
 
 namespace warpsmith::agent::cuda {
@@ -14,6 +17,12 @@ struct Loading {
   Loading& operator=(const Loading&) = delete;
   ~Loading() { loading = false; }
 };
+
+bool is_constant(std::string_view cubin, std::string_view variable) {
+  return std::ranges::any_of(elf::symbols_of(cubin), [&](const elf::Symbol& symbol) {
+    return symbol.name == variable && symbol.section.starts_with(".nv.constant");
+  });
+}
 
 Replacement load_replacement(CUfunction original) {
   const SwapSettings& swap = swap_settings();
@@ -34,10 +43,10 @@ Replacement load_replacement(CUfunction original) {
   }
   check(driver().cuFuncGetModule(&theirs, original), "find the kernel's module");
   for (const std::string& name : swap.variables) {
-    Twin twin{};
+    const std::string own_name = symbol_in(binary, name);
+    Twin twin{.is_writable = !is_constant(binary, own_name)};
     std::size_t their_bytes = 0;
-    if (driver().cuModuleGetGlobal(&twin.variant, &twin.bytes, ours, symbol_in(binary, name).c_str()) ==
-            CUDA_SUCCESS &&
+    if (driver().cuModuleGetGlobal(&twin.variant, &twin.bytes, ours, own_name.c_str()) == CUDA_SUCCESS &&
         driver().cuModuleGetGlobal(&twin.original, &their_bytes, theirs, name.c_str()) == CUDA_SUCCESS &&
         their_bytes == twin.bytes) {
       replacement.twins.push_back(twin);
@@ -47,6 +56,8 @@ Replacement load_replacement(CUfunction original) {
 }
 
 }  // namespace
+
+bool Replacement::writes_variables() const { return std::ranges::any_of(twins, &Twin::is_writable); }
 
 const Replacement& Replacements::for_launch(const LaunchCall& launch, CUcontext context) {
   const std::scoped_lock lock(mutex_);

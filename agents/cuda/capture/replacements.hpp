@@ -15,6 +15,7 @@ struct Twin {
   CUdeviceptr original;
   CUdeviceptr variant;
   std::size_t bytes;
+  bool is_writable;  ///< By a kernel, which a `__constant__` one is not.
 };
 
 struct Replacement {
@@ -22,6 +23,8 @@ struct Replacement {
   std::vector<Twin> twins;
   CUfunction original = nullptr;
   CUkernel original_kernel = nullptr;  ///< By which the CUDA runtime knows it; null for a program without.
+
+  bool writes_variables() const;
 };
 
 class Replacements {

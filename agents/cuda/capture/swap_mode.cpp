@@ -1,9 +1,10 @@
 // Runs a variant in a kernel's place, by rewriting the launch's parameters on entry.
 #include <map>
 #include <mutex>
+#include <tuple>
 
 #include "core/agent.hpp"
-#include "core/swap_check.hpp"
+#include "core/swapped_launch.hpp"
 #include "cuda/capture/capturer.hpp"
 #include "cuda/capture/kernel_node.hpp"
 #include "cuda/capture/modes.hpp"
@@ -12,6 +13,11 @@
 
 namespace warpsmith::agent::cuda {
 namespace {
+
+/// What a graph's node holds of a shape.
+using Geometry = std::tuple<Dim3, Dim3, std::int64_t>;
+
+Geometry geometry_of(const LaunchShape& shape) { return {shape.grid, shape.block, shape.shared_bytes}; }
 
 class SwapMode final : public Mode {
  public:
@@ -35,77 +41,79 @@ class SwapMode final : public Mode {
     std::unique_lock<std::mutex> turn;
     if (swap_settings().check && call.callbackSite == CUPTI_API_ENTER && !is_capturing()) turn = take_turn();
     if (!launch) return state_.on_driver_call(id, call);
-    thread_local const Replacement* running = nullptr;
+    // Between the entry of a launch's call and its exit.
+    thread_local std::unique_ptr<Underway> underway;
     if (call.callbackSite == CUPTI_API_EXIT) {
-      if (const Replacement* ran = std::exchange(running, nullptr)) finish(*ran, *launch, call);
-      if (is_capturing()) finish_check(call);
+      if (const std::unique_ptr<Underway> ending = std::move(underway)) finish(*ending, *launch, call);
     } else if (call.symbolName != nullptr && swap_settings().symbol == call.symbolName) {
-      running = begin(*launch, call, std::move(turn));
+      underway = begin(*launch, call, std::move(turn));
     }
   }
 
  private:
-  /// Of the launch that this thread is capturing.
-  static std::optional<PendingCheck>& pending() {
-    thread_local std::optional<PendingCheck> check;
-    return check;
-  }
+  /// A launch that is being replaced, or with no replacement captured.
+  struct Underway {
+    SwappedLaunch swapped;
+    const Replacement* replacement = nullptr;
+  };
 
-  /// Gives up `turn`, unless it begins a capture.
-  bool is_cleared(const LaunchCall& launch, std::unique_lock<std::mutex> turn) {
-    if (!swap_settings().check) return true;
-    const Clearance clearance = clear_launch(launch.shape(), launch.arguments(), launch.in_graph_capture());
-    if (clearance.check &&
-        begin_capture(clearance.check->claim, launch, swap_settings().symbol, state_, std::move(turn)))
-      pending() = clearance.check;
-    return clearance.may_replace;
-  }
-
-  static void finish_check(const CUpti_CallbackData& call) {
-    finish_capture(call, [] { return 0.0; });
-    await_verdict(*pending());
-  }
-
-  /// What is to run in the place of `launch`, ready for its shape. Null to leave it alone.
-  std::pair<const Replacement*, LaunchShape> choose(const LaunchCall& launch, CUcontext context,
-                                                    std::unique_lock<std::mutex> turn) {
-    if (is_namesake(identity_of(launch.function()))) return {};
-    const std::optional<LaunchShape> shape = swapped_shape(launch.shape());
-    if (!shape || !is_cleared(launch, std::move(turn))) return {};
+  /// What is to run in the place of `launch`, and has been prepared for which shape. Null for the original.
+  std::pair<const Replacement*, LaunchShape> choose(SwappedLaunch& swapped, const LaunchCall& launch,
+                                                    CUcontext context) {
+    const LaunchShape original = launch.shape();
+    const bool in_graph = launch.in_graph_capture();
+    swapped.decide(
+        identity_of(launch.function()), original, [&] { return state_.launch_arguments(launch.arguments()); },
+        in_graph);
+    const std::optional<LaunchShape>& shape = swapped.variant_shape();
+    if (!shape) return {};
     const Replacement& replacement = replacements_.for_launch(launch, context);
     if (replacement.function == nullptr) return {};
+    // The copy back from the variant would be a node of its own, and would stay if the program later changed
+    // the kernel's node so that the original ran. It would then undo the original's writes.
+    if (in_graph && replacement.writes_variables()) {
+      swapped.leave(LaunchFate::variables_in_graph);
+      return {};
+    }
+    if (in_graph) remember_original(*shape, original);
     prepare(replacement.function, *shape);
     return {&replacement, *shape};
   }
 
+  /// A grid that was rounded up cannot be computed back, so `show_original` looks it up.
+  void remember_original(const LaunchShape& variant, const LaunchShape& original) {
+    const std::scoped_lock lock(mutex_);
+    if (!same_geometry(originals_.try_emplace(geometry_of(variant), original).first->second, original)) {
+      fail(ErrorKind::unsupported,
+           "a graph's launch ({}) was left alone: the variant has the same geometry for another, so the "
+           "program could not read its own back",
+           describe(original));
+    }
+  }
+
   void on_node_change(const NodeChange& change, const CUpti_CallbackData& call) {
-    // A stream's capture records the copies of variables around the variant, and they stay in the graph.
+    // A stream's capture records the copies of constants before the variant, and they stay in the graph.
     thread_local bool has_copies = false;
     if (call.callbackSite == CUPTI_API_ENTER) {
       const std::optional<Replacement> former = replacements_.find(function_of(change.node));
       has_copies = former && !former->twins.empty();
-    } else if (change.node != nullptr && result_of(call) == CUDA_SUCCESS &&
-               !replace_node(change, call.context, has_copies) && has_copies) {
-      fail(ErrorKind::unsupported,
-           "the program changed a replaced node beyond the variant's reach, so that graph may undo the "
-           "kernel's writes to its module's variables");
+    } else if (change.node != nullptr && result_of(call) == CUDA_SUCCESS) {
+      replace_node(change, call.context, has_copies);
     }
   }
 
-  /// Returns whether the node has the variant.
-  bool replace_node(const NodeChange& change, CUcontext context, bool has_copies) {
+  void replace_node(const NodeChange& change, CUcontext context, bool has_copies) {
     // The program's may be the node's former arguments, which its call has freed.
     CUDA_KERNEL_NODE_PARAMS parameters =
         change.executable != nullptr ? change.parameters : parameters_of(change.node);
     KernelNode node(change.node, parameters);
-    if (node.symbol() != swap_settings().symbol) return false;
+    if (node.symbol() != swap_settings().symbol) return;
+    SwappedLaunch swapped;
     if (parameters.ctx != nullptr && parameters.ctx != context)
       fail(ErrorKind::unsupported, "a graph's node was left alone: its context was not the current one");
-    const auto [replacement, shape] = choose(node.launch(), context, {});
-    if (replacement == nullptr) return false;
-    if (!replacement->twins.empty() && !has_copies)
-      fail(ErrorKind::unsupported,
-           "a graph's node was left alone: nothing can pass it the module's variables");
+    const auto [replacement, shape] = choose(swapped, node.launch(), context);
+    if (replacement == nullptr) return;
+    if (!replacement->twins.empty() && !has_copies) return swapped.leave(LaunchFate::variables_in_graph);
     parameters = {
         .func = replacement->function, .kernelParams = parameters.kernelParams, .extra = parameters.extra};
     set_geometry(parameters, shape);
@@ -113,42 +121,52 @@ class SwapMode final : public Mode {
               ? driver().cuGraphExecKernelNodeSetParams(change.executable, change.node, &parameters)
               : driver().cuGraphKernelNodeSetParams(change.node, &parameters),
           "put the variant into a graph");
-    note_replaced();
-    return true;
+    swapped.note_replaced();
   }
 
   /// A program that reads a replaced node finds its own launch there: the CUDA runtime refuses a kernel that
   /// it does not know. Writing it back replaces it again.
-  void show_original(const CUpti_CallbackData& call) const {
+  void show_original(const CUpti_CallbackData& call) {
     if (call.callbackSite == CUPTI_API_ENTER || result_of(call) != CUDA_SUCCESS) return;
     const auto& [handle, parameters] = parameters_in<cuGraphKernelNodeGetParams_v2_params>(call);
     const std::optional<Replacement> replacement = replacements_.find(parameters->func);
     if (!replacement) return;
-    const SwapSettings backwards{.shape = swap_settings().variant_shape,
-                                 .variant_shape = swap_settings().shape};
-    set_geometry(*parameters, backwards.shape_for(KernelNode(handle, *parameters).launch().shape()));
+    const Geometry variant = geometry_of(KernelNode(handle, *parameters).launch().shape());
+    const std::scoped_lock lock(mutex_);
+    if (const auto original = originals_.find(variant); original != originals_.end())
+      set_geometry(*parameters, original->second);
     parameters->func = replacement->original;
     parameters->kern = replacement->original_kernel;
   }
 
-  const Replacement* begin(LaunchCall& launch, const CUpti_CallbackData& call,
-                           std::unique_lock<std::mutex> turn) {
-    const auto [chosen, shape] = choose(launch, call.context, std::move(turn));
-    if (chosen == nullptr) return nullptr;
-    const Replacement& replacement = *chosen;
-    for (const Twin& twin : replacement.twins) {
+  /// Gives up `turn`, unless it begins a capture. Null if the launch is left alone.
+  std::unique_ptr<Underway> begin(LaunchCall& launch, const CUpti_CallbackData& call,
+                                  std::unique_lock<std::mutex> turn) {
+    auto underway = std::make_unique<Underway>();
+    const auto [replacement, shape] = choose(underway->swapped, launch, call.context);
+    if (const std::optional<Claim>& claim = underway->swapped.claim()) {
+      if (begin_capture(*claim, launch, swap_settings().symbol, state_, std::move(turn))) return underway;
+      underway->swapped.await_verdict();
+    }
+    if (replacement == nullptr) return nullptr;
+    for (const Twin& twin : replacement->twins) {
       check(driver().cuMemcpyDtoDAsync(twin.variant, twin.original, twin.bytes, launch.stream()),
             "pass a variable to the variant");
     }
-    launch.redirect(replacement.function, shape);
-    return &replacement;
+    launch.redirect(replacement->function, shape);
+    underway->replacement = replacement;
+    return underway;
   }
 
-  static void finish(const Replacement& replacement, const LaunchCall& launch,
-                     const CUpti_CallbackData& call) {
+  static void finish(Underway& underway, const LaunchCall& launch, const CUpti_CallbackData& call) {
+    if (underway.replacement == nullptr) {
+      finish_capture(call, [] { return 0.0; });
+      return underway.swapped.await_verdict();
+    }
     check(result_of(call), "launch the variant");
-    note_replaced();
-    for (const Twin& twin : replacement.twins) {
+    underway.swapped.note_replaced();
+    for (const Twin& twin : underway.replacement->twins) {
+      if (!twin.is_writable) continue;
       check(driver().cuMemcpyDtoDAsync(twin.original, twin.variant, twin.bytes, launch.stream()),
             "pass a variable back from the variant");
     }
@@ -166,6 +184,7 @@ class SwapMode final : public Mode {
   ProgramState state_;
   std::mutex mutex_;
   std::map<CUfunction, std::string> identities_;
+  std::map<Geometry, LaunchShape> originals_;  ///< Of the launches replaced in graphs, by the variant's.
   Replacements replacements_;
 };
 

@@ -17,6 +17,12 @@ Value memory_info(cl_mem memory, cl_mem_info name) {
   return info<Value>(next().clGetMemObjectInfo, memory, name);
 }
 
+/// The buffer that `buffer` is a part of, or else itself.
+cl_mem root_of(cl_mem buffer) {
+  auto* const parent = memory_info<cl_mem>(buffer, CL_MEM_ASSOCIATED_MEMOBJECT);
+  return parent != nullptr ? parent : buffer;
+}
+
 Kind kind_of(const SetArgument& argument, const Parameter& parameter) {
   if (parameter.space == CL_KERNEL_ARG_ADDRESS_LOCAL) return Kind::local;
   if (parameter.space == CL_KERNEL_ARG_ADDRESS_PRIVATE) return Kind::value;
@@ -58,6 +64,23 @@ void shadow_objects(cl_icd_dispatch& table) {
   Samplers::count_references<&Table::clRetainSampler, &Table::clReleaseSampler>(table);
 }
 
+LaunchArguments launch_arguments(const KernelState& state) {
+  LaunchArguments arguments;
+  for (const SetArgument& set : state.arguments) {
+    if (auto* const buffer = static_cast<cl_mem>(set.as_handle()); Memories::find(buffer)) {
+      auto* const root = root_of(buffer);
+      arguments.pointers.push_back({.argument = arguments.values.size(),
+                                    .allocation = reinterpret_cast<std::uint64_t>(root),
+                                    .allocation_bytes = memory_info<std::size_t>(root, CL_MEM_SIZE),
+                                    .address = memory_info<std::size_t>(buffer, CL_MEM_OFFSET),
+                                    .bytes = memory_info<std::size_t>(buffer, CL_MEM_SIZE)});
+    }
+    if (set.value.empty()) arguments.local_bytes.push_back(set.bytes);
+    arguments.values.push_back(set.value);
+  }
+  return arguments;
+}
+
 std::vector<cl_mem> add_arguments(const KernelState& state, const std::vector<Parameter>& parameters,
                                   Reproducer& reproducer) {
   if (state.reaches_svm) {
@@ -82,8 +105,7 @@ std::vector<cl_mem> add_arguments(const KernelState& state, const std::vector<Pa
     auto* const buffer = static_cast<cl_mem>(set.as_handle());
     if (kind != Kind::buffer || buffer == nullptr) continue;
 
-    auto* const parent = memory_info<cl_mem>(buffer, CL_MEM_ASSOCIATED_MEMOBJECT);
-    auto* const root = parent != nullptr ? parent : buffer;
+    auto* const root = root_of(buffer);
     const auto region = std::ranges::find(roots, root) - roots.begin();
     if (region == std::ssize(roots)) {
       roots.push_back(root);

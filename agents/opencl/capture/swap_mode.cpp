@@ -6,7 +6,7 @@
 
 #include "core/agent.hpp"
 #include "core/per_process.hpp"
-#include "core/swap_check.hpp"
+#include "core/swapped_launch.hpp"
 #include "opencl/capture/arguments.hpp"
 #include "opencl/capture/capture_launch.hpp"
 #include "opencl/capture/modes.hpp"
@@ -82,32 +82,25 @@ bool enqueue_variant(Launch launch, const LaunchShape& shape) {
   return true;
 }
 
-/// A launch that is checked runs here, as the original.
-bool is_cleared(const Launch& launch, std::optional<cl_int>& status) {
-  if (!swap_settings().check) return true;
-  std::vector<std::string> values;
-  for (const SetArgument& argument : state_of(launch.kernel).arguments) values.push_back(argument.value);
-  const Clearance clearance = clear_launch(launch.shape(), values);
-  if (clearance.check) {
-    capture_or_refuse(launch, swap_settings().symbol, clearance.check->claim, status);
-    await_verdict(*clearance.check);
-  }
-  return clearance.may_replace;
-}
-
 void on_launch(const Launch& launch, std::optional<cl_int>& status) {
   wait_for_turn();
   if (name_of(launch.kernel) != swap_settings().symbol) return;
-  if (is_namesake(identity_of(launch.kernel))) return;
-  const std::optional<LaunchShape> shape = swapped_shape(launch.shape());
-  if (!shape || !is_cleared(launch, status)) return;
+  SwappedLaunch swapped;
+  swapped.decide(identity_of(launch.kernel), launch.shape(),
+                 [&] { return launch_arguments(state_of(launch.kernel)); });
+  if (const std::optional<Claim>& claim = swapped.claim()) {
+    capture_or_refuse(launch, swap_settings().symbol, *claim, status);
+    return swapped.await_verdict();
+  }
+  const std::optional<LaunchShape>& shape = swapped.variant_shape();
+  if (!shape) return;
   try {
     if (!enqueue_variant(launch, *shape)) return;
   } catch (const Error& error) {
     fail(error.kind(), "the variant could not take the kernel's place: {}", error.what());
   }
   status = CL_SUCCESS;
-  note_replaced();
+  swapped.note_replaced();
 }
 
 }  // namespace

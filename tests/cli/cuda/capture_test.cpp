@@ -1,6 +1,7 @@
 // Extracting, editing and swapping CUDA kernels, on a GPU.
 #include <nlohmann/json.hpp>
 
+#include "base/stopwatch.hpp"
 #include "base/strings.hpp"
 #include "support/support.hpp"
 
@@ -64,8 +65,8 @@ TEST_F(GpuCapture, KeepsLaunchAttributes) {
   expect_bit_exact("cluster", "cluster");
   const std::string variant =
       edit("captured_cuda.cu", "staged[threadIdx.x] = in", "staged[threadIdx.x] = 2 * in");
-  const test::Output swapped =
-      run_warpsmith({"swap", folder, "--variant", variant, "--", built("captured_cuda"), "cluster"});
+  const test::Output swapped = run_warpsmith(
+      {"swap", folder, "--no-check", "--variant", variant, "--", built("captured_cuda"), "cluster"});
   EXPECT_EQ(swapped.out, "last 4096, calls 0\n") << swapped.err;
 }
 
@@ -92,34 +93,65 @@ TEST_F(GpuCapture, ASwappedKernelSharesTheProgramsVariables) {
   EXPECT_THAT(validation.out, HasSubstr("argument 1: 4096 f32 elements off"));
 
   const auto swap = [&](const std::string& mode) {
-    return run_warpsmith({"swap", folder, "--variant", variant, "--", built("captured_cuda"), mode});
+    return run_warpsmith(
+        {"swap", folder, "--no-check", "--variant", variant, "--", built("captured_cuda"), mode});
   };
   const test::Output swapped = swap("variables");
   EXPECT_EQ(swapped.out, "last 4094, calls 3\n");
   EXPECT_THAT(swapped.err, HasSubstr("replaced 2 launches of variables, and left 1"));
-  EXPECT_EQ(swap("graph").out, "last 4094, calls 2\n");
-  EXPECT_EQ(swap("edited_node").out, "last 4094, calls 1\n");
   EXPECT_EQ(swap("in_struct").exit_code, 1);
+  const test::Output refused = swap("graph");
+  EXPECT_EQ(refused.exit_code, 1);
+  EXPECT_EQ(refused.out, "last 4098, calls 2\n");
+  EXPECT_THAT(refused.err, HasSubstr("cannot safely share"));
+
+  // A variant that shares only the constant can enter a graph. Its own bias is 0.
+  edit("captured_cuda.cu", "struct Operands",
+       "#define bias own_bias\n#define calls own_calls\nstruct Operands");
+  EXPECT_EQ(swap("graph").out, "last 4096, calls 0\n");
+  EXPECT_EQ(swap("edited_node").out, "last 4096, calls 0\n");
 }
 
 TEST_F(GpuCapture, ACheckedSwapReplacesOnlyWhatPassed) {
   expect_bit_exact("variables", "variables");
   const auto swap = [&](const std::string& variant, const std::string& mode) {
-    return run_warpsmith({"swap", folder, "--check", "--any-geometry", "--variant", variant, "--",
-                          built("captured_cuda"), mode});
+    return run_warpsmith(
+        {"swap", folder, "--any-geometry", "--variant", variant, "--", built("captured_cuda"), mode});
   };
   const std::string right = edit("captured_cuda.cu", "++calls", "calls += 1");
   const test::Output passed = swap(right, "variables");
   EXPECT_EQ(passed.exit_code, 0) << passed.err;
   EXPECT_EQ(passed.out, "last 4098, calls 3\n");
-  EXPECT_THAT(passed.err,
-              testing::AllOf(HasSubstr("replaced 1 launch "), HasSubstr("the check of 2 shapes")));
-  EXPECT_THAT(swap(right, "graph").err, HasSubstr("1 more ran the original"));
+  EXPECT_THAT(passed.err, testing::AllOf(HasSubstr("replaced 1 launch "), HasSubstr("checked 2 launches")));
+  EXPECT_THAT(swap(right, "graph").err, HasSubstr("of those left, 1: launches recorded into a graph"));
 
   const test::Output failed = swap(edit("captured_cuda.cu", "] + bias;", "] - bias;"), "variables");
   EXPECT_EQ(failed.exit_code, 1);
   EXPECT_EQ(failed.out, "last 4098, calls 3\n");
   EXPECT_THAT(failed.err, testing::AllOf(HasSubstr("MISMATCH on launch 0"), HasSubstr("replaced 0")));
+}
+
+TEST_F(GpuCapture, ADefaultSwapAddsLittleToTenThousandChangingLaunches) {
+  expect_bit_exact("descend", "decaying");
+  edit("captured_cuda.cu", "rate * in[thread_index()]", "in[thread_index()] * rate");
+  const std::string cubin = folder / "edited.cubin";
+  ASSERT_EQ(run_warpsmith({"recompile", folder, "-o", cubin}).exit_code, 0);
+  // A changing float is replaced after a few checks. A changing integer may be a size, and never is.
+  for (const auto& [mode, replaced] :
+       {std::pair("decaying", "replaced 99"), std::pair("counting", "replaced 0 ")}) {
+    const Stopwatch alone;
+    const test::Output plain = test::run_program({built("captured_cuda"), mode});
+    const double alone_s = alone.seconds();
+    const Stopwatch swapping;
+    const test::Output swapped =
+        run_warpsmith({"swap", folder, "--variant", cubin, "--", built("captured_cuda"), mode});
+    const double added_s = swapping.seconds() - alone_s;
+    std::printf("%s: swap adds %.1f s to %.1f s\n%s", mode, added_s, alone_s, swapped.err.c_str());
+    EXPECT_EQ(swapped.exit_code, 0);
+    EXPECT_EQ(swapped.out, plain.out);
+    EXPECT_THAT(swapped.err, testing::AllOf(HasSubstr(replaced), HasSubstr("(10000 in all)")));
+    EXPECT_LT(added_s, 15);
+  }
 }
 
 TEST_F(GpuCapture, TrimsAnAllocationThatIsMostlyUnread) {
@@ -156,7 +188,7 @@ TEST_F(GpuCapture, AnEditedKernelGoesThroughTheWholeLoop) {
   const test::Output swapped =
       run_warpsmith({"swap", folder, "--variant", cubin, "--block", "128", "--", program, "4"});
   EXPECT_EQ(swapped.exit_code, 0);
-  EXPECT_THAT(swapped.err, HasSubstr("replaced 4 launches"));
+  EXPECT_THAT(swapped.err, HasSubstr("checked 1 launch, replaced 3 launches"));
   EXPECT_EQ(swapped.out, test::run_program({program, "4"}).out);
 
   edit("pipeline.cu", "output, int width, int height)", "output, long width, int height)");

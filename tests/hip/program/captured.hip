@@ -77,7 +77,7 @@ int main(int, char** words) {
   float* const out = upload(host);
   upload(std::vector<char>(5000));
   (void)hipFree(upload(host));
-  if (how == "chevrons" || how == "graph" || how == "twice") {
+  if (how == "chevrons" || how == "graph" || how == "twice" || how == "repeats") {
     void* variable = nullptr;
     (void)hipGetSymbolAddress(&variable, HIP_SYMBOL(gain));
     set_gain(variable);
@@ -88,6 +88,10 @@ int main(int, char** words) {
     (void)hipStreamCreateWithFlags(&stream, hipStreamNonBlocking);
     if (how == "graph") (void)hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal);
     blend<<<dim3(2, 2), 64, 0, stream>>>(out, width, input);
+    if (how == "repeats") {
+      for (const char offset : {5, -5, -5})
+        blend<<<dim3(2, 2), 64, 0, stream>>>(out, width, Input{offset, input.rows});
+    }
     if (how == "graph") {
       hipGraph_t graph = nullptr;
       hipGraphExec_t executable = nullptr;

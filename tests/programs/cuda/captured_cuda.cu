@@ -60,6 +60,10 @@ __global__ void texture(cudaTextureObject_t image, float* out) {
   out[thread_index()] = tex1Dfetch<float>(image, thread_index());
 }
 
+__global__ void descend(const float* in, float* out, float rate, int step) {
+  out[thread_index()] += rate * in[thread_index()] + static_cast<float>(step % 2);
+}
+
 /// Far from the other allocations, so that no page of theirs covers it.
 float* filled_apart() {
   std::vector<float> values(count);
@@ -168,6 +172,11 @@ int main(int argc, char** argv) {
     launch_in_graph(in, out);
   } else if (mode == "edited_node") {
     launch_edited_node(in, out);
+  } else if (mode == "decaying" || mode == "counting") {
+    for (int step = 0; step < 10'000; ++step) {
+      descend<<<blocks, threads>>>(in, out, 0.5F - 2e-5F * static_cast<float>(step),
+                                   mode == "counting" ? step : 0);
+    }
   } else if (mode == "chain") {
     launch_in_graph(out, out, 3);
   } else {
