@@ -47,10 +47,12 @@ std::string launches_text(std::int64_t count) {
 
 void add_findings(std::vector<std::string>& messages, const Swap& swap) {
   const SwapFindings& findings = swap.findings;
-  for (const std::string& reason : findings.unproven)
-    messages.push_back(
-        fmt::format("INCONCLUSIVE on {}; --accept-inconclusive lets such a check pass", reason));
-  if (findings.mismatch.empty()) return;
+  if (findings.mismatch.empty()) {
+    for (const std::string& reason : findings.unproven)
+      messages.push_back(
+          fmt::format("INCONCLUSIVE on {}; --accept-inconclusive lets such a check pass", reason));
+    return;
+  }
   messages.push_back("replacing stopped at a MISMATCH on " + findings.mismatch);
   if (swap.replaced() > 0)
     messages.emplace_back("the variant had replaced earlier launches, so run the program again without it");

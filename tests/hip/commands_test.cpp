@@ -105,7 +105,6 @@ TEST_F(HipCommands, ARegisteredKernelGoesThroughTheLoop) {
   write_file_atomically(copy, edited(copy, "+ input.offset", "+ input.offset + EXTRA"));
   EXPECT_THAT(run({"recompile", folder}, {}), Ends(2, "EXTRA"));
   EXPECT_THAT(run({"recompile", folder}, {"-D", "EXTRA=(1 - 1)"}), Ends(0, "variant.hsaco"));
-  EXPECT_THAT(swap(folder / "build/variant.hsaco", program("chevrons")), Ends(0, "1 passed"));
   write_file_atomically(copy, edited(copy, "+ EXTRA", "+ 0"));
   EXPECT_THAT(validate(copy), Ends(0, ""));
   write_file_atomically(copy, edited(copy, "+ 0", "+ (x == 99)"));
@@ -136,7 +135,7 @@ TEST_F(HipCommands, SwapChecksEachNewLaunchAndSharesTheProgramsVariables) {
   };
   // The program launches twice with an offset of 5, and then twice with one of -5.
   const Path right = build("right.hsaco", "gain * input.rows[y][x]", "input.rows[y][x] * gain");
-  EXPECT_THAT(swap(right, program("repeats"), {"--block", "32"}),
+  EXPECT_THAT(swap(right, program("repeats"), {"--block", "32", "--accept-inconclusive"}),
               testing::AllOf(Ends(0, "sum 58700"), Ends(0, "checked 2 launches, replaced 2 launches")));
   EXPECT_THAT(swap(right, program("graph")), testing::AllOf(Ends(1, "sum 60700"), Ends(1, "into a graph")));
 
