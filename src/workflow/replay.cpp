@@ -44,7 +44,8 @@ void compare_with_program(Replay& replay, bool warm) {
 }  // namespace
 
 PreparedReplay prepare_replay(const ReplayRequest& request) {
-  PreparedReplay prepared{.reproducer = read_reproducer(request.settings.folder), .settings = request.settings};
+  PreparedReplay prepared{.reproducer = read_reproducer(request.settings.folder),
+                          .settings = request.settings};
   cut_into_spans(prepared.reproducer, request.settings.rules);
   prepared.shape = variant_shape(prepared.reproducer.shape, request.variant);
   prepared.device = choose_replay_device(prepared.reproducer, request.settings.device);

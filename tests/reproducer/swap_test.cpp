@@ -11,7 +11,7 @@ using enum LaunchFate;
 using Role = ScalarField::Role;
 
 Dim3 grid_from(std::string_view text, const Dim3& original = {7, 4, 3}) {
-  const ShapeRule sent = Json(ShapeRule{.grid = GridRule::read(text).value()}).get<ShapeRule>();
+  const ShapeRule sent = Json(ShapeRule{.grid = GridRule::read(text)}).get<ShapeRule>();
   return sent.apply({.grid = original}).grid;
 }
 
