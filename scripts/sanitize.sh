@@ -3,7 +3,7 @@
 
 left_out=(
   # Their time goes to other programs, or to repeating what other tests do once.
-  '^(Package|Pages|Slurm)\.' 'Spills' '^Export\.FilesLink' '/Simulation\.'
+  '^(Package|Pages|Slurm)\.' 'Spills' '^Export\.FilesLink' '/Simulation\.' '/Mutation\.'
   # They hold a time or a memory cap to a figure.
   'Timer\.' AContenderTiesWithItself '^Limits\.'
   # The emulator switches stacks behind AddressSanitizer's back.

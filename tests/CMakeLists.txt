@@ -40,7 +40,7 @@ set_source_files_properties(support/tests_folder.cpp PROPERTIES
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
 list(TRANSFORM tests REPLACE "/.*" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
-list(REMOVE_ITEM folders fuzz hip)
+list(REMOVE_ITEM folders fuzz hip mutation)
 foreach(folder IN LISTS folders)
   warpsmith_sources(sources ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
   add_executable(${folder}_test ${sources})
@@ -83,6 +83,7 @@ add_dependencies(workflow_test faulty_tuner)
 add_subdirectory(programs)
 add_subdirectory(fuzz)
 add_subdirectory(hip)
+add_subdirectory(mutation)
 
 # The system's Python is the one that has the system's Selenium.
 warpsmith_command_test(Pages.InChromium COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/pages/pages_test.py -v

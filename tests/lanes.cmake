@@ -4,7 +4,7 @@ set(whole_machine
   # Another process on a GPU disturbs it.
   "Gpu"
   # These measure the timer and the monitor, or divide work among all the cores.
-  "Timer\\." "AContenderTiesWithItself" "^Host\\." "AKernelWithAtomics" "^PortableGemm\\.CpuKernel" "^Slurm\\.")
+  "Timer\\." "AContenderTiesWithItself" "^Host\\." "AKernelWithAtomics" "^PortableGemm\\.CpuKernel" "^Slurm\\." "/Mutation\\.")
 list(JOIN whole_machine "|" whole_machine)
 
 foreach(test IN LISTS tests)

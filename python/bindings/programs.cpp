@@ -68,8 +68,10 @@ std::string extract_kernel(const std::string& kernel, const Words& command,
   return unlocked([&] { return render_extraction(extract(request, warn), Format::json, false); });
 }
 
-ReplayRequest replay_request(const Path& folder, const std::optional<Path>& variant) {
-  ReplayRequest request{.warn = warn};
+ReplayRequest replay_request(const Path& folder, const std::optional<Path>& variant,
+                             const std::vector<std::string>& keep_data, bool accept_inconclusive) {
+  ReplayRequest request{.accept_inconclusive = accept_inconclusive, .warn = warn};
+  request.settings.rules.kept = keep_data;
   request.settings.worker_command = worker_command();
   request.settings.folder = folder;
   request.variant.file = variant.value_or("");
@@ -83,8 +85,10 @@ void set_tolerances(ReplayRequest& request, std::optional<double> tolerance, std
 
 /// The JSON, then the text.
 std::pair<std::string, nb::str> replay_kernel(const Path& folder, const std::optional<Path>& variant,
-                                              std::optional<std::int64_t> iterations, bool dump_output) {
-  ReplayRequest request = replay_request(folder, variant);
+                                              std::optional<std::int64_t> iterations, bool dump_output,
+                                              const std::vector<std::string>& keep_data,
+                                              bool accept_inconclusive) {
+  ReplayRequest request = replay_request(folder, variant, keep_data, accept_inconclusive);
   if (dump_output) request.settings.dump_folder = folder / "output";
   TimingSettings timing;
   timing.stop.samples = iterations;
@@ -93,8 +97,9 @@ std::pair<std::string, nb::str> replay_kernel(const Path& folder, const std::opt
 }
 
 std::string validate(const Path& folder, const std::optional<Path>& variant, std::optional<double> tolerance,
-                     std::optional<double> rtol) {
-  ReplayRequest request = replay_request(folder, variant);
+                     std::optional<double> rtol, const std::vector<std::string>& keep_data,
+                     bool accept_inconclusive) {
+  ReplayRequest request = replay_request(folder, variant, keep_data, accept_inconclusive);
   set_tolerances(request, tolerance, rtol);
   return unlocked([&] { return render_validation(replay(request, std::nullopt), Format::json, false); });
 }
@@ -103,12 +108,11 @@ std::string swap_kernel(const Path& folder, const Words& command, const Path& va
                         const std::string& grid, const std::string& block, bool any_geometry, bool check,
                         std::optional<double> check_time_s, const std::vector<std::string>& any_values,
                         std::optional<double> tolerance, std::optional<double> rtol,
-                        bool accept_inconclusive) {
-  ReplayRequest request = replay_request(folder, variant);
+                        const std::vector<std::string>& keep_data, bool accept_inconclusive) {
+  ReplayRequest request = replay_request(folder, variant, keep_data, accept_inconclusive);
   request.variant.grid = parse_grid("grid", grid);
   request.variant.block = parse_extents("block", block);
   set_tolerances(request, tolerance, rtol);
-  request.accept_inconclusive = accept_inconclusive;
   const SwapOptions options{any_geometry, check, check_time_s, any_values};
   return unlocked([&] { return render_swap(swap_into(request, {command.begin(), command.end()}, options)); });
 }
@@ -122,9 +126,12 @@ void bind_programs(nb::module_& module) {
   module.def("extract", extract_kernel, "kernel"_a, "command"_a, "source_dir"_a, "output"_a, "language"_a,
              "dispatch"_a, "defines"_a, "timeout_s"_a);
   module.def("swap", swap_kernel, "folder"_a, "command"_a, "variant"_a, "grid"_a, "block"_a, "any_geometry"_a,
-             "check"_a, "check_time_s"_a, "any_values"_a, "tolerance"_a, "rtol"_a, "accept_inconclusive"_a);
-  module.def("replay", replay_kernel, "folder"_a, "variant"_a, "iterations"_a, "dump_output"_a);
-  module.def("validate", validate, "folder"_a, "variant"_a, "tolerance"_a, "rtol"_a);
+             "check"_a, "check_time_s"_a, "any_values"_a, "tolerance"_a, "rtol"_a, "keep_data"_a,
+             "accept_inconclusive"_a);
+  module.def("replay", replay_kernel, "folder"_a, "variant"_a, "iterations"_a, "dump_output"_a, "keep_data"_a,
+             "accept_inconclusive"_a);
+  module.def("validate", validate, "folder"_a, "variant"_a, "tolerance"_a, "rtol"_a, "keep_data"_a,
+             "accept_inconclusive"_a);
 }
 
 }  // namespace warpsmith::python

@@ -5,7 +5,7 @@ import math
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from . import _core
@@ -65,6 +65,10 @@ class ValidationResult:
     details: list[str]
     max_error: float
     """The largest absolute difference; infinite if it cannot be told."""
+    conclusive: bool = True
+    """False if the check proves nothing. It then does not pass, unless that is accepted."""
+    unexamined: list[str] = field(default_factory=list)
+    """The kinds of fault that could not be looked for, such as races where their detector is missing."""
 
 
 @dataclass(frozen=True)
@@ -215,6 +219,7 @@ class Workbench:
         any_value: Iterable[str] | None = None,
         tolerance: float | None = None,
         rtol: float | None = None,
+        keep_data: Iterable[str] | None = None,
         accept_inconclusive: bool = False,
     ) -> SwapResult:
         """Run the untouched program with a variant in the place of a reproducer's kernel.
@@ -231,6 +236,7 @@ class Workbench:
             any_value: The names or numbers of integer arguments that are no sizes, such as a step counter.
             tolerance: The absolute tolerance of the checks, as for `validate`.
             rtol: Their relative tolerance.
+            keep_data: The names or numbers of floating-point buffers that must get no fresh data.
             accept_inconclusive: Let a check that proves nothing pass.
         """
         at_least("check_time", check_time, 0.001)
@@ -248,6 +254,7 @@ class Workbench:
             strings(any_value),
             tolerance,
             rtol,
+            strings(keep_data),
             accept_inconclusive,
         )
         return SwapResult(**json.loads(report))
@@ -260,6 +267,8 @@ class Workbench:
         variant: FilePath | None = None,
         *,
         dump_output: bool = False,
+        keep_data: Iterable[str] | None = None,
+        accept_inconclusive: bool = False,
         hsaco: FilePath | None = None,
         reproducer_dir: FilePath | None = None,
     ) -> ReplayResult:
@@ -270,12 +279,21 @@ class Workbench:
             iterations: Take exactly this many samples, and not as many as a tight interval needs.
             variant: An edited kernel, as source or a compiled binary.
             dump_output: Write the buffers that may be outputs into the reproducer's `output` folder.
+            keep_data: The names or numbers of floating-point buffers that must get no fresh data.
+            accept_inconclusive: Let a check that proves nothing pass.
             hsaco: kerncap's name for `variant`.
             reproducer_dir: kerncap's name for `dir`.
         """
         at_least("iterations", iterations, 1)
         variant = _either("variant", variant, "hsaco", hsaco)
-        document, text = _core.replay(_folder(dir, reproducer_dir), variant, iterations, dump_output)
+        document, text = _core.replay(
+            _folder(dir, reproducer_dir),
+            variant,
+            iterations,
+            dump_output,
+            strings(keep_data),
+            accept_inconclusive,
+        )
         report = json.loads(document)
         passed, timed = report["validation"]["passed"], report["results"][-1]
         notes = report["warnings"] + ([] if timed["status"] == "ok" else [timed["reason"]])
@@ -290,6 +308,8 @@ class Workbench:
         rtol: float | None = None,
         variant: FilePath | None = None,
         *,
+        keep_data: Iterable[str] | None = None,
+        accept_inconclusive: bool = False,
         hsaco: FilePath | None = None,
         reproducer_dir: FilePath | None = None,
     ) -> ValidationResult:
@@ -297,15 +317,21 @@ class Workbench:
 
         Args:
             dir: The reproducer's folder.
-            tolerance: The absolute tolerance; by default `rtol` times a buffer's root mean square.
-            rtol: The relative tolerance; by default it follows the type, and is 1e-5 for f32.
+            tolerance: The absolute tolerance. With neither this nor `rtol`, each element has its own.
+            rtol: The relative tolerance.
             variant: An edited kernel, as source or a compiled binary.
+            keep_data: The names or numbers of floating-point buffers that must get no fresh data.
+            accept_inconclusive: Let a check that proves nothing pass.
             hsaco: kerncap's name for `variant`.
             reproducer_dir: kerncap's name for `dir`.
         """
         at_least("tolerance", tolerance, 0)
         at_least("rtol", rtol, 0)
         variant = _either("variant", variant, "hsaco", hsaco)
-        report = json.loads(_core.validate(_folder(dir, reproducer_dir), variant, tolerance, rtol))
+        folder = _folder(dir, reproducer_dir)
+        report = json.loads(
+            _core.validate(folder, variant, tolerance, rtol, strings(keep_data), accept_inconclusive)
+        )
         error = math.inf if report["max_error"] is None else report["max_error"]
-        return ValidationResult(report["passed"], report["details"], error)
+        details = report["details"] + report["warnings"]
+        return ValidationResult(report["passed"], details, error, report["conclusive"], report["unexamined"])

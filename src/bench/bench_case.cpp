@@ -4,8 +4,10 @@
 #include <map>
 
 #include "base/refusal.hpp"
+#include "bench/user_kernel.hpp"
 #include "measure/problem_checker.hpp"
 #include "measure/race.hpp"
+#include "measure/shared_memory_filler.hpp"
 #include "stats/stats.hpp"
 
 namespace warpsmith {
@@ -57,6 +59,28 @@ void keep_correct(Entrant& entrant, Checker& checker) {
     return true;
   });
   if (!entrant.running() && first_failure) entrant.result = *first_failure;
+}
+
+/// Launches a kernel with NaNs in shared memory, which spoil any result that reads them unwritten.
+class AfterLitter final : public Launchable {
+ public:
+  AfterLitter(Device& device, Launchable& kernel) : filler_(device), kernel_(kernel) {}
+
+  void enqueue(const BufferSet& buffers) override {
+    filler_.enqueue(0xff);
+    kernel_.enqueue(buffers);
+  }
+
+ private:
+  SharedMemoryFiller filler_;
+  Launchable& kernel_;
+};
+
+/// For a user's kernel that has passed on the checker's present data.
+void check_shared_memory(Entrant& entrant, Checker& checker, Device& device) {
+  AfterLitter littered(device, *entrant.candidates.front().launchable);
+  if (const Verdict verdict = checker.check(littered); !verdict.passed())
+    entrant.retire(Status::wrong, "with other bytes in shared memory at its start, " + verdict.fault);
 }
 
 /// Leaves one candidate, and its batch. Where launches are long, those of the checks have been the race.
@@ -131,6 +155,9 @@ class Case {
     }
     checker->load(Pattern::random);
     const bool first_counts = counts_as_turn(check);
+    each_running([&](Entrant& entrant) {
+      if (is_user_provider(*entrant.provider)) check_shared_memory(entrant, *checker, device_);
+    });
     const BatchMaker maker(device_, checker->sets(), rotation.flush, settings_.method);
     each_running([&](Entrant& entrant) { keep_fastest(entrant, maker); });
 

@@ -67,7 +67,11 @@ class BenchWorker {
 
 }  // namespace
 
-BenchSupervisor::BenchSupervisor(BenchSettings settings) : settings_(std::move(settings)) { start_worker(); }
+BenchSupervisor::BenchSupervisor(BenchSettings settings)
+    : settings_(std::move(settings)),
+      races_(settings_.worker_command, settings_.device, settings_.timeout_s) {
+  start_worker();
+}
 
 void BenchSupervisor::start_worker() {
   const bool first = providers_.empty();
@@ -140,6 +144,9 @@ std::vector<Result> BenchSupervisor::run_case(const Problem& problem) {
   std::ranges::sort(results, {},
                     [&](const Result& result) { return std::ranges::find(providers_, result.provider); });
   for (Result& result : results) {
+    const auto candidate = std::ranges::find(settings_.candidates, result.provider, &UserKernel::name);
+    if (candidate != settings_.candidates.end() && !result.samples_ns.empty())
+      races_.examine(*candidate, std::get<Gemm>(problem.operation), result);
     describe_case(result, problem);
     result.floor_ns =
         floor_ns(problem, {run_.bandwidth_bytes_per_s, run_.peak_flops_per_s}, settings_.timing.warm);
@@ -151,7 +158,8 @@ std::vector<Result> BenchSupervisor::run_case(const Problem& problem) {
 void serve_bench(const LineupMaker& make) {
   clear_precision_variables();
   BenchWorker worker;
-  serve([&](const Json& request, const Announce& announce) {
+  serve([&](const Json& request, const Announce& announce) -> Json {
+    if (request.contains("races")) return launch_for_race_detector(request);
     return request.contains("problem") ? worker.run_case(request, announce) : worker.open(request, make);
   });
 }

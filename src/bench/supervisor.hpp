@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bench/bench_case.hpp"
+#include "bench/candidate_races.hpp"
 #include "bench/providers.hpp"
 #include "bench/user_kernel.hpp"
 #include "measure/roofline.hpp"
@@ -48,6 +49,7 @@ class BenchSupervisor {
                            const WorkerFailure& failure);
 
   BenchSettings settings_;
+  CandidateRaces races_;
   std::unique_ptr<Worker> worker_;
   RunInfo run_;
   std::vector<std::string> providers_;

@@ -235,6 +235,10 @@ void from_json(const Json& json, UserKernel& kernel) {
             json["opencl_options"]};
 }
 
+bool is_user_provider(const Provider& provider) {
+  return dynamic_cast<const UserProvider*>(&provider) != nullptr;
+}
+
 std::unique_ptr<Provider> make_user_provider(Device& device, const UserKernel& kernel) {
   if (kernel.library.empty()) return std::make_unique<OpenClProvider>(device, kernel);
   return std::make_unique<LibraryProvider>(device, kernel);

@@ -26,4 +26,6 @@ void from_json(const Json& json, UserKernel& kernel);
 /// Throws `bad_input` if it does not load or compile, or has no entry point.
 std::unique_ptr<Provider> make_user_provider(Device& device, const UserKernel& kernel);
 
+bool is_user_provider(const Provider& provider);
+
 }  // namespace warpsmith

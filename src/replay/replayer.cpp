@@ -15,7 +15,6 @@ namespace {
 /// Each process has its own random layout, which now and then covers the program's addresses.
 constexpr int max_starts = 12;
 constexpr double start_timeout_s = 600;
-constexpr double race_timeout_s = 20;
 
 Json to_array(const RegionRange& part) {
   return Json::array({part.region, part.range.begin, part.range.end});
@@ -159,7 +158,7 @@ RaceReport Replayer::races_in(const std::string& variant) const {
   Json request = opening_request();
   request["do"] = "races";
   if (!variant.empty()) request["variant"] = Json::parse(variant);
-  return detect_races(settings_.worker_command, request, std::min(settings_.timeout_s, race_timeout_s));
+  return detect_races(settings_.worker_command, request, settings_.timeout_s);
 }
 
 void Replayer::add_races(Validation& validation, const RaceReport& report) {

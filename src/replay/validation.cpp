@@ -27,7 +27,7 @@ class Findings {
     validation_.bit_exact = validation_.bit_exact && judgement.identical;
     validation_.max_error = std::max(validation_.max_error, judgement.max_error);
     if (!judgement.fault.empty()) fault(judgement.fault);
-    if (!judgement.remark.empty()) remarks_.push_back(judgement.remark);
+    if (!judgement.remark.empty()) tolerated_.push_back(judgement.remark);
     if (!judgement.doubt.empty()) doubt(judgement.doubt);
     if (spread == nullptr) return;
     remarks_.push_back(fmt::format(
@@ -66,7 +66,10 @@ class Findings {
   }
 
   Validation finish() {
-    if (passing()) validation_.details = doubts_;
+    if (passing()) {
+      validation_.details = doubts_;
+      remarks_.insert(remarks_.begin(), tolerated_.begin(), tolerated_.end());
+    }
     validation_.conclusive = !passing() || doubts_.empty();
     if (validation_.bit_exact) validation_.details.emplace_back("every byte is what the program computed");
     validation_.details.insert(validation_.details.end(), remarks_.begin(), remarks_.end());
@@ -78,6 +81,7 @@ class Findings {
  private:
   Validation validation_{.passed = true, .bit_exact = true};
   std::vector<std::string> doubts_;
+  std::vector<std::string> tolerated_;
   std::vector<std::string> remarks_;
 };
 
@@ -229,6 +233,8 @@ void report_coverage(Findings& findings, const Contest& contest, const Oracle& o
 }  // namespace
 
 void Validation::reject(std::string fault) {
+  // What spoke for it is beside the point now, but the files that were dumped are still there.
+  if (passed) std::erase_if(details, [](const std::string& detail) { return !detail.starts_with("wrote "); });
   details.insert(details.begin(), std::move(fault));
   passed = bit_exact = false;
   conclusive = true;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <span>
 
 #include "base/printable.hpp"
@@ -13,6 +14,7 @@ namespace warpsmith {
 namespace {
 
 constexpr int most_starts = 4;
+constexpr double longest_timeout_s = 20;
 constexpr const char* stray_global_access = "an access outside its buffers";
 
 struct Detector {
@@ -61,16 +63,18 @@ std::string oclgrind_kind(std::string_view line) {
   return is_global ? stray_global_access : is_local ? "an access outside a local array" : "";
 }
 
-/// A report ends with each access's "At line 7 (column 5) of input.cl:", then that line of the source.
+/// Each access of a report has a line such as "At line 7 (column 5) of input.cl:".
 std::string oclgrind_place(std::span<const std::string_view> rest) {
-  constexpr std::string_view marker = "At line ";
-  for (std::size_t i = 0; i + 1 < rest.size() && oclgrind_kind(rest[i]).empty(); ++i) {
-    const std::string_view line = trim(rest[i]);
-    if (!line.starts_with(marker)) continue;
-    const std::string_view number = line.substr(marker.size(), line.find(' ', marker.size()) - marker.size());
-    return fmt::format(" at line {}: {}", number, excerpt(trim(rest[i + 1]), 120));
+  std::set<std::int64_t> numbers;
+  for (std::size_t i = 0; i < rest.size() && oclgrind_kind(rest[i]).empty(); ++i) {
+    const std::vector<std::string_view> words = split(trim(rest[i]), ' ');
+    if (words.size() > 2 && words[0] == "At" && words[1] == "line")
+      numbers.insert(parse_integer(words[2]).value_or(0));
   }
-  return {};
+  numbers.erase(0);
+  if (numbers.empty()) return {};
+  return numbers.size() == 1 ? fmt::format(" at line {}", *numbers.begin())
+                             : fmt::format(" between lines {} and {}", *numbers.begin(), *numbers.rbegin());
 }
 
 /// "Write access at k(float *)+0x70 in /work/k.cu:7 [4 hazards]" becomes "a write at k.cu:7".
@@ -123,6 +127,7 @@ RaceReport detect_races(const std::vector<std::string>& worker_command, Json req
   RaceReport report{.tool = detector.tool, .obstacle = detector.absence};
   if (!detector.absence.empty()) return report;
   if (detector.launcher.empty()) request["device"] = "opencl:0";
+  timeout_s = std::min(timeout_s, longest_timeout_s);
   std::vector<std::string> command = detector.launcher;
   command.insert(command.end(), worker_command.begin(), worker_command.end());
 

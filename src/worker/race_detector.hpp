@@ -12,7 +12,7 @@ namespace warpsmith {
 
 struct RaceReport {
   std::string tool;
-  /// For each kind of fault, such as "a data race in local memory", where the first is: " at line 7: ...".
+  /// For each kind of fault, such as "a data race in local memory", where the first is: " at line 7".
   std::map<std::string, std::string> faults;
   /// Why races may have gone unseen, with what to install if the tool is missing; else empty.
   std::string obstacle;
@@ -28,7 +28,8 @@ struct RaceLaunch {
 void to_json(Json& json, const RaceLaunch& launch);
 
 /// Sends `request` to a new worker, and reads the detector's report. The request's "device" is an id, which
-/// under Oclgrind is replaced by the simulator's. What was found before a timeout or a fault still counts.
+/// under Oclgrind is replaced by the simulator's. What was found before a timeout or a fault still counts,
+/// and no `timeout_s` makes it wait longer than 20 s.
 RaceReport detect_races(const std::vector<std::string>& worker_command, Json request, double timeout_s);
 
 /// The faults in what either tool printed.

@@ -18,8 +18,8 @@ CALLS = {
     "compare": (lambda: warpsmith.compare, {"baseline": "a", "candidate": "a"}, []),
     "profile": (lambda: Workbench().profile, {"cmd": ["true"]}, []),
     "extract": (lambda: Workbench().extract, {"kernel_name": "k", "cmd": ["true"]}, []),
-    "replay": (lambda: Workbench().replay, {"dir": "a"}, ["reproducer_dir"]),
-    "validate": (lambda: Workbench().validate, {"dir": "a"}, ["reproducer_dir"]),
+    "replay": (lambda: Workbench().replay, {"dir": "a"}, ["reproducer_dir", "accept_inconclusive"]),
+    "validate": (lambda: Workbench().validate, {"dir": "a"}, ["reproducer_dir", "accept_inconclusive"]),
     "swap": (
         lambda: Workbench().swap,
         {"dir": "a", "cmd": ["true"], "variant": "v"},

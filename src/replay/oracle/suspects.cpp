@@ -94,17 +94,25 @@ bool Suspects::is_jump(double centre, double one, double other, double floor) co
 }
 
 void Suspects::weigh(Suspect& suspect, double second, const NudgePair& pair) const {
-  using enum NudgePair::Purpose;
+  using enum NudgePurpose;
   const ValueType& type = *scale_.type;
   const double first = suspect.first_of_pair;
   const double centre = pair.purpose == variant_noise ? suspect.actual : suspect.expected;
   const double floor = rounding_floor(*pair.input_type);
   const double bend = std::abs(first + second - 2 * centre);
+  if (pair.purpose == find_tails) {
+    const double size = std::fmin(std::fmax(std::abs(first), std::abs(second)), scale_.typical);
+    if (std::isfinite(first + second) && !suspect.is_small_update && floor > 0)
+      suspect.tolerance = std::max(suspect.tolerance, floor * size / scale_.typical);
+    return;
+  }
   if (pair.purpose == find_steps) {
-    const bool is_flat = first == centre && second == centre;
-    if (!suspect.is_small_update)
-      suspect.tolerance =
-          std::max(suspect.tolerance, is_flat ? floor : std::fmin(noise_margin * bend, floor));
+    // Steps show as an output that stays put, bends, or moves by much of its own size.
+    const double swing = std::abs(first - second);
+    const double step = swing == 0 && bend == 0
+                            ? floor
+                            : std::max(noise_margin * bend, 4 * swing > std::abs(centre) ? swing : 0);
+    if (!suspect.is_small_update) suspect.tolerance = std::max(suspect.tolerance, std::fmin(step, floor));
     return;
   }
   if (is_jump(centre, first, second, floor)) {
@@ -150,7 +158,7 @@ void Suspects::take_first(std::string_view output) {
 }
 
 void Suspects::take_second(std::string_view output, const NudgePair& pair) {
-  if (!scale_.type->is_float() && pair.purpose != NudgePair::Purpose::find_jumps) return;
+  if (!scale_.type->is_float() && pair.purpose != NudgePurpose::find_jumps) return;
   for (Suspect& suspect : suspects_) weigh(suspect, value_at(output, suspect), pair);
   clear_those_within_tolerance();
 }
@@ -175,6 +183,12 @@ bool Suspects::are_within_noise_limit() const {
     const double limit = is_narrow(*scale_.type) ? 0 : variant_noise_limit * scale_.type->rounding() * size;
     return suspect.is_at_jump || suspect.error() <= suspect.allowed() + limit;
   });
+}
+
+bool Suspects::are_negligible() const {
+  const double floor = rounding_floor(*find_value_type("f32"));
+  return std::ranges::all_of(
+      suspects_, [&](const Suspect& suspect) { return suspect.is_at_jump || suspect.error() <= floor; });
 }
 
 bool Suspects::is_hopeless(const Suspect& suspect) const {

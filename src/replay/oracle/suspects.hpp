@@ -4,12 +4,10 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
-#include "replay/value_type.hpp"
+#include "replay/oracle/nudge_steps.hpp"
 
 namespace warpsmith {
 
@@ -23,13 +21,7 @@ struct OutputScale {
 
 /// Two runs on inputs that are nudged in opposite directions.
 struct NudgePair {
-  enum class Purpose {
-    measure,     ///< The first difference is the sensitivity, and the second the original's rounding noise.
-    find_steps,  ///< A nudge of percents shows where cancellation has left the original few correct digits.
-    find_jumps,  ///< A nudge of a few roundings shows which outputs sit at a threshold.
-    variant_noise,
-  };
-  Purpose purpose;
+  NudgePurpose purpose;
   const ValueType* input_type;
   int shift;
 };
@@ -75,6 +67,8 @@ class Suspects {
 
   /// Whether the variant's own rounding noise could still clear them all.
   bool are_within_noise_limit() const;
+  /// Whether they all differ by less than a rounding of the buffer's typical values could.
+  bool are_negligible() const;
   /// How many are so far off that no further nudge will clear them.
   std::int64_t count_hopeless() const;
 

@@ -176,8 +176,11 @@ void nudge_all(std::string& data, int exponent_bits, const Nudge& nudge) {
     const std::uint64_t random = random_bits(nudge.seed, nudge.by_value ? bits : at);
     const std::uint64_t step = least_step + (random & (least_step - 1));
     const std::uint64_t fraction = bits & (binade - 1);
+    const bool goes_up = (random >> 63U != 0) != nudge.mirrored;
     // Past a power of two the spacing doubles or halves, and the two directions must still mirror each other.
-    if ((random >> 63U != 0) != nudge.mirrored) {
+    if (nudge.negates) {
+      if (goes_up) bits ^= static_cast<Bits>(binade << exponent_bits);
+    } else if (goes_up) {
       bits += static_cast<Bits>(step - (fraction + step > binade ? (fraction + step - binade) / 2 : 0));
     } else {
       bits -= static_cast<Bits>(step + (step > fraction ? step - fraction : 0));

@@ -30,6 +30,7 @@ struct Nudge {
   bool by_value = false;  ///< Equal numbers move alike, so that ties remain.
   bool mirrored = false;  ///< Each number moves the other way.
   std::uint64_t seed = 0;
+  bool negates = false;  ///< Half of the numbers change their sign instead; when mirrored, the other half.
 };
 
 std::string nudged_data(const ValueType& type, std::string data, const Nudge& nudge);
