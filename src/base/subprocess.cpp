@@ -11,6 +11,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstring>
+#include <mutex>
 #include <thread>
 
 #include "base/error.hpp"
@@ -40,10 +41,52 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
   return pointers;
 }
 
+/// The code of a child whose status another part of this process has taken. It must not read as a success.
+constexpr int lost_status = -1;
+
+/// The kernel discards a child's status if SIGCHLD is ignored, as it is in some servers and under some job
+/// runners. This undoes that for as long as we have children, and then puts it back for a program that embeds
+/// us.
+class StatusKeeper {
+ public:
+  static StatusKeeper& instance() {
+    static StatusKeeper keeper;
+    return keeper;
+  }
+
+  void add_child() {
+    const std::scoped_lock lock(mutex_);
+    ++children_;
+    struct sigaction action{};
+    sigaction(SIGCHLD, nullptr, &action);
+    if (action.sa_handler != SIG_IGN && (action.sa_flags & SA_NOCLDWAIT) == 0) return;
+    discarding_ = action;
+    if (action.sa_handler == SIG_IGN) action.sa_handler = SIG_DFL;
+    action.sa_flags &= ~SA_NOCLDWAIT;
+    sigaction(SIGCHLD, &action, nullptr);
+  }
+
+  void remove_child() {
+    const std::scoped_lock lock(mutex_);
+    if (--children_ > 0 || !discarding_) return;
+    sigaction(SIGCHLD, &*discarding_, nullptr);
+    discarding_.reset();
+    // The program's own children that ended meanwhile would stay as zombies.
+    while (waitpid(-1, nullptr, WNOHANG) > 0) {
+    }
+  }
+
+ private:
+  std::mutex mutex_;
+  int children_ = 0;
+  std::optional<struct sigaction> discarding_;
+};
+
 }  // namespace
 
 std::string ExitStatus::describe() const {
   if (signal != 0) return fmt::format("was killed by signal {} ({})", signal, strsignal(signal));
+  if (code == lost_status) return "ended, but a handler of SIGCHLD took its status";
   return fmt::format("exited with code {}", code);
 }
 
@@ -70,11 +113,13 @@ Process::Process(const ProcessSpec& spec) : own_group_(spec.own_group) {
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | (own_group_ ? POSIX_SPAWN_SETPGROUP : 0));
 
   const std::vector<std::string> variables = child_environment(spec);
+  StatusKeeper::instance().add_child();
   const int error = posix_spawnp(&pid_, spec.command.front().c_str(), &actions, &attributes,
                                  pointers_to(spec.command).data(), pointers_to(variables).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
+    StatusKeeper::instance().remove_child();
     errno = error;
     fail(ErrorKind::bad_input, "cannot run {}: {}", spec.command.front(), errno_text());
   }
@@ -96,8 +141,10 @@ bool Process::reap(int flags) {
     const pid_t ended = waitpid(pid_, &status, flags);
     if (ended == 0) return false;
     if (ended < 0 && errno == EINTR) continue;
-    exit_ = WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
-                                : ExitStatus{.code = WEXITSTATUS(status)};
+    exit_ = ended < 0             ? ExitStatus{.code = lost_status}
+            : WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
+                                  : ExitStatus{.code = WEXITSTATUS(status)};
+    StatusKeeper::instance().remove_child();
   }
   return true;
 }
