@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <random>
 
+#include "base/abandoned_folders.hpp"
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
 #include "base/strings.hpp"
@@ -145,7 +146,7 @@ Path temporary_root() {
 }
 
 TemporaryFolder::TemporaryFolder(const Path& parent) {
-  std::string pattern = (fs::absolute(parent) / "warpsmith-XXXXXX").string();
+  std::string pattern = (fs::absolute(parent) / temporary_name_prefix()).string() + "XXXXXX";
   if (mkdtemp(pattern.data()) == nullptr) {
     const std::string cause = errno_text();
     fail(ErrorKind::failed, "cannot make a folder in {}: {}{}", parent.string(), cause,

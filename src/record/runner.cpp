@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "base/abandoned_folders.hpp"
 #include "base/agent_protocol.hpp"
 #include "base/error.hpp"
 #include "base/interrupt.hpp"
@@ -89,6 +90,7 @@ AgentMessages read_agent_messages(const Path& folder) {
 }
 
 AgentOutcome run_under_agents(const AgentRun& run) {
+  remove_abandoned_folders();
   const Path folder = absolute(run.folder);
   Injection injection = plan_injection(folder, run.settings.value("mode", "") == "capture");
   injection.environment.insert(run.environment.begin(), run.environment.end());

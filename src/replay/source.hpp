@@ -27,6 +27,9 @@ SourceCopy copy_source(const Path& folder, const Reproducer& reproducer, const S
 /// Writes the folder's README.md and Makefile.
 void write_guide(const Path& folder, const Reproducer& reproducer, const SourceCopy& source);
 
+/// Whether a file that starts with `bytes` is compiled code, and not source.
+bool is_binary(std::string_view bytes);
+
 /// `file` is a compiled binary, which is recognised by content, or source, which is built with the flags
 /// and headers of the folder's copy. Throws `bad_input`, with the compiler's messages, if it does not build.
 Variant build_variant(const Path& folder, const Reproducer& reproducer, const Path& file,

@@ -6,6 +6,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "base/private_file.hpp"
 #include "base/strings.hpp"
 #include "replay/trim_trials.hpp"
 #include "replay/write_set.hpp"
@@ -236,6 +237,7 @@ std::vector<std::string> dump_outputs(const Stage& stage, const StagedKernel& ke
     if (span.begin != span.origin) name += fmt::format("-from-{}", span.begin - span.origin);
     const Path path = folder / names.emplace_back(name + ".bin");
     std::ofstream file(path, std::ios::binary);
+    make_private(path);
     for (const Piece& piece : pieces_of(span))
       file.seekp(piece.position() - span.begin) << stage.actual(kernel, piece);
     if (!file.flush()) fail(ErrorKind::failed, "cannot write {}: {}", path.string(), errno_text());

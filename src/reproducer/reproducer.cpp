@@ -11,6 +11,7 @@
 #include "base/hash.hpp"
 #include "base/json_input.hpp"
 #include "base/paths.hpp"
+#include "base/private_file.hpp"
 #include "base/strings.hpp"
 #include "reproducer/pages.hpp"
 
@@ -201,6 +202,8 @@ void write_reproducer(const Path& folder, const Reproducer& reproducer) {
   }
   manifest["checksum"] = content_hash(to_text(manifest));
   write_file_atomically(capture / manifest_name, to_text(manifest, 1) + "\n");
+  // They stay private if they are copied out of their folder.
+  for (const char* name : {binary_name, source_name, manifest_name}) make_private(capture / name);
 }
 
 bool has_reproducer(const Path& folder) { return is_file(capture_folder(folder) / manifest_name); }

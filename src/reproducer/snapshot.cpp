@@ -12,6 +12,7 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
+#include "base/private_file.hpp"
 #include "base/strings.hpp"
 #include "reproducer/pages.hpp"
 
@@ -49,7 +50,7 @@ class Compressor {
 class ChunkFile {
  public:
   explicit ChunkFile(Path path)
-      : path_(std::move(path)), file_(open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
+      : path_(std::move(path)), file_(open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)) {
     if (!file_) cannot_write();
   }
 
@@ -100,6 +101,8 @@ SnapshotWriter::SnapshotWriter(Path folder, const Reproducer& reproducer, ReadMe
                                std::int64_t max_bytes)
     : folder_(std::move(folder)), reproducer_(reproducer), read_(std::move(read)), max_bytes_(max_bytes) {
   std::filesystem::create_directories(capture_folder(folder_));
+  // A program's memory can hold weights, keys and its users' data.
+  make_private(capture_folder(folder_));
 }
 
 void SnapshotWriter::write_before(const std::function<void(std::string_view)>& inspect) {

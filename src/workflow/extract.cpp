@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "base/abandoned_folders.hpp"
 #include "base/interrupt.hpp"
 #include "base/kernel_name.hpp"
 #include "base/paths.hpp"
@@ -182,14 +183,16 @@ Extraction extract(const ExtractRequest& request, const Warn& warn) {
   Path target = fs::weakly_canonical(fs::absolute(request.folder));
   if (!target.has_filename()) target = target.parent_path();
   make_writable_folder(target.parent_path());
+  remove_abandoned_folders(target.parent_path());
 
   Extraction extraction;
   Path slot;
   SourceSearch search = request.source;
   // Beside the target, so that it moves into place whole.
   std::optional<TemporaryFolder> work;
+  std::optional<FolderReminder> reminder;
   for (CaptureSettings settings = request.capture;; settings.all_memory = true) {
-    work.emplace(target.parent_path());
+    reminder.emplace(work.emplace(target.parent_path()));
     const AgentOutcome outcome = run_program(request, settings, work->path(), warn);
     if (request.own_rank && is_captured_elsewhere(work->path(), settings, *request.own_rank))
       return {.left_to_another = outcome.stopped ? ExitStatus{} : outcome.exit};

@@ -23,12 +23,6 @@ bool is_ptx(std::string_view text) {
   return trim(code).starts_with(".version");
 }
 
-/// Every driver's binaries have zero bytes, but for NVIDIA's OpenCL, whose binaries are PTX.
-bool is_binary(std::string_view bytes) {
-  const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
-  return !is_utf16 && (bytes.find('\0') != std::string_view::npos || is_ptx(bytes));
-}
-
 bool is_cuda_binary(std::string_view bytes) {
   constexpr std::size_t machine_at = 18;
   constexpr char cuda_machine = '\xBE';
@@ -101,6 +95,12 @@ std::string compiled_variant(const Path& file, const Path& copy, const Recipe& r
 }
 
 }  // namespace
+
+/// Every driver's binaries have zero bytes, but for NVIDIA's OpenCL, whose binaries are PTX.
+bool is_binary(std::string_view bytes) {
+  const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+  return !is_utf16 && (bytes.find('\0') != std::string_view::npos || is_ptx(bytes));
+}
 
 Variant build_variant(const Path& folder, const Reproducer& reproducer, const Path& file,
                       const std::vector<std::string>& defines) {

@@ -36,6 +36,16 @@ KernelBinary compile_for_opencl(const Variant& variant, const Reproducer& reprod
   return binary;
 }
 
+/// Only the compiler knows which headers a variant includes, so no text at all is replaced.
+void require_no_source(const Path& output) {
+  if (!is_file(output)) return;
+  const std::string bytes = read_file(output, most_binary_bytes);
+  if (bytes.empty() || is_binary(bytes)) return;
+  fail(ErrorKind::bad_input,
+       "the output would replace {}, which is text and may be an input; choose another name",
+       output.string());
+}
+
 }  // namespace
 
 Recompiled recompile(const Recompilation& request) {
@@ -60,6 +70,7 @@ Recompiled recompile(const Recompilation& request) {
     make_writable_folder(output.parent_path());
   }
   require_replaceable(output, inputs_of(request.folder, file));
+  require_no_source(output);
 
   const Variant variant = build_variant(request.folder, reproducer, file, request.defines);
   KernelBinary binary{.image = variant.binary};

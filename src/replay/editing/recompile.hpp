@@ -22,6 +22,7 @@ struct Recompiled {
 };
 
 /// Throws `bad_input` if the source does not compile or lacks the kernel, and then leaves the output alone.
+/// It replaces nothing but an earlier binary.
 Recompiled recompile(const Recompilation& request);
 
 }  // namespace warpsmith
