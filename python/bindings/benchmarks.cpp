@@ -29,7 +29,7 @@ DeviceInfo chosen_device(const std::string& request, const Lines& providers = {"
 }
 
 /// A log is mostly other lines, so in a file they are skipped. A line that a script wrote must be a problem.
-std::vector<CountedProblem> cases_of(const Lines& lines, const std::vector<Path>& files) {
+ProblemList list_of(const Lines& lines, const std::vector<Path>& files) {
   ProblemList list = parse_problem_list(join(lines, "\n"), "problems");
   if (!list.skipped.empty()) {
     fail(ErrorKind::bad_input, "'{}' is neither a file nor a problem: {}", list.skipped.front().text,
@@ -37,10 +37,9 @@ std::vector<CountedProblem> cases_of(const Lines& lines, const std::vector<Path>
   }
   append(list, read_problem_files({files.begin(), files.end()}));
   for (const std::string& warning : skipped_warnings(list)) warn(warning);
-  std::vector<CountedProblem> cases = distinct_cases(list);
-  if (cases.empty())
+  if (list.entries.empty())
     fail(ErrorKind::bad_input, "found no problems; a line looks like 'gemm -t f16 -m 1024 -n 512 -k 768'");
-  return cases;
+  return list;
 }
 
 auto progress(std::size_t cases) {
@@ -51,7 +50,7 @@ auto progress(std::size_t cases) {
 
 std::string bench(const Lines& lines, const std::vector<Path>& files, const std::string& device,
                   const Lines& providers, std::optional<std::int64_t> iterations, bool use_tuning,
-                  const std::optional<Path>& tuning_db, bool back_to_back) {
+                  const std::optional<Path>& tuning_db, bool back_to_back, bool skip_damaged) {
   SweepSettings settings;
   settings.bench.worker_command = {command_path(), "bench-worker"};
   settings.drivers.guard_program = command_path();
@@ -64,7 +63,9 @@ std::string bench(const Lines& lines, const std::vector<Path>& files, const std:
     settings.bench.providers_if_any.clear();
   }
   return unlocked([&] {
-    const std::vector<CountedProblem> cases = cases_of(lines, files);
+    const ProblemList list = list_of(lines, files);
+    const std::vector<CountedProblem> cases = distinct_cases(list);
+    settings.damaged = damaged_lines(list, skip_damaged);
     const DeviceInfo chosen = chosen_device(device, settings.bench.providers);
     settings.keeping.store = new_store_path();
     inform("results are stored in " + settings.keeping.store.string());
@@ -75,7 +76,7 @@ std::string bench(const Lines& lines, const std::vector<Path>& files, const std:
 
 std::string tune(const Lines& lines, const std::vector<Path>& files, const std::string& device,
                  std::optional<double> budget_s, std::optional<std::size_t> top,
-                 const std::optional<Path>& tuning_db, bool back_to_back) {
+                 const std::optional<Path>& tuning_db, bool back_to_back, bool skip_damaged) {
   TuneSettings settings = usual_tune_settings(tuning_db.value_or(""));
   settings.top = top.value_or(settings.top);
   settings.tuner.search.budget_s = budget_s.value_or(settings.tuner.search.budget_s);
@@ -84,7 +85,9 @@ std::string tune(const Lines& lines, const std::vector<Path>& files, const std::
     std::ranges::for_each(search_notes(search), warn);
   };
   return unlocked([&] {
-    const std::vector<CountedProblem> cases = cases_of(lines, files);
+    const ProblemList list = list_of(lines, files);
+    const std::vector<CountedProblem> cases = distinct_cases(list);
+    settings.damaged = damaged_lines(list, skip_damaged);
     const Tuning tuning =
         run_tuning(chosen_device(device), cases, settings, {warn, progress(cases.size()), finished});
     return render_tuning(tuning, false, Format::json, false);
@@ -98,9 +101,9 @@ void bind_benchmarks(nb::module_& module) {
   module.def("device_arch",
              [](const std::string& device) { return unlocked([&] { return chosen_device(device).arch; }); });
   module.def("bench", bench, "lines"_a, "files"_a, "device"_a, "providers"_a, "iterations"_a, "use_tuning"_a,
-             "tuning_db"_a, "back_to_back"_a);
+             "tuning_db"_a, "back_to_back"_a, "skip_damaged"_a);
   module.def("tune", tune, "lines"_a, "files"_a, "device"_a, "budget_s"_a, "top"_a, "tuning_db"_a,
-             "back_to_back"_a);
+             "back_to_back"_a, "skip_damaged"_a);
 }
 
 }  // namespace warpsmith::python

@@ -24,15 +24,16 @@ using Words = std::vector<Path>;
 
 std::vector<std::string> worker_command() { return {command_path(), "replay-worker"}; }
 
-std::string profile(const Words& command, const std::optional<Path>& output,
-                    std::optional<double> timeout_s) {
+std::string profile(const Words& command, const std::optional<Path>& output, std::optional<double> timeout_s,
+                    bool with_arguments) {
   if (output) {
     require_replaceable(*output, files_named_by({command.begin(), command.end()}),
                         output->extension() == ".json" ? nullptr : &trace_format);
   }
   std::string report;
   const auto deliver = [&](const Trace& trace) {
-    const Ranking ranking = rank_kernels(trace);
+    const Ranking ranking =
+        rank_kernels(trace, {}, with_arguments ? trace.command : std::vector<std::string>());
     for (const std::string& warning : ranking.warnings) warn(warning);
     report = render_ranking(ranking, Format::json);
     if (trace.launches.empty() && trace.transfers.empty()) {
@@ -43,7 +44,8 @@ std::string profile(const Words& command, const std::optional<Path>& output,
       write_trace(trace, *output);
     }
   };
-  const ProfileRequest request{.command = {command.begin(), command.end()}, .timeout_s = timeout_s};
+  const ProfileRequest request{
+      .command = {command.begin(), command.end()}, .timeout_s = timeout_s, .with_arguments = with_arguments};
   const AgentOutcome outcome = unlocked([&] { return profile_program(request, deliver); });
   if (outcome.timed_out) fail(ErrorKind::failed, "the program was stopped after {:g} s", *timeout_s);
   if (!outcome.exit.succeeded()) fail(ErrorKind::failed, "the program {}", outcome.exit.describe());
@@ -99,7 +101,7 @@ std::string validate(const Path& folder, const std::optional<Path>& variant, std
 void bind_programs(nb::module_& module) {
   using namespace nb::literals;
   module.def("split_command", [](const std::string& line) { return split_command(line); });
-  module.def("profile", profile, "command"_a, "output"_a, "timeout_s"_a);
+  module.def("profile", profile, "command"_a, "output"_a, "timeout_s"_a, "with_arguments"_a);
   module.def("extract", extract_kernel, "kernel"_a, "command"_a, "source_dir"_a, "output"_a, "language"_a,
              "dispatch"_a, "defines"_a, "timeout_s"_a);
   module.def("replay", replay_kernel, "folder"_a, "variant"_a, "iterations"_a, "dump_output"_a);

@@ -62,7 +62,7 @@ def analyze(path: OneOrMore) -> Report:
 
     Returns:
         A report with `summary`, `execution_breakdown`, `warnings`, and the rows `hotspots` and
-        `recommendations`, best first.
+        `recommendations`, best first. `complete` is false if the traced program crashed or failed.
     """
     paths = _listed(path)
     if not paths:
@@ -80,6 +80,7 @@ def bench(
     tuning_db: FilePath | None = None,
     use_tuning: bool = True,
     back_to_back: bool = False,
+    skip_damaged: bool = False,
 ) -> Report:
     """Check and time generated kernels beside the vendor's, as `warpsmith bench` does.
 
@@ -91,17 +92,21 @@ def bench(
         tuning_db: Use the winners in this database, and not in the default one.
         use_tuning: Whether to use any.
         back_to_back: Time a chain of one kernel, and not what a launch adds after an ordinary kernel.
+        skip_damaged: Call the run `complete` although lines of a file are damaged.
 
     Returns:
         A report whose `results` has a row for each problem and provider. A kernel that is wrong or fails
-        raises nothing: its row has that `status`, and no time.
+        raises nothing: its row has that `status`, and no time. `complete` is false if a line is damaged or
+        nothing ran, and `omissions` says which.
     """
     at_least("iterations", iterations, 1)
     check_tuning(use_tuning, tuning_db)
     lines, files = _lines_and_files(problems)
     names = [name.strip().lower() for name in strings(providers)]
     return _parsed(
-        _core.bench(lines, files, device or "", names, iterations, use_tuning, tuning_db, back_to_back)
+        _core.bench(
+            lines, files, device or "", names, iterations, use_tuning, tuning_db, back_to_back, skip_damaged
+        )
     )
 
 
@@ -114,6 +119,7 @@ def tune(
     top: int | None = None,
     tuning_db: FilePath | None = None,
     back_to_back: bool = False,
+    skip_damaged: bool = False,
 ) -> Report:
     """Find and store each problem's fastest configuration, as `warpsmith tune` does.
 
@@ -124,14 +130,16 @@ def tune(
         top: How many of the cost model's best to try; 32 by default.
         tuning_db: Store the winners here, and not in the default database.
         back_to_back: As for `bench`. Only `bench(back_to_back=True)` uses such winners.
+        skip_damaged: As for `bench`.
 
     Returns:
         A report whose `results` has a row for each problem's winner. Each is stored as soon as it is found.
+        `complete` and `omissions` are as for `bench`.
     """
     at_least("budget", budget, 0)
     at_least("top", top, 1)
     lines, files = _lines_and_files(problems)
-    return _parsed(_core.tune(lines, files, device or "", budget, top, tuning_db, back_to_back))
+    return _parsed(_core.tune(lines, files, device or "", budget, top, tuning_db, back_to_back, skip_damaged))
 
 
 @naming_wrong_types
@@ -141,6 +149,9 @@ def compare(
     *,
     threshold: float = 5,
     providers: str | Iterable[str] | None = None,
+    delay: float = 0,
+    duration: float | None = None,
+    nvtx: str | None = None,
 ) -> Report:
     """Pair two runs and judge them, as `warpsmith compare` does.
 
@@ -149,14 +160,22 @@ def compare(
         candidate: The run to judge, of the same kind.
         threshold: The slowdown, in percent, that is a regression.
         providers: Let only these fail the comparison.
+        delay: Leave out this many seconds from the start of both traces.
+        duration: End the window this many seconds after the delay.
+        nvtx: Keep only what the traces did inside this NVTX range.
 
     Returns:
         A report with `passed`, `geomean_speedup` and the rows `pairs`. A `speedup` above 1 means that the
-        candidate is faster.
+        candidate is faster. `passed` is also false if a run is incomplete or nothing could be judged, and
+        `omissions` then says why.
     """
     at_least("threshold", threshold, 0)
+    at_least("delay", delay, 0)
+    at_least("duration", duration, 0.001)
     with _as_file(baseline, "baseline") as first, _as_file(candidate, "candidate") as second:
-        report = _parsed(_core.compare(first, second, threshold, strings(providers)))
+        report = _parsed(
+            _core.compare(first, second, threshold, strings(providers), delay, duration, nvtx or "")
+        )
     for name, run in ("baseline", baseline), ("candidate", candidate):
         if isinstance(run, Mapping):
             report[name] = name

@@ -107,7 +107,12 @@ class Workbench:
 
     @naming_wrong_types
     def profile(
-        self, cmd: Command, output_path: FilePath | None = None, *, timeout: float | None = None
+        self,
+        cmd: Command,
+        output_path: FilePath | None = None,
+        *,
+        timeout: float | None = None,
+        with_arguments: bool = False,
     ) -> list[KernelStat]:
         """Run a program and return its kernels, the costliest first.
 
@@ -115,12 +120,13 @@ class Workbench:
             cmd: The program and its arguments.
             output_path: Where to keep the trace, for `analyze`; or, if it ends in `.json`, that report.
             timeout: Stop the program after this many seconds.
+            with_arguments: Keep the program's arguments, which may hold secrets, in `output_path`.
 
         Raises:
             Error: The program failed or was stopped. `output_path` has what it had done by then.
         """
         at_least("timeout", timeout, 0.001)
-        report = json.loads(_core.profile(_words(cmd), output_path, timeout))
+        report = json.loads(_core.profile(_words(cmd), output_path, timeout, with_arguments))
         times = "avg_duration_ns", "min_duration_ns", "max_duration_ns", "stddev_ns"
         return [
             KernelStat(

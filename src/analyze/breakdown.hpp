@@ -53,6 +53,8 @@ struct SteadyState {
   Span span;
   SteadyBasis basis = SteadyBasis::whole;
   std::int64_t steps = 0;  ///< 0 if they cannot be counted.
+  bool has_waits =
+      false;  ///< The host waits for the device in every step, as it seldom does in a mere layer.
 };
 
 struct DeviceBreakdown {

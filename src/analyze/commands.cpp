@@ -43,7 +43,7 @@ bool is_opencl(const Context& context, Index device) {
 }  // namespace
 
 std::string command_on_program(const Context& context, std::vector<std::string> words) {
-  const std::vector<std::string>& program = context.trace.command;
+  const std::vector<std::string>& program = context.program;
   words.insert(words.end(), program.begin(), program.end());
   if (program.empty()) words.emplace_back("./YOUR_PROGRAM");
   for (std::string& word : words) word = shell_quote(word);

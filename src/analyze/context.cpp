@@ -54,6 +54,7 @@ Context::Context(const Trace& whole, std::map<std::string, std::string> names,
       calls(whole),
       short_names(std::move(names)),
       window(std::move(window_flags)),
+      program(without_arguments(whole.command)),
       kinds(kinds_of_shapes(whole)),
       cost_ns(work_count(whole)),
       timelines(build_timelines(whole, calls, kinds, cost_ns)) {

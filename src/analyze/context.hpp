@@ -29,9 +29,10 @@ struct Context {
   const Trace& trace;  // NOLINT(cppcoreguidelines-avoid-const-or-ref-data-members)
   HostCalls calls;
   std::map<std::string, std::string> short_names;
-  std::vector<std::string> window;  ///< The flags that cut the trace, for commands that must cut alike.
-  std::vector<DataSheet> ceilings;  ///< For each device.
-  std::vector<KernelKind> kinds;    ///< For each shape.
+  std::vector<std::string> window;   ///< The flags that cut the trace, for commands that must cut alike.
+  std::vector<std::string> program;  ///< As commands name it; without its arguments, unless they are put in.
+  std::vector<DataSheet> ceilings;   ///< For each device.
+  std::vector<KernelKind> kinds;     ///< For each shape.
   /// For each `WorkId`, its part of the steady state's wall time; with no timeline, its duration.
   std::vector<double> cost_ns;
   std::vector<Timeline> timelines;

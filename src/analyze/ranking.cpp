@@ -156,11 +156,12 @@ std::vector<TransferTotal> total_transfers(const Trace& trace) {
   return totals;
 }
 
-void advise(const Trace& trace, const std::vector<std::string>& window_flags, Ranking& ranking) {
+void advise(const Trace& trace, const std::vector<std::string>& window_flags,
+            const std::vector<std::string>& whole_command, Ranking& ranking) {
   std::map<std::string, std::string> short_names;
   for (const Hotspot& hotspot : ranking.hotspots) short_names[hotspot.name] = hotspot.short_name;
-  const Context context(trace, std::move(short_names),
-                        window_flags.empty() ? trace.window_flags : window_flags);
+  Context context(trace, std::move(short_names), window_flags.empty() ? trace.window_flags : window_flags);
+  if (!whole_command.empty()) context.program = whole_command;
   std::map<std::string_view, double> steady_ns;
   for (const KernelGroup& group : context.groups) steady_ns[context.full_name(group)] += group.total_ns;
   for (Hotspot& hotspot : ranking.hotspots) hotspot.steady_ns = std::llround(steady_ns[hotspot.name]);
@@ -170,18 +171,28 @@ void advise(const Trace& trace, const std::vector<std::string>& window_flags, Ra
 
 }  // namespace
 
-Ranking rank_kernels(const Trace& trace, const std::vector<std::string>& window_flags) {
-  Ranking ranking{.transfers = total_transfers(trace), .warnings = trace.warnings};
-  std::int64_t untimed = 0;
-  for (auto& [name, group] : group_by_name(trace)) {
-    ranking.hotspots.push_back({times_of(group.tally), trace.strings[name], {}, std::move(group.geometries)});
-    add_checked(ranking.kernel_launches, group.tally.calls);
-    add_checked(ranking.kernel_time_ns, group.tally.total_ns);
-    untimed += group.tally.calls - group.tally.timed;
-  }
-  std::ranges::sort(ranking.hotspots, [](const Hotspot& a, const Hotspot& b) {
+std::vector<Hotspot> find_hotspots(const Trace& trace) {
+  std::vector<Hotspot> hotspots;
+  for (auto& [name, group] : group_by_name(trace))
+    hotspots.push_back({times_of(group.tally), trace.strings[name], {}, std::move(group.geometries)});
+  std::ranges::sort(hotspots, [](const Hotspot& a, const Hotspot& b) {
     return std::tie(b.total_ns, b.calls, a.name) < std::tie(a.total_ns, a.calls, b.name);
   });
+  choose_short_names(hotspots);
+  return hotspots;
+}
+
+Ranking rank_kernels(const Trace& trace, const std::vector<std::string>& window_flags,
+                     const std::vector<std::string>& whole_command) {
+  Ranking ranking{
+      .transfers = total_transfers(trace), .warnings = trace.warnings, .failures = trace.failures};
+  ranking.hotspots = find_hotspots(trace);
+  std::int64_t untimed = 0;
+  for (const Hotspot& hotspot : ranking.hotspots) {
+    add_checked(ranking.kernel_launches, hotspot.calls);
+    add_checked(ranking.kernel_time_ns, hotspot.total_ns);
+    untimed += hotspot.calls - hotspot.timed_calls;
+  }
   const auto set_percent = [&](LaunchTimes& times) {
     times.percent = 100.0 * static_cast<double>(times.total_ns) /
                     static_cast<double>(std::max<std::int64_t>(ranking.kernel_time_ns, 1));
@@ -190,7 +201,6 @@ Ranking rank_kernels(const Trace& trace, const std::vector<std::string>& window_
     set_percent(hotspot);
     std::ranges::for_each(hotspot.geometries, set_percent);
   }
-  choose_short_names(ranking.hotspots);
 
   std::set<Index> used;
   for (const TraceStream& stream : trace.streams) used.insert(stream.device);
@@ -200,7 +210,7 @@ Ranking rank_kernels(const Trace& trace, const std::vector<std::string>& window_
         fmt::format("no time was recorded for {} of the {} launches; they count only as calls", untimed,
                     ranking.kernel_launches));
   }
-  advise(trace, window_flags, ranking);
+  advise(trace, window_flags, whole_command, ranking);
   return ranking;
 }
 

@@ -56,11 +56,17 @@ struct Ranking {
   std::vector<TransferTotal> transfers;
   std::vector<std::string> devices;  ///< The names of those that did work.
   std::vector<std::string> warnings;
+  std::vector<std::string> failures;            ///< As the trace has them.
   std::vector<DeviceBreakdown> breakdown;       ///< Empty with no timeline.
   std::vector<Recommendation> recommendations;  ///< Best first.
 };
 
 /// `window_flags` are those that cut the trace, such as --nvtx and its range; suggested commands repeat them.
-Ranking rank_kernels(const Trace& trace, const std::vector<std::string>& window_flags = {});
+/// They name the trace's program without its arguments, unless `whole_command` is given.
+Ranking rank_kernels(const Trace& trace, const std::vector<std::string>& window_flags = {},
+                     const std::vector<std::string>& whole_command = {});
+
+/// The ranking's hotspots alone, without `percent` and `steady_ns`.
+std::vector<Hotspot> find_hotspots(const Trace& trace);
 
 }  // namespace warpsmith

@@ -78,8 +78,11 @@ class Finder {
   SteadyState find() const {
     if (const Cuts cuts = marked_steps(); cuts.size() > 2) return without_warm_up(cuts, SteadyBasis::ranges);
     for (const bool with_waits : {true, false}) {
-      if (const Cuts cuts = repeats(with_waits); !cuts.empty())
-        return without_warm_up(cuts, SteadyBasis::repetition);
+      const Cuts cuts = repeats(with_waits);
+      if (cuts.empty()) continue;
+      SteadyState steady = without_warm_up(cuts, SteadyBasis::repetition);
+      steady.has_waits = has_regular_wait({cuts.front(), cuts.back(), cuts[1] - cuts[0]});
+      return steady;
     }
     const std::size_t settled = after_first_uses();
     return {{done_ns_[settled], done_ns_.back()}, settled > 0 ? SteadyBasis::settled : SteadyBasis::whole};
@@ -142,13 +145,40 @@ class Finder {
     return own_ns >= 2 * before_ns || (run.score() >= 4 * run.period && own_ns >= before_ns / 10);
   }
 
+  /// The host's last wait between this work and the next, or `no_index`.
+  Index wait_after(std::size_t position) const {
+    if (position + 1 == work_.size()) return no_index;
+    return calls_->wait_between(at(position).call, at(position + 1).call);
+  }
+
+  /// Whether the host waits at one and the same place in every period.
+  bool has_regular_wait(const Run& run) const {
+    for (std::size_t first = run.begin; first < run.begin + run.period; ++first) {
+      std::size_t i = first;
+      while (i + 1 < run.end && wait_after(i) != no_index) i += run.period;
+      if (i > first && i + 1 >= run.end) return true;
+    }
+    return false;
+  }
+
+  /// A loop that logs or times every few steps has one more wait there, and so repeats exactly only over that
+  /// many steps. Its step is the shortest part that has the same work and a wait of its own.
+  std::size_t shortest_step(const Run& run) const {
+    for (std::size_t period = 1; 2 * period <= run.period; ++period) {
+      if (run.period % period != 0) continue;
+      std::size_t i = run.begin;
+      while (i < run.begin + run.period && token(i) == token(i + period)) ++i;
+      if (i == run.begin + run.period && has_regular_wait({run.begin, run.end, period})) return period;
+    }
+    return run.period;
+  }
+
   /// The host's waits tell a step from the like layers within it.
   Cuts repeats(bool with_waits) const {
     const std::size_t count = work_.size();
     Tokens tokens(count);
     for (std::size_t i = 0; i < count; ++i) {
-      const Index wait =
-          with_waits && i + 1 < count ? calls_->wait_between(at(i).call, at(i + 1).call) : no_index;
+      const Index wait = with_waits ? wait_after(i) : no_index;
       tokens[i] = token(i) + (wait == no_index ? 0 : (trace_->calls[wait].name + 1) * 0x9e3779b1U);
     }
     Run best;
@@ -160,6 +190,7 @@ class Finder {
     // The last work has no successor to show its wait by.
     if (best.end + 1 == count && token(best.end) == token(best.end - best.period)) ++best.end;
     if (!is_the_main_loop(best)) return {};
+    best.period = shortest_step(best);
     Cuts cuts;
     for (std::size_t cut = best.begin + (best.end - best.begin) % best.period; cut <= best.end;
          cut += best.period)

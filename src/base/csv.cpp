@@ -43,18 +43,26 @@ std::string CsvReader::take_cell() {
   return std::string(trim_cell(cell));
 }
 
-std::optional<CsvRow> CsvReader::next() {
+std::vector<std::string> CsvReader::take_cells() {
+  std::vector<std::string> cells{take_cell()};
+  while (rest_.starts_with(separator_)) {
+    rest_.remove_prefix(1);
+    cells.push_back(take_cell());
+  }
+  return cells;
+}
+
+std::optional<CsvRow> CsvReader::next(bool with_comments) {
   while (!rest_.empty()) {
     CsvRow row{.line_number = line_number_, .text = rest_};
     // A first column can be named "#".
     if (rest_.front() == '#' && !rest_.substr(1).starts_with(separator_)) {
-      rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
+      // A quote in a comment must not take in the lines below it.
+      const std::string_view line = rest_.substr(0, rest_.find('\n'));
+      if (with_comments) row.cells = CsvReader(line, separator_).take_cells();
+      rest_.remove_prefix(line.size());
     } else {
-      row.cells.push_back(take_cell());
-      while (rest_.starts_with(separator_)) {
-        rest_.remove_prefix(1);
-        row.cells.push_back(take_cell());
-      }
+      row.cells = take_cells();
     }
     row.text.remove_suffix(rest_.size());
     if (!rest_.empty()) rest_.remove_prefix(1);

@@ -22,11 +22,13 @@ class CsvReader {
   CsvReader(std::string_view text, char separator) : rest_(text), separator_(separator) {}
 
   /// Nothing at the end. A quote that is never properly closed is kept as text, and so costs one row.
-  std::optional<CsvRow> next();
+  /// With `with_comments`, a `#` line is a row too, for a reader that can tell a label from a comment.
+  std::optional<CsvRow> next(bool with_comments = false);
   char separator() const { return separator_; }
 
  private:
   std::string take_cell();
+  std::vector<std::string> take_cells();
 
   std::string_view rest_;
   char separator_;

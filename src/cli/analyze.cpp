@@ -27,9 +27,10 @@ Action declare(Options& options) {
     if (!folder->empty()) output->put_in(*folder, "analysis");
     output->check(*paths);
     const Trace trace = load_traces(*paths, window->window());
-    const Ranking ranking = rank_kernels(trace, window->flags());
+    const Ranking ranking = rank_kernels(trace, window->flags(),
+                                         view->with_arguments() ? trace.command : std::vector<std::string>());
     output->write(view->render(trace, ranking, output->format(), output->colour()));
-    return 0;
+    return exit_code_for(trace);
   };
 }
 

@@ -132,8 +132,9 @@ std::string perfrunner_file(const Arguments& arguments, const DeviceInfo& device
 StoredSweep bench_here(const Arguments& arguments, SweepSettings settings, SweepSession& session) {
   const std::vector<DeviceInfo> devices = choose_devices(arguments, settings.bench.providers);
   const DeviceInfo& device = devices.front();
-  const std::vector<CountedProblem> cases =
-      arguments.cases.cases(device, arguments.perfrunner.mode().has_value(), session.task);
+  const auto [cases, damaged] =
+      arguments.cases.read(device, arguments.perfrunner.mode().has_value(), session.task);
+  settings.damaged = damaged;
   const std::string csv_file = perfrunner_file(arguments, device, cases);
   const BuiltCandidates built = build_candidates(arguments.candidates, arguments.defines, device);
   settings.bench.candidates = built.kernels;

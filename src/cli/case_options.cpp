@@ -1,8 +1,10 @@
 #include "cli/case_options.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/json_input.hpp"
 #include "base/strings.hpp"
 #include "problem/suites.hpp"
 #include "workflow/trace_problems.hpp"
@@ -19,9 +21,18 @@ std::string as_text(const std::vector<CountedProblem>& cases) {
 
 bool is_conv_layout(const std::string& layout) { return parse_layout(layout).has_value(); }
 
-ProblemList from_text(const std::string& text) {
-  ProblemList list;
-  for (const std::string_view line : split(text, '\n')) {
+/// What the submitting process hands to Slurm's tasks, which may not see its files.
+std::string handed_text(const ProblemList& list) {
+  Json handed{{"cases", as_text(distinct_cases(list))}};
+  write_damaged_lines(handed, damaged_lines(list, false));
+  return to_text(handed);
+}
+
+ProblemList read_handed_list(const Path& path) {
+  const Json handed = parse_json(read_file(path), path.string() + " is damaged");
+  const std::string cases = handed.at("cases");
+  ProblemList list{.skipped = read_damaged_lines(handed).lines};
+  for (const std::string_view line : split(cases, '\n')) {
     if (line.empty()) continue;
     const std::size_t gap = line.find(' ');
     list.entries.push_back(entry_of(parse_problem(line.substr(gap + 1))));
@@ -40,26 +51,25 @@ CaseOptions::CaseOptions(Options& options) : sweep_(options) {
   options.trailing("PROBLEM", problem_);
 }
 
-std::vector<CountedProblem> CaseOptions::cases(const DeviceInfo& device, bool convolutions_by_default,
-                                               const std::optional<SlurmTask>& task) const {
-  return with_files(
-      task ? from_text(read_file(task->handed_list())) : read_problem_files(files_, sweep_.sweep()), device,
-      convolutions_by_default);
+CaseList CaseOptions::read(const DeviceInfo& device, bool convolutions_by_default,
+                           const std::optional<SlurmTask>& task) const {
+  return with_files(task ? read_handed_list(task->handed_list()) : read_problem_files(files_, sweep_.sweep()),
+                    device, convolutions_by_default);
 }
 
 Submission CaseOptions::submission(const std::string& command, bool convolutions_by_default,
                                    int rounds) const {
   const ProblemList list = read_problem_files(files_, sweep_.sweep());
-  const std::vector<CountedProblem> all = with_files(list, DeviceInfo(), convolutions_by_default);
+  const std::vector<CountedProblem> all = with_files(list, DeviceInfo(), convolutions_by_default).cases;
   Submission submission{subject_of(command, all), std::ssize(all) * rounds};
-  submission.prepare = [text = as_text(distinct_cases(list))](const SlurmTask& task) {
+  submission.prepare = [text = handed_text(list)](const SlurmTask& task) {
     if (task.shard.index == 1) write_file_atomically(task.handed_list(), text);
   };
   return submission;
 }
 
-std::vector<CountedProblem> CaseOptions::with_files(ProblemList list, const DeviceInfo& device,
-                                                    bool convolutions_by_default) const {
+CaseList CaseOptions::with_files(ProblemList list, const DeviceInfo& device,
+                                 bool convolutions_by_default) const {
   const Sweep sweep = sweep_.sweep();
   const ElementType default_type = device.is_cpu ? ElementType::f32 : ElementType::bf16;
   const bool has_only_sizes = !sizes_.empty() && files_.empty() && problem_.empty() && suites_.empty();
@@ -78,7 +88,7 @@ std::vector<CountedProblem> CaseOptions::with_files(ProblemList list, const Devi
   std::vector<CountedProblem> cases = distinct_cases(list);
   if (cases.empty())
     fail(ErrorKind::bad_input, "found no problems; a line looks like 'gemm -t f16 -m 1024 -n 512 -k 768'");
-  return cases;
+  return {std::move(cases), damaged_lines(list, sweep_.skips_damaged())};
 }
 
 std::string subject_of(const std::string& command, const std::vector<CountedProblem>& cases) {

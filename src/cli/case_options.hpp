@@ -10,6 +10,11 @@
 
 namespace warpsmith::cli {
 
+struct CaseList {
+  std::vector<CountedProblem> cases;
+  DamagedLines damaged;
+};
+
 /// Declares `-c`, `--suite`, `--size`, the problem after `--`, and the sweep's options.
 class CaseOptions {
  public:
@@ -19,15 +24,14 @@ class CaseOptions {
 
   /// Warns of skipped lines. With nothing given, the default suite. Throws `bad_input` if no case is left.
   /// A `task` has the files' problems from the process that submitted it.
-  std::vector<CountedProblem> cases(const DeviceInfo& device, bool convolutions_by_default = false,
-                                    const std::optional<SlurmTask>& task = {}) const;
+  CaseList read(const DeviceInfo& device, bool convolutions_by_default = false,
+                const std::optional<SlurmTask>& task = {}) const;
 
-  /// Reads the files, once for all of Slurm's tasks. Throws as `cases` does.
+  /// Reads the files, once for all of Slurm's tasks. Throws as `read` does.
   Submission submission(const std::string& command, bool convolutions_by_default, int rounds) const;
 
  private:
-  std::vector<CountedProblem> with_files(ProblemList list, const DeviceInfo& device,
-                                         bool convolutions_by_default) const;
+  CaseList with_files(ProblemList list, const DeviceInfo& device, bool convolutions_by_default) const;
 
   SweepOptions sweep_;
   std::vector<std::string> files_;

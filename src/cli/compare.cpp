@@ -4,13 +4,14 @@
 #include "base/error.hpp"
 #include "base/strings.hpp"
 #include "cli/output.hpp"
+#include "cli/window_options.hpp"
 #include "report/comparison_report.hpp"
 
 namespace warpsmith::cli {
 namespace {
 
 struct Arguments {
-  explicit Arguments(Options& options) : output(options, comparison_formats()) {
+  explicit Arguments(Options& options) : output(options, comparison_formats()), window(options, false) {
     options.option("baseline,--baseline-perf-file", "FILE", baseline,
                    "Results or a trace, ours or another tool's; - is standard input");
     options.option("candidate,--perf-file", "FILE", candidate, "The run to judge");
@@ -21,11 +22,12 @@ struct Arguments {
     options.option("--fail-on", "VERDICT", fail_on, "slower (default), or unclear to fail on both");
     options.option("--output-dir", "DIR", folder, "Draw the histogram as DIR/performance_NAME.png and .svg");
     options.footer(
-        "Exits with 1 for a regression, and with 2 if the runs cannot be compared.\n"
+        "Exits with 1 for a regression or an incomplete run, and with 2 if nothing can be judged.\n"
         "Example: warpsmith compare main.json branch.json --provider warpsmith -o comment.md");
   }
 
   Output output;
+  WindowOptions window;
   std::string baseline;
   std::string candidate;
   std::optional<double> threshold;
@@ -54,7 +56,8 @@ int run_compare(const Arguments& arguments) {
     fail(ErrorKind::bad_input, "give a baseline and a candidate; see 'warpsmith compare --help'");
   const CompareSettings settings = settings_of(arguments);
   arguments.output.check({arguments.baseline, arguments.candidate});
-  const Comparison comparison = compare_files(arguments.baseline, arguments.candidate, settings);
+  const Comparison comparison =
+      compare_files(arguments.baseline, arguments.candidate, settings, arguments.window.window());
   arguments.output.write(render_comparison(comparison, arguments.output.format(), arguments.output.colour()));
   if (!arguments.folder.empty() && comparison.spread) {
     write_histograms(comparison, arguments.folder);
@@ -63,10 +66,11 @@ int run_compare(const Arguments& arguments) {
   } else if (!arguments.folder.empty()) {
     warn("no pair has a speed-up, so no histogram was drawn");
   }
-  const std::int64_t failures = std::ssize(comparison.failures());
-  return failures == 0 ? 0
-                       : arguments.output.finding(
-                             fmt::format("the comparison fails for {}", counted(failures, "case")));
+  for (const std::string& omission : comparison.omissions) warn(omission);
+  if (const std::int64_t failures = std::ssize(comparison.failures()); failures > 0)
+    return arguments.output.finding(fmt::format("the comparison fails for {}", counted(failures, "case")));
+  if (comparison.judged_nothing) return 2;
+  return comparison.passed() ? 0 : 1;
 }
 
 const Command command("compare", "Pair two runs or traces, and say whether anything became slower",

@@ -1,4 +1,5 @@
 // `warpsmith compile`: builds kernels with no GPU, and fills the cache.
+#include <algorithm>
 
 #include "base/printable.hpp"
 #include "cli/case_options.hpp"
@@ -68,7 +69,7 @@ int run_compile(const Arguments& arguments) {
   if (!arguments.folder.empty() && !target.device.arch.starts_with("sm_"))
     fail(ErrorKind::bad_input, "--export writes CUDA; on {}, call the kernels through the dispatcher",
          target.device.arch);
-  const std::vector<CountedProblem> cases = arguments.cases.cases(target.device);
+  const auto [cases, damaged] = arguments.cases.read(target.device);
   if (!database.empty()) {
     TunedCard card = find_tuned_card(database, target, cases, arguments.card);
     if (!card.winners.empty()) {
@@ -86,9 +87,11 @@ int run_compile(const Arguments& arguments) {
     if (!kernel.note.empty()) warn(fmt::format("{}: {}", kernel.label, kernel.note));
   }
   if (!arguments.folder.empty()) export_kernels(kernels, target.device, arguments.folder);
+  const auto is_built = [](const CompiledKernel& kernel) { return kernel.unsupported.empty(); };
+  const Omissions omissions{.damaged = damaged, .nothing_ran = std::ranges::none_of(kernels, is_built)};
   arguments.output.write(
-      render_compiled(target, kernels, arguments.output.format(), arguments.output.colour()));
-  return 0;
+      render_compiled(target, kernels, omissions, arguments.output.format(), arguments.output.colour()));
+  return exit_code_for(omissions);
 }
 
 const Command command("compile", "Build kernels with no GPU, fill the cache, and show registers and spills",

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "cli/output.hpp"
+#include "cli/ranking_options.hpp"
 #include "cli/window_options.hpp"
 #include "report/perfetto.hpp"
 #include "workflow/profile.hpp"
@@ -26,7 +27,7 @@ Action declare(Options& options) {
       fail(ErrorKind::bad_input, "there is no timeline to export; record one with 'warpsmith profile'");
     std::ranges::for_each(trace.warnings, warn);
     output->write(render_perfetto(trace));
-    return 0;
+    return exit_code_for(trace);
   };
 }
 

@@ -24,6 +24,11 @@ std::vector<std::string> own_command() {
   return command;
 }
 
+const char* finding_text(const StoredSweep& sweep) {
+  return sweep.plan.command == "suite" ? "a problem failed, or a candidate was not shown to be correct"
+                                       : "a result is wrong, failed or timed out";
+}
+
 }  // namespace
 
 LongSweep::LongSweep(Options& options) {
@@ -195,7 +200,8 @@ void SweepSession::end(const std::exception* error) {
 
 int conclude(const JoinedSweep& joined, bool is_finding, const Output& output) {
   if (!joined.faults.empty()) return 1;
-  return is_finding ? output.finding("a result is wrong, failed or timed out") : 0;
+  const int exit_code = exit_code_for(omissions_of(joined.sweep));
+  return is_finding ? output.finding(finding_text(joined.sweep)) : exit_code;
 }
 
 bool may_write(const JoinedSweep& joined, const Output& output) {

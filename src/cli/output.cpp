@@ -9,6 +9,7 @@
 #include "base/paths.hpp"
 #include "base/strings.hpp"
 #include "report/progress.hpp"
+#include "results/omissions.hpp"
 #include "trace/read.hpp"
 
 namespace warpsmith::cli {
@@ -102,6 +103,12 @@ void Output::write(std::string_view text) const {
 
 int Output::finding(std::string_view what) const {
   if (!path().empty()) warn(fmt::format("{}; see {}", what, path()));
+  return 1;
+}
+
+int exit_code_for(const Omissions& omissions) {
+  if (omissions.is_complete()) return 0;
+  std::ranges::for_each(summarise(omissions), warn);
   return 1;
 }
 

@@ -9,10 +9,17 @@
 #include "cli/command.hpp"
 #include "report/format.hpp"
 
+namespace warpsmith {
+struct Omissions;
+}
+
 namespace warpsmith::cli {
 
 /// Writes to standard output. A failed write throws.
 void print(std::string_view text);
+
+/// 0 if the work is complete. Otherwise it says on standard error what is missing, and gives 1.
+int exit_code_for(const Omissions& omissions);
 
 /// Throws `bad_input` if two options name one file, which need not exist. An empty name is no file.
 void require_different_files(std::string_view first_option, const std::string& first,

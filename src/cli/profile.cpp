@@ -43,8 +43,8 @@ class ProfileCommand {
   int run() {
     trace_path_ = path_for_rank(trace_path_);
     report_path_ = path_for_rank(report_path_);
-    const ProfileRequest request{program_.command(), window_.window(), keep_running_,
-                                 !no_calls_,         timeout_s_,       window_.flags()};
+    const ProfileRequest request{program_.command(), window_.window(), keep_running_,         !no_calls_,
+                                 timeout_s_,         window_.flags(),  view_.with_arguments()};
     check(request);
     bool is_empty = false;
     const AgentOutcome outcome = profile_program(request, [&](const Trace& trace) {
@@ -107,8 +107,12 @@ class ProfileCommand {
   }
 
   void show(const Trace& trace) const {
-    const std::string text = view_.render(trace, rank_kernels(trace), format(),
-                                          report_path_.empty() && takes_colour(STDOUT_FILENO));
+    // What the user reads beside the program's own output has commands that can be run as they are.
+    const bool is_whole = view_.with_arguments() || (report_path_.empty() && format() == Format::text);
+    const Ranking ranking =
+        rank_kernels(trace, {}, is_whole ? program_.command() : std::vector<std::string>());
+    const std::string text =
+        view_.render(trace, ranking, format(), report_path_.empty() && takes_colour(STDOUT_FILENO));
     if (!report_path_.empty()) {
       write_file_atomically(report_path_, text);
       return;

@@ -1,7 +1,6 @@
 // `warpsmith report`: shows a stored run again, in any format.
 #include <memory>
 
-#include "base/database_formats.hpp"
 #include "base/error.hpp"
 #include "cli/output.hpp"
 #include "report/results_report.hpp"
@@ -9,14 +8,6 @@
 
 namespace warpsmith::cli {
 namespace {
-
-void warn_if_unfinished(const std::string& path) {
-  if (!is_result_store(head_of_file(path))) return;
-  if (const auto [stored, planned] = progress_of_store(path); stored < planned) {
-    warn(fmt::format("{} has only {} of {}; its command with --resume runs the rest", path, stored,
-                     counted(planned, "case")));
-  }
-}
 
 Action declare(Options& options) {
   const auto path = std::make_shared<std::string>();
@@ -28,8 +19,9 @@ Action declare(Options& options) {
     output->check({*path});
     const Results results = read_results(*path);
     output->write(render_results(results, output->format(), output->colour()));
-    warn_if_unfinished(*path);
-    return any_failure(results.results) ? output->finding("a result is wrong, failed or timed out") : 0;
+    const int exit_code = exit_code_for(results.omissions);
+    return any_failure(results.results) ? output->finding("a result is wrong, failed or timed out")
+                                        : exit_code;
   };
 }
 

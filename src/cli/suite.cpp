@@ -36,7 +36,8 @@ class SuiteCommand {
     options.real("--sample-time", "SECONDS", sample_time_s_, 0,
                  "Take between 6 and 100 samples, for about this long (default 1)");
     options.footer(
-        "Writes DIR/analysis_summary.json, and exits with 1 if any problem or candidate failed.\n"
+        "Writes DIR/analysis_summary.json, and exits with 1 if a problem failed or a candidate is not "
+        "proven.\n"
         "Examples:\n  warpsmith suite --suite-root kernelbench --filter 'gemm|softmax'\n"
         "  warpsmith suite --suite-root KernelBench --level 2 --candidates runs/mine");
   }

@@ -27,6 +27,7 @@ SweepOptions::SweepOptions(Options& options) {
   options.list("--dtype", "TYPE", types_, fmt::format("For lines with no type: {}", type_names));
   options.list("--layout", "LAYOUT", layouts_, "For lines with no layout: NN, NT, TN, TT; NCHW, NHWC");
   options.list("--direction", "DIR", directions_, "For convolutions with no direction: fwd, bwd, wrw");
+  options.flag("--skip-damaged", skips_damaged_, "Exit with 0 although lines are damaged");
 }
 
 Sweep SweepOptions::sweep() const {
@@ -47,9 +48,8 @@ Sweep SweepOptions::sweep() const {
   return sweep;
 }
 
-bool warn_of_skipped(const ProblemList& list) {
+void warn_of_skipped(const ProblemList& list) {
   for (const std::string& warning : skipped_warnings(list)) warn(warning);
-  return std::ranges::any_of(list.skipped, &SkippedLine::damaged);
 }
 
 }  // namespace warpsmith::cli

@@ -9,7 +9,8 @@
 
 namespace warpsmith::cli {
 
-/// Declares `--op`, `--dtype`, `--layout` and `--direction`. It stays where it is made, as `Output` does.
+/// Declares `--op`, `--dtype`, `--layout`, `--direction` and `--skip-damaged`. It stays where it is made, as
+/// `Output` does.
 class SweepOptions {
  public:
   explicit SweepOptions(Options& options);
@@ -18,15 +19,17 @@ class SweepOptions {
 
   /// Throws `bad_input`, with the choices, for a value that is not one.
   Sweep sweep() const;
+  bool skips_damaged() const { return skips_damaged_; }
 
  private:
   std::string operation_;
   std::vector<std::string> types_;
   std::vector<std::string> layouts_;
   std::vector<std::string> directions_;
+  bool skips_damaged_ = false;
 };
 
-/// Warns of the list's skipped lines, and returns whether any of them is damaged.
-bool warn_of_skipped(const ProblemList& list);
+/// Warns of the list's skipped lines.
+void warn_of_skipped(const ProblemList& list);
 
 }  // namespace warpsmith::cli

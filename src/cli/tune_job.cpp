@@ -20,9 +20,10 @@ Descriptor open_log(const std::string& path) {
 /// Counts the winners in `stored`.
 StoredSweep tune_here(const TuneJob& job, SweepSession& session, std::int64_t& stored) {
   const std::vector<DeviceInfo> devices = job.choose_devices();
-  const auto cases = job.cases.cases(devices.front(), job.convolutions_by_default, session.task);
+  const auto [cases, damaged] = job.cases.read(devices.front(), job.convolutions_by_default, session.task);
   const Descriptor log = open_log(job.log);
   TuneSettings settings = job.settings;
+  settings.damaged = damaged;
   if (session.task) settings.database = session.task->tuning_database();
   settings.keeping = session.keeping(subject_of("tune", cases));
   const auto finished = [&](const RunInfo& run, const Search& search) {

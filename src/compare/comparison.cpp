@@ -70,7 +70,38 @@ void require_verdicts(const std::vector<const Pair*>& gated, const CompareSettin
        settings.providers.empty() ? "" : " of " + join(settings.providers, ", "), some_of(cases));
 }
 
-/// They are no regression, and would otherwise be only a key among others.
+/// As when every gated case was disturbed, which is no sign that nothing became slower.
+void note_if_nothing_judged(const std::vector<const Pair*>& gated, Comparison& comparison) {
+  const Pair* example = nullptr;
+  for (const Pair* pair : gated) {
+    if (pair->fails || pair->speedup || pair->verdict == PairVerdict::faster) return;
+    if (example == nullptr && pair->verdict == PairVerdict::unclear) example = pair;
+  }
+  comparison.judged_nothing = true;
+  comparison.omissions.push_back("no gated case has a time that can be judged" +
+                                 (example != nullptr ? ": " + example->reason : ""));
+}
+
+/// Whether the wall times of two traces decide alone, so that their kernels are only listed. A step does. The
+/// time from the first work to the last includes start-up, which can hide a slower kernel, so it decides only
+/// if it became faster.
+bool totals_decide(const std::vector<Pair>& cases) {
+  const auto decides = [](const Pair& pair) {
+    return !pair.is_total || (pair.speedup && (pair.is_step || pair.verdict == PairVerdict::faster));
+  };
+  return std::ranges::any_of(cases, &Pair::is_total) && std::ranges::all_of(cases, decides);
+}
+
+void add_remarks(Comparison& comparison, const Run& run, bool is_candidate) {
+  const auto add = [&](const std::vector<std::string>& remarks, std::vector<std::string>& list) {
+    for (const std::string& remark : remarks) list.push_back(run.name + ": " + remark);
+  };
+  add(run.warnings, comparison.notes);
+  add(run.omissions, comparison.omissions);
+  add(run.list_omissions, is_candidate ? comparison.omissions : comparison.notes);
+}
+
+/// These failed before, or are not gated. They would otherwise be only a key among others.
 void note_other_failures(Comparison& comparison) {
   std::vector<const Pair*> cases;
   for (const auto* list : {&comparison.only_in_candidate, &comparison.timed_in_neither}) {
@@ -161,6 +192,15 @@ std::vector<const Pair*> Comparison::failures() const {
   return failed;
 }
 
+const Pair* Comparison::step() const {
+  const Pair* slowest = nullptr;
+  for (const Pair& pair : pairs) {
+    if (pair.is_step && pair.speedup && (slowest == nullptr || pair.speedup < slowest->speedup))
+      slowest = &pair;
+  }
+  return slowest;
+}
+
 std::int64_t Comparison::count(PairVerdict verdict) const {
   return std::ranges::count(pairs, verdict, &Pair::verdict);
 }
@@ -171,7 +211,7 @@ Comparison compare_runs(Run baseline, Run candidate, const CompareSettings& sett
   for (Run* run : {&baseline, &candidate}) {
     if (run->records.empty()) fail(ErrorKind::bad_input, "{} ({}) holds no results", run->name, run->format);
     if (settings.relative_to_vendor) relate_to_vendor(*run);
-    for (const std::string& warning : run->warnings) comparison.notes.push_back(run->name + ": " + warning);
+    add_remarks(comparison, *run, run == &candidate);
   }
   if (!settings.kernel.empty()) keep_kernel(baseline, candidate, settings.kernel);
   const std::vector<MatchedCase> matches = match_runs(baseline, candidate, comparison.notes);
@@ -185,18 +225,21 @@ Comparison compare_runs(Run baseline, Run candidate, const CompareSettings& sett
   comparison.differences = differences(baseline, candidate, cases);
   const bool has_total = std::ranges::any_of(
       cases, [](const Pair& one) { return one.is_total && one.baseline && one.candidate; });
+  const bool only_totals = totals_decide(cases);
   std::vector<const Pair*> gated;
   for (std::size_t i = 0; i < cases.size(); ++i) {
     Pair& pair = cases[i];
     const auto is_its = [&](const std::string& provider) { return is_provider(matches[i].any(), provider); };
     // A kernel that was fused or renamed is gone from a trace, and the wall time says whether that hurt.
     if (has_total && !pair.candidate && !pair.is_total) pair.verdict = PairVerdict::same;
-    const bool is_gated = settings.providers.empty() || std::ranges::any_of(settings.providers, is_its);
+    const bool is_gated = (pair.is_total || !only_totals) &&
+                          (settings.providers.empty() || std::ranges::any_of(settings.providers, is_its));
     pair.fails = is_gated && (pair.verdict == PairVerdict::slower ||
                               (pair.verdict == PairVerdict::unclear && settings.fail_on_unclear));
     if (is_gated) gated.push_back(&pair);
   }
   require_verdicts(gated, settings);
+  note_if_nothing_judged(gated, comparison);
   for (Pair& pair : cases) list_for(comparison, pair).push_back(std::move(pair));
   note_other_failures(comparison);
   comparison.spread = distribution_of(comparison.pairs);

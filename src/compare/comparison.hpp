@@ -41,6 +41,7 @@ struct Pair {
   std::string split;
   int occurrence = 0;  ///< From 1 if it was paired by order.
   bool is_total = false;
+  bool is_step = false;
   std::optional<Side> baseline;
   std::optional<Side> candidate;
 
@@ -101,7 +102,13 @@ struct Comparison {
   std::vector<BestInstance> best_instances;
   std::vector<Difference> differences;
   std::vector<std::string> notes;
+  /// What either run lacks, or that nothing could be judged. With any, it does not pass.
+  std::vector<std::string> omissions;
+  bool judged_nothing = false;  ///< No gated case has a time that can be trusted on both sides.
 
+  bool passed() const { return omissions.empty() && failures().empty(); }
+  /// Of the steady-state step of two traces; of the device that gains least, if there are several.
+  const Pair* step() const;
   /// The cases that fail it, paired or not.
   std::vector<const Pair*> failures() const;
   std::int64_t count(PairVerdict verdict) const;

@@ -79,7 +79,9 @@ std::string why_no_ratio(const Side& baseline, const Side& candidate) {
 void judge_statuses(Pair& pair) {
   const bool was_wrong = pair.baseline && pair.baseline->status == Status::wrong;
   const bool is_wrong = pair.candidate && pair.candidate->status == Status::wrong;
-  if ((ran(pair.baseline) && !ran(pair.candidate)) || (is_wrong && !was_wrong)) {
+  const auto has_failed = [](const std::optional<Side>& side) { return side && is_failure(side->status); };
+  if ((ran(pair.baseline) && !ran(pair.candidate)) || (is_wrong && !was_wrong) ||
+      (has_failed(pair.candidate) && !has_failed(pair.baseline))) {
     pair.verdict = PairVerdict::slower;
     pair.reason = pair.candidate ? "now " + status_text(*pair.candidate) : "missing from the candidate";
   } else if (ran(pair.baseline) && ran(pair.candidate)) {
@@ -163,6 +165,7 @@ std::vector<Pair> judge(const std::vector<MatchedCase>& matches, bool judges_rat
                      .split = is_unsplit ? match.candidate.front()->split : record.split,
                      .occurrence = match.occurrence,
                      .is_total = record.is_total,
+                     .is_step = record.is_step,
                      .baseline = side_of(match.baseline),
                      .candidate = side_of(match.candidate)});
     ratios.push_back(measured_ratio(match, pairs.back(), judges_rates));

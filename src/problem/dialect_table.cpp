@@ -1,5 +1,6 @@
 // A table with M, N and K columns. Each row becomes the flags of a GEMM line.
 #include <algorithm>
+#include <cctype>
 
 #include "base/error.hpp"
 #include "base/printable.hpp"
@@ -35,10 +36,23 @@ bool is_header(const std::vector<std::string>& columns) {
   return has_column(columns, {"m"}) && has_column(columns, {"n"}) && has_column(columns, {"k"});
 }
 
-bool is_aggregate_label(std::string_view cell) {
-  if (cell.ends_with(':')) cell.remove_suffix(1);
-  return is_one_of(column_key(cell),
-                   {"total", "totals", "subtotal", "grandtotal", "sum", "average", "geomean"});
+/// Whether a cell that does not describe the work is one of `labels`.
+bool has_label(const CsvTable& table, const CsvRow& row, Flags::Names labels) {
+  for (std::size_t i = 0; i < std::min(row.cells.size(), table.columns.size()); ++i) {
+    std::string_view cell = row.cells[i];
+    if (cell.ends_with(':')) cell.remove_suffix(1);
+    if (flag_of(table, table.columns[i]).empty() && is_one_of(column_key(cell), labels)) return true;
+  }
+  return false;
+}
+
+/// A lone "#" names a column, and "#12" in a column of labels numbers its row.
+bool is_comment(const CsvTable& table, const CsvRow& row) {
+  if (!row.text.starts_with('#')) return false;
+  if (row.cells.size() <= 3) return true;  // It has no room for a label and three sizes.
+  const char second = row.text[1];
+  const bool is_numbered = std::isdigit(static_cast<unsigned char>(second)) != 0;
+  return second != table.rows.separator() && !(is_numbered && flag_of(table, table.columns.front()).empty());
 }
 
 void add_cell(Flags& flags, const std::string& flag, std::string cell, char separator) {
@@ -72,7 +86,36 @@ std::vector<std::string> unread_columns(const CsvTable& table) {
   return unread;
 }
 
-std::optional<ListEntry> read_gemm_row(CsvTable& table, const CsvRow& row, const Sweep& sweep) {
+std::optional<GemmRows::Sizes> GemmRows::sizes_in(const CsvRow& row) const {
+  Sizes sizes{};
+  for (std::size_t axis = 0; const char* column : {"m", "n", "k"}) {
+    const auto at =
+        static_cast<std::size_t>(std::ranges::find(table_->columns, column) - table_->columns.begin());
+    if (at >= row.cells.size()) return std::nullopt;
+    std::string_view cell = row.cells[at];
+    if (at == 0 && cell.starts_with('#')) cell = trim(cell.substr(1));
+    const std::optional<std::int64_t> size = parse_spreadsheet_integer(cell);
+    if (!size) return std::nullopt;
+    sizes.at(axis++) = *size;
+  }
+  return sizes;
+}
+
+/// A layer can be named "sum" too. A row is a total only if no size is less than that of the row above.
+bool GemmRows::is_passed_over(const CsvRow& row, const std::optional<Sizes>& sizes) const {
+  const bool is_total = has_label(*table_, row, {"total", "totals", "subtotal", "grandtotal", "sum"});
+  const bool is_mean = has_label(*table_, row, {"average", "geomean"});
+  if (!sizes) return is_total || is_mean || is_comment(*table_, row);
+  if (is_comment(*table_, row)) fail(ErrorKind::unsupported, "a row that is commented out");
+  if (above_ && (is_mean || (is_total && std::ranges::equal(*sizes, *above_, std::greater_equal()))))
+    fail(ErrorKind::unsupported, "a total or an average; if it is a problem, give it another label");
+  return false;
+}
+
+std::optional<ListEntry> GemmRows::read(const CsvRow& row) {
+  CsvTable& table = *table_;
+  const std::optional<Sizes> sizes = sizes_in(row);
+  if (is_passed_over(row, sizes)) return std::nullopt;
   std::vector<std::string> keys(row.cells.size());
   std::ranges::transform(row.cells, keys.begin(), column_key);
   if (is_header(keys)) {
@@ -89,14 +132,14 @@ std::optional<ListEntry> read_gemm_row(CsvTable& table, const CsvRow& row, const
       fail(ErrorKind::bad_input, "the row has more cells than the header's {}", table.columns.size());
     }
     const std::string flag = flag_of(table, table.columns[i]);
-    if (flag.empty() && is_aggregate_label(row.cells[i])) return std::nullopt;
     if (!flag.empty()) add_cell(flags, flag, row.cells[i], table.rows.separator());
   }
   constexpr std::int64_t max_count = 1'000'000'000'000;
   const std::int64_t count = flags.integer({"count"}).value_or(1);
   if (count < 1 || count > max_count)
     fail(ErrorKind::bad_input, "a count is from 1 to {}, not {}", max_count, count);
-  ListEntry entry = read_gemm(std::move(flags), sweep);
+  ListEntry entry = read_gemm(std::move(flags), *sweep_);
+  above_ = sizes;
   entry.count = count;
   return entry;
 }

@@ -2,6 +2,7 @@
 // `bad_input` for a damaged line, and `unsupported` for a sound line of another operation.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
 
@@ -29,8 +30,27 @@ ListEntry read_cublaslt(std::string_view line);
 std::optional<CsvTable> find_gemm_table(std::string_view text);
 /// Those that might describe the work, unlike a name.
 std::vector<std::string> unread_columns(const CsvTable& table);
-/// Its count is the row's, if the table has such a column. Nothing for a row of totals, or for another
-/// header, which becomes the table's.
-std::optional<ListEntry> read_gemm_row(CsvTable& table, const CsvRow& row, const Sweep& sweep);
+
+/// Reads a table's rows in order. A row that has M, N and K is never passed over in silence: it is a problem,
+/// or it throws.
+class GemmRows {
+ public:
+  /// Both must outlive it.
+  GemmRows(CsvTable& table, const Sweep& sweep) : table_(&table), sweep_(&sweep) {}
+
+  /// Its count is the row's, if the table has such a column. Nothing for a comment, for a total that has no
+  /// sizes, or for another header, which becomes the table's.
+  std::optional<ListEntry> read(const CsvRow& row);
+
+ private:
+  using Sizes = std::array<std::int64_t, 3>;
+
+  std::optional<Sizes> sizes_in(const CsvRow& row) const;
+  bool is_passed_over(const CsvRow& row, const std::optional<Sizes>& sizes) const;
+
+  CsvTable* table_;
+  const Sweep* sweep_;
+  std::optional<Sizes> above_;  ///< Those of the last row that was a problem.
+};
 
 }  // namespace warpsmith

@@ -146,6 +146,10 @@ void read_lines(std::string_view text, const std::string& source_name, const Swe
 
 }  // namespace
 
+std::string SkippedLine::place() const {
+  return line_number > 0 ? fmt::format("{}:{}", file, line_number) : file;
+}
+
 ListEntry entry_of(const Problem& problem) { return {to_line(problem), 1, flops(problem), {problem}}; }
 
 ProblemList parse_problem_list(std::string_view text, const std::string& source_name, const Sweep& sweep) {
@@ -156,10 +160,9 @@ ProblemList parse_problem_list(std::string_view text, const std::string& source_
   std::optional<CsvTable> table = list.entries.empty() ? find_gemm_table(text) : std::nullopt;
   if (!table) return list;
   list.skipped.clear();
-  while (const std::optional<CsvRow> row = table->rows.next()) {
-    collector.add_line(source_name, row->line_number, row->text,
-                       [&] { return read_gemm_row(*table, *row, sweep); });
-  }
+  GemmRows rows(*table, sweep);
+  while (const std::optional<CsvRow> row = table->rows.next(/*with_comments=*/true))
+    collector.add_line(source_name, row->line_number, row->text, [&] { return rows.read(*row); });
   if (const std::vector<std::string> unread = unread_columns(*table);
       !unread.empty() && !list.entries.empty())
     list.warnings.push_back(

@@ -37,6 +37,9 @@ struct SkippedLine {
   std::string text;
   std::string reason;
   bool damaged = false;  ///< Meant as a problem but unreadable, as opposed to another operation.
+
+  /// "list.txt:7", or only the file.
+  std::string place() const;
 };
 
 struct ProblemList {

@@ -11,6 +11,7 @@
 #include "record/raw_file.hpp"
 #include "trace/builder.hpp"
 #include "trace/cut.hpp"
+#include "trace/read.hpp"
 
 namespace warpsmith {
 namespace {
@@ -217,10 +218,10 @@ Trace read_raw_trace(const Path& folder) {
   for (const Path& file : files) FileReader(run).read(file);
   for (const Index range : run.unfinished_ranges) run.trace.ranges[range].span.end_ns = run.last_ns;
   if (!run.cut_short.empty()) {
-    run.trace.warnings.push_back(fmt::format(
-        "process {}{} did not exit in good order, so the work of its last moments may be missing",
-        *run.cut_short.begin(),
-        run.cut_short.size() > 1 ? fmt::format(", like {} more,", run.cut_short.size() - 1) : ""));
+    run.trace.warnings.push_back(
+        fmt::format("process {}{} {}", *run.cut_short.begin(),
+                    run.cut_short.size() > 1 ? fmt::format(", like {} more,", run.cut_short.size() - 1) : "",
+                    abrupt_exit_warning));
   }
   cut_to_window(run, window);
   return std::move(run.trace);

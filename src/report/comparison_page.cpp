@@ -15,6 +15,8 @@
 namespace warpsmith {
 namespace {
 
+constexpr std::size_t most_omissions = 10;
+
 /// How much a format shows.
 struct Room {
   std::size_t rows;
@@ -65,9 +67,14 @@ Cell headline(const Comparison& comparison) {
   const std::int64_t unclear = comparison.count(PairVerdict::unclear);
   if (slower > 0) return {"FAIL: " + counted(slower, "regression"), Tone::bad};
   if (!failures.empty()) return {"FAIL: " + counted(std::ssize(failures), "unclear case"), Tone::bad};
-  if (unclear == std::ssize(comparison.pairs) && !comparison.spread)
-    return {"UNCLEAR: no case has a time that can be judged; --fail-on unclear fails such a run",
-            Tone::caution};
+  if (comparison.judged_nothing) return {"FAIL: nothing was judged", Tone::bad};
+  if (!comparison.passed()) return {"FAIL: a run is incomplete", Tone::bad};
+  if (comparison.step() != nullptr) {
+    const std::int64_t kernels = comparison.count(PairVerdict::slower);
+    const std::string pass = "PASS: no regression in the step";
+    if (kernels == 0) return {pass, Tone::good};
+    return {fmt::format("{}, but {} became slower", pass, counted(kernels, "kernel")), Tone::caution};
+  }
   const std::vector<std::string>& providers = comparison.settings.providers;
   const std::string pass = "PASS: no regression" + (providers.empty() ? "" : " in " + join(providers, ", "));
   if (unclear > 0)
@@ -92,6 +99,13 @@ std::vector<Cell> overview(const Comparison& comparison) {
                    comparison.settings.threshold_percent),
        Tone::faint},
       {join(counts, ", ")}};
+  for (std::size_t i = 0; i < std::min(comparison.omissions.size(), most_omissions); ++i)
+    lines.push_back({excerpt(comparison.omissions[i], 400), Tone::bad});
+  if (const Pair* step = comparison.step()) {
+    lines.push_back({fmt::format("One step: {}, from {} to {}", times(step->speedup.value_or(0)),
+                                 side_cell(step->baseline).text, side_cell(step->candidate).text),
+                     Tone::strong});
+  }
   if (!comparison.spread) return lines;
   const Distribution& spread = *comparison.spread;
   std::string means = "Geometric mean speed-up: " + times(spread.geometric_mean / 100);

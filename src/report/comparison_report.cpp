@@ -8,8 +8,8 @@
 #include "base/paths.hpp"
 #include "base/strings.hpp"
 #include "report/comparison_page.hpp"
+#include "report/omissions_report.hpp"
 #include "report/plot/histogram.hpp"
-#include "report/table.hpp"
 
 namespace warpsmith {
 namespace {
@@ -76,7 +76,9 @@ std::string render_json(const Comparison& comparison) {
   json["baseline"] = comparison.baseline_name;
   json["candidate"] = comparison.candidate_name;
   json["threshold_pct"] = comparison.settings.threshold_percent;
-  json["passed"] = comparison.failures().empty();
+  json["passed"] = comparison.passed();
+  json["omissions"] = comparison.omissions;
+  json["step_speedup"] = comparison.step() != nullptr ? or_null(comparison.step()->speedup) : Json();
   json["geomean_speedup"] = comparison.spread ? Json(comparison.spread->geometric_mean / 100) : Json();
   json["geomean_by_provider"] = comparison.geomean_by_provider;
   json["summary"] = summary_json(comparison);
@@ -106,6 +108,7 @@ std::string render_csv(const Comparison& comparison) {
                            &comparison.timed_in_neither}) {
     for (const Pair& pair : *list) add_record(table, pair_json(pair));
   }
+  add_omission_columns(table, comparison.omissions);
   return render_table(table, Format::csv);
 }
 

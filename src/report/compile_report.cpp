@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "report/table.hpp"
+#include "report/omissions_report.hpp"
 
 namespace warpsmith {
 namespace {
 
-std::string compiled_json(const Target& target, const std::vector<CompiledKernel>& kernels) {
+std::string compiled_json(const Target& target, const std::vector<CompiledKernel>& kernels,
+                          const Omissions& omissions) {
   Json document{{"schema_version", 1},
                 {"arch", target.device.arch},
                 {"compiler", target.compiler->version()},
@@ -34,14 +35,15 @@ std::string compiled_json(const Target& target, const std::vector<CompiledKernel
     if (!kernel.tuning.empty()) document["kernels"].back()["tuning"] = kernel.tuning;
     if (!kernel.file.empty()) document["kernels"].back()["file"] = kernel.file;
   }
+  write_omissions(document, omissions);
   return to_text(document, 2) + "\n";
 }
 
 }  // namespace
 
-std::string render_compiled(const Target& target, const std::vector<CompiledKernel>& kernels, Format format,
-                            bool colour) {
-  if (format == Format::json) return compiled_json(target, kernels);
+std::string render_compiled(const Target& target, const std::vector<CompiledKernel>& kernels,
+                            const Omissions& omissions, Format format, bool colour) {
+  if (format == Format::json) return compiled_json(target, kernels, omissions);
   Table table{.columns = {{"problem"},
                           {"config"},
                           {"registers", Align::right},
@@ -78,11 +80,11 @@ std::string render_compiled(const Target& target, const std::vector<CompiledKern
       all_supported = false;
     }
   }
-  if (format == Format::csv) return render_table(table, format);
+  if (format == Format::csv) return render_table(table, omissions, format);
   if (all_supported) table.columns.pop_back();
   return render_line({target.compiler->version() + " for " + target.device.arch, Tone::strong}, format,
                      colour) +
-         "\n\n" + render_table(table, format, colour);
+         "\n\n" + render_table(table, omissions, format, colour);
 }
 
 }  // namespace warpsmith

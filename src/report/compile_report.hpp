@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "report/format.hpp"
+#include "results/omissions.hpp"
 #include "workflow/compile.hpp"
 
 namespace warpsmith {
 
 /// As text, JSON, CSV or Markdown.
-std::string render_compiled(const Target& target, const std::vector<CompiledKernel>& kernels, Format format,
-                            bool colour);
+std::string render_compiled(const Target& target, const std::vector<CompiledKernel>& kernels,
+                            const Omissions& omissions, Format format, bool colour);
 
 }  // namespace warpsmith

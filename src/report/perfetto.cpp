@@ -7,6 +7,7 @@
 
 #include "base/json.hpp"
 #include "base/kernel_name.hpp"
+#include "report/ranking_report.hpp"
 
 namespace warpsmith {
 namespace {
@@ -28,6 +29,9 @@ class Writer {
  public:
   explicit Writer(const Trace& trace) : trace_(trace) {
     for (StringId id = 0; id < trace.strings.size(); ++id) strings_.push_back(json_string(trace.strings[id]));
+    const std::string omissions = to_text(failure_sentences(trace.failures));
+    text_ = fmt::format(R"({{"schema_version":1,"displayTimeUnit":"ns",{}"traceEvents":[)",
+                        trace.failures.empty() ? "" : R"("otherData":{"omissions":)" + omissions + "},");
   }
 
   std::string write() && {
@@ -137,7 +141,7 @@ class Writer {
 
   const Trace& trace_;
   std::vector<std::string> strings_;  ///< As JSON.
-  std::string text_ = R"({"schema_version":1,"displayTimeUnit":"ns","traceEvents":[)";
+  std::string text_;
   std::int64_t arrows_ = 0;
 };
 

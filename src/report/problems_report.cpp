@@ -9,7 +9,7 @@
 #include "base/json.hpp"
 #include "base/printable.hpp"
 #include "base/strings.hpp"
-#include "report/table.hpp"
+#include "report/omissions_report.hpp"
 
 namespace warpsmith {
 namespace {
@@ -28,7 +28,7 @@ std::string unsupported_reasons(const ListEntry& entry) {
   return join(reasons, "; ");
 }
 
-std::string render_text(const ProblemList& list) {
+std::string render_text(const ProblemList& list, const Omissions& omissions) {
   std::string text;
   std::int64_t occurrences = 0;
   double total_flops = 0;
@@ -50,13 +50,14 @@ std::string render_text(const ProblemList& list) {
     occurrences += entry.count;
     total_flops += static_cast<double>(entry.count) * static_cast<double>(entry.flops);
   }
+  for (const Cell& line : omission_lines(omissions)) text += "# " + printable(line.text) + '\n';
   return text + fmt::format("# {} ({} with repeats, {} GFLOP at one case each), {}, {} skipped\n",
                             counted(std::ssize(list.entries), "line"), occurrences,
                             format_number(total_flops / 1e9),
                             counted(std::ssize(distinct_cases(list)), "case"), list.skipped.size());
 }
 
-std::string render_json(const ProblemList& list) {
+std::string render_json(const ProblemList& list, const Omissions& omissions) {
   Json entries = Json::array();
   for (const ListEntry& entry : list.entries) {
     Json record;
@@ -82,6 +83,7 @@ std::string render_json(const ProblemList& list) {
   }
   Json document;
   document["schema_version"] = problems_schema_version;
+  document["complete"] = omissions.is_complete();
   document["entries"] = std::move(entries);
   document["skipped"] = std::move(skipped);
   return to_text(document, 2) + '\n';
@@ -89,9 +91,9 @@ std::string render_json(const ProblemList& list) {
 
 }  // namespace
 
-std::string render_problems(const ProblemList& list, Format format) {
-  if (format == Format::text) return render_text(list);
-  if (format == Format::json) return render_json(list);
+std::string render_problems(const ProblemList& list, const Omissions& omissions, Format format) {
+  if (format == Format::text) return render_text(list, omissions);
+  if (format == Format::json) return render_json(list, omissions);
   Table table{
       {{"line"}, {"count", Align::right}, {"flops", Align::right}, {"cases", Align::right}, {"unsupported"}}};
   const bool is_annotated = std::ranges::any_of(
@@ -107,7 +109,7 @@ std::string render_problems(const ProblemList& list, Format format) {
     table.rows.back().push_back({entry.device_time_ns ? std::to_string(*entry.device_time_ns) : ""});
     table.rows.back().push_back({join({entry.notes.begin(), entry.notes.end()}, "; ")});
   }
-  return render_table(table, format);
+  return render_table(std::move(table), omissions, format);
 }
 
 std::vector<std::string> skipped_warnings(const ProblemList& list) {
@@ -121,8 +123,7 @@ std::vector<std::string> skipped_warnings(const ProblemList& list) {
   std::map<std::pair<std::string, std::string>, std::size_t> positions;
   std::map<std::string, int> damaged_in_file;
   for (const SkippedLine& line : list.skipped) {
-    const std::string place =
-        line.line_number > 0 ? fmt::format("{}:{}: ", line.file, line.line_number) : line.file + ": ";
+    const std::string place = line.place() + ": ";
     if (line.damaged && ++damaged_in_file[line.file] <= max_damaged_warnings) {
       warnings.push_back({place + line.reason, 1});
       continue;

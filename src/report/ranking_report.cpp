@@ -16,7 +16,7 @@
 #include "report/breakdown_report.hpp"
 #include "report/html/page.hpp"
 #include "report/html/timeline_data.hpp"
-#include "report/table.hpp"
+#include "report/omissions_report.hpp"
 
 namespace warpsmith {
 namespace {
@@ -66,6 +66,8 @@ Json hotspot_json(std::size_t index, const Hotspot& hotspot) {
 
 std::string ranking_json(const Ranking& ranking, const Ranks& shown) {
   Json document{{"schema_version", 1},
+                {"complete", ranking.failures.empty()},
+                {"omissions", failure_sentences(ranking.failures)},
                 {"summary",
                  {{"kernel_launches", ranking.kernel_launches},
                   {"kernel_time_ns", ranking.kernel_time_ns},
@@ -105,6 +107,7 @@ std::string ranking_csv(const Ranking& ranking, const Ranks& shown) {
       row.push_back({value.is_string() ? value.get<std::string>() : value.is_null() ? "" : to_text(value)});
     }
   }
+  add_omission_columns(table, failure_sentences(ranking.failures));
   return render_table(table, Format::csv);
 }
 
@@ -204,8 +207,9 @@ std::string headline(const Ranking& ranking) {
 }
 
 std::string ranking_html(const Ranking& ranking, const Ranks& shown, const Trace* trace) {
-  std::vector<Cell> lines;
-  if (!ranking.recommendations.empty()) lines = conclusion_lines(ranking.recommendations.front());
+  std::vector<Cell> lines = incomplete_lines(failure_sentences(ranking.failures));
+  if (!ranking.recommendations.empty())
+    std::ranges::move(conclusion_lines(ranking.recommendations.front()), std::back_inserter(lines));
   lines.push_back({headline(ranking), lines.empty() ? Tone::strong : Tone::faint});
   for (const std::string& warning : ranking.warnings) lines.push_back({"Warning: " + warning, Tone::caution});
   Page page("analyze", lines.front(), {lines.begin() + 1, lines.end()});
@@ -218,6 +222,11 @@ std::string ranking_html(const Ranking& ranking, const Ranks& shown, const Trace
 }
 
 }  // namespace
+
+std::vector<std::string> failure_sentences(std::vector<std::string> failures) {
+  for (std::string& failure : failures) failure += ", so the trace may hold only a part of its work";
+  return failures;
+}
 
 std::vector<Format> ranking_formats() {
   return {Format::text, Format::json, Format::csv, Format::markdown, Format::html};
@@ -244,7 +253,8 @@ std::string render_ranking(const Ranking& ranking, Format format, const RankingV
     parts.push_back(render_line(note, format, view.colour) + "\n");
   }
   if (!ranking.transfers.empty()) parts.push_back(render_table(transfer_table(ranking), format, view.colour));
-  return join(parts, "\n");
+  return join(parts, "\n") +
+         closing_block(incomplete_lines(failure_sentences(ranking.failures)), format, view.colour);
 }
 
 }  // namespace warpsmith

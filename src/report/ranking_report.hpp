@@ -8,6 +8,9 @@
 
 namespace warpsmith {
 
+/// What reports say of a trace's `failures`.
+std::vector<std::string> failure_sentences(std::vector<std::string> failures);
+
 std::vector<Format> ranking_formats();
 
 struct RankingView {

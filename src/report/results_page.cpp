@@ -8,6 +8,7 @@
 #include "base/printable.hpp"
 #include "base/strings.hpp"
 #include "report/html/page.hpp"
+#include "report/omissions_report.hpp"
 #include "report/plot/results_plots.hpp"
 #include "report/table.hpp"
 #include "results/summary.hpp"
@@ -287,14 +288,16 @@ std::string render_results_page(const Results& results, Format format, bool colo
   for (const Table& table : group_tables(summary)) blocks.push_back(render_table(table, format, colour));
   add_lines(summary.cases.empty() ? Lines{{"No results."}} : totals(summary));
   for (const Lines& block : notes(summary)) add_lines(block);
-  return join(blocks, "\n");
+  return join(blocks, "\n") + closing_block(omission_lines(results.omissions), format, colour);
 }
 
 std::string results_html(const Results& results) {
   const Summary summary = summarise(results.results);
-  Lines lines = totals(summary);
+  Lines lines = omission_lines(results.omissions);
+  lines.insert(results.omissions.is_complete() ? lines.begin() : lines.end(), conclusion(summary));
+  std::ranges::move(totals(summary), std::back_inserter(lines));
   for (const Cell& line : heading(results)) lines.push_back({line.text, Tone::faint});
-  Page page("bench", conclusion(summary), lines);
+  Page page("bench", lines.front(), {lines.begin() + 1, lines.end()});
   const std::optional<Drawing> ratios = draw_family_ratios(summary);
   std::string families = ratios ? figure(*ratios) : "";
   for (const Table& table : group_tables(summary)) families += data_table(table);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json_values.hpp"
+#include "report/omissions_report.hpp"
 #include "report/perfrunner.hpp"
 #include "report/results_page.hpp"
 #include "results/summary.hpp"
@@ -75,6 +76,7 @@ Json summary_records(const Summary& summary) {
 std::string render_json(const Results& results) {
   Json document;
   document["schema_version"] = results_schema_version;
+  write_omissions(document, results.omissions);
   document["run"] = results.run;
   document["summary"] = summary_records(summarise(results.results));
   document["results"] = result_records(results.results);
@@ -109,8 +111,9 @@ std::vector<Format> results_formats() {
 
 std::string render_results(const Results& results, Format format, bool colour) {
   if (format == Format::json) return render_json(results);
-  if (format == Format::csv) return render_table(csv_table(results), Format::csv);
-  if (format == Format::perfrunner) return render_table(perfrunner_table(results), Format::csv);
+  if (format == Format::csv) return render_table(csv_table(results), results.omissions, Format::csv);
+  if (format == Format::perfrunner)
+    return render_table(perfrunner_table(results), results.omissions, Format::csv);
   if (format == Format::html) return results_html(results);
   return render_results_page(results, format, colour);
 }

@@ -7,7 +7,7 @@
 
 #include "base/quantities.hpp"
 #include "base/strings.hpp"
-#include "report/table.hpp"
+#include "report/omissions_report.hpp"
 
 namespace warpsmith {
 namespace {
@@ -23,7 +23,7 @@ std::vector<Cell> candidate_cells(const std::optional<CandidateResult>& candidat
   if (candidate->status != Status::ok) return {{}, {}, {status, Tone::bad}, {candidate->reason}};
   return {time_cell(candidate->median_ns, is_csv),
           {fmt::format("{:.3f}{}", candidate->speedup, is_csv ? "" : "x")},
-          {status, Tone::good},
+          candidate->is_proven() ? Cell{status, Tone::good} : Cell{"unproven", Tone::bad},
           {candidate->note, Tone::caution}};
 }
 
@@ -56,31 +56,39 @@ Table suite_table(const SuiteSummary& summary, bool is_csv) {
   return table;
 }
 
-std::string scores(const SuiteSummary& summary) {
-  std::vector<std::string> parts;
-  parts.reserve(summary.thresholds.size());
-  for (const double p : summary.thresholds)
-    parts.push_back(fmt::format("fast_{} {:.1f}%", p, 100 * fast_p(summary, p)));
-  const auto weak = std::ranges::count_if(summary.results, [](const SuiteResult& result) {
-    return result.candidate && result.candidate->is_check_weak;
-  });
-  return fmt::format(
-      "Of {}: {}{}", counted(static_cast<std::int64_t>(summary.problem_count), "problem"), join(parts, ", "),
-      weak == 0 ? "" : fmt::format("; that counts {} whose check is weak", counted(weak, "candidate")));
+std::vector<Cell> score_lines(const SuiteSummary& summary) {
+  const auto scores = [&](double (*score)(const SuiteSummary&, double)) {
+    std::vector<std::string> parts;
+    parts.reserve(summary.thresholds.size());
+    for (const double p : summary.thresholds)
+      parts.push_back(fmt::format("fast_{} {:.1f}%", p, 100 * score(summary, p)));
+    return join(parts, ", ");
+  };
+  const auto counting = [&](bool zeros_pass, std::string_view which) {
+    const auto count = std::ranges::count_if(summary.results, [&](const SuiteResult& result) {
+      return result.candidate && result.candidate->is_check_weak &&
+             result.candidate->zeros_pass == zeros_pass;
+    });
+    return count == 0 ? "" : fmt::format("; that counts {} {}", counted(count, "candidate"), which);
+  };
+  const std::string problems = counted(static_cast<std::int64_t>(summary.problem_count), "problem");
+  return {Cell{fmt::format("Of {}: {}{}", problems, scores(fast_p), counting(false, "whose check is weak"))},
+          Cell{fmt::format("KernelBench's own score: {}{}", scores(kernelbench_fast_p),
+                           counting(true, "that zeros would match"))}};
 }
 
 }  // namespace
 
 std::string render_suite(const SuiteSummary& summary, Format format, bool colour) {
   if (format == Format::json) return suite_summary_json(summary);
-  std::string text = render_table(suite_table(summary, format == Format::csv), format, colour);
+  std::string text =
+      render_table(suite_table(summary, format == Format::csv), omissions_of(summary), format, colour);
   if (format == Format::csv || !summary.torch) return text;
   const TorchSetup& torch = *summary.torch;
   const std::string heading = fmt::format("{}, PyTorch {}{}{}", torch.device_name, torch.version,
                                           torch.dtype.empty() ? "" : ", ", torch.dtype);
   text = render_line({heading, Tone::strong}, format, colour) + "\n\n" + text;
-  if (!summary.thresholds.empty()) text += '\n' + render_line({scores(summary)}, format, colour) + '\n';
-  return text;
+  return summary.thresholds.empty() ? text : text + closing_block(score_lines(summary), format, colour);
 }
 
 }  // namespace warpsmith

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/printable.hpp"
-#include "report/table.hpp"
+#include "report/omissions_report.hpp"
 #include "stats/stats.hpp"
 
 namespace warpsmith {
@@ -39,6 +39,7 @@ Json search_record(const Search& search) {
 
 std::string tuning_json(const Tuning& tuning) {
   Json document{{"schema_version", results_schema_version}, {"run", tuning.run}, {"results", Json::array()}};
+  write_omissions(document, tuning.omissions);
   for (const Search& search : tuning.searches) document["results"].push_back(search_record(search));
   return to_text(document, 2) + '\n';
 }
@@ -133,12 +134,13 @@ std::string totals(const Tuning& tuning, bool survey) {
 
 std::string render_tuning(const Tuning& tuning, bool survey, Format format, bool colour) {
   if (format == Format::json) return tuning_json(tuning);
-  if (format == Format::csv) return render_table(csv_table(tuning), format);
+  if (format == Format::csv) return render_table(csv_table(tuning), tuning.omissions, format);
   const RunInfo& run = tuning.run;
   const std::string heading = fmt::format("{}, {}, {}", run.device.name, run.device.id, describe_timing(run));
-  return fmt::format("{}\n\n{}\n{}\n", render_line({heading, Tone::strong}, format, colour),
+  return fmt::format("{}\n\n{}\n{}\n{}", render_line({heading, Tone::strong}, format, colour),
                      render_table(survey ? survey_table(tuning) : winner_table(tuning), format, colour),
-                     render_line({totals(tuning, survey)}, format, colour));
+                     render_line({totals(tuning, survey)}, format, colour),
+                     closing_block(omission_lines(tuning.omissions), format, colour));
 }
 
 std::string render_search_line(const RunInfo& run, const Search& search) {

@@ -156,6 +156,8 @@ JoinedSweep join_shards(const std::vector<NamedShard>& shards) {
     require_alike(shards[0], shards[i]);
     const RunInfo& run = shards[i].sweep.run;
     add_card(whole.run, run.device);
+    if (Omissions{whole.plan.damaged}.is_complete() && !shards[i].sweep.plan.damaged.lines.empty())
+      whole.plan.damaged = shards[i].sweep.plan.damaged;
     whole.run.started_at = std::min(whole.run.started_at, run.started_at);
     for (const auto& [key, records] : cases_in(shards[i])) {
       const auto [kept, is_new] = finished.try_emplace(key, Finished{i, records});

@@ -16,13 +16,23 @@ Json parse_stored(std::string_view text, const std::string& source_name) {
   return parse_json(text, source_name + " is neither a results database nor the JSON of 'warpsmith bench'");
 }
 
-template <typename Value>
-Value convert(const Json& json, const std::string& place) {
+/// Puts `place` in front of the error that `read` throws.
+template <typename Read>
+auto naming(const std::string& place, const Read& read) {
   try {
-    return json.get<Value>();
+    return read();
   } catch (const Error& error) {
     fail(ErrorKind::bad_input, "{}: {}", place, error.what());
   }
+}
+
+template <typename Value>
+Value convert(const Json& json, const std::string& place) {
+  return naming(place, [&] { return json.get<Value>(); });
+}
+
+CaseRecord record_in(const Json& json, const std::string& source_name) {
+  return naming(source_name, [&] { return case_record(json); });
 }
 
 void add_result(Results& results, const Json& json, const std::string& source_name) {
@@ -44,6 +54,17 @@ bool has_table(Database& database, std::string_view table) {
   return database.prepare("SELECT 1 FROM sqlite_master WHERE name = ?").bind(table).step();
 }
 
+StoredSweep stored_sweep(Database& database, const std::string& source_name) {
+  StoredSweep sweep;
+  Statement head = database.prepare("SELECT run.json, sweep.json FROM run, sweep");
+  if (!head.step()) fail(ErrorKind::bad_input, "{} holds no run", source_name);
+  sweep.run = convert<RunInfo>(parse_stored(head.text(0), source_name), source_name);
+  sweep.plan = convert<SweepPlan>(parse_stored(head.text(1), source_name), source_name);
+  for (Statement rows = database.prepare("SELECT json FROM results ORDER BY id"); rows.step();)
+    sweep.records.push_back(record_in(parse_stored(rows.text(0), source_name), source_name));
+  return sweep;
+}
+
 Results read_store(Database database, const std::string& source_name) {
   database.require_format(results_format);
   if (has_table(database, "sweep") &&
@@ -54,6 +75,7 @@ Results read_store(Database database, const std::string& source_name) {
   Results results{convert<RunInfo>(parse_stored(run.text(0), source_name), source_name), {}};
   Statement rows = database.prepare("SELECT json FROM results ORDER BY id");
   while (rows.step()) add_result(results, parse_stored(rows.text(0), source_name), source_name);
+  if (has_table(database, "sweep")) results.omissions = omissions_of(stored_sweep(database, source_name));
   return with_method(std::move(results));
 }
 
@@ -70,6 +92,16 @@ void require_results(const Json& document, const std::string& source_name) {
   }
 }
 
+StoredSweep sweep_in_document(const Json& document, const std::string& source_name) {
+  require_results(document, source_name);
+  StoredSweep sweep;
+  if (!document.contains("sweep") || !document.contains("run")) return sweep;
+  sweep.run = convert<RunInfo>(document["run"], source_name);
+  sweep.plan = convert<SweepPlan>(document["sweep"], source_name);
+  for (const Json& result : document["results"]) sweep.records.push_back(record_in(result, source_name));
+  return sweep;
+}
+
 Results read_document(const Json& document, const std::string& source_name) {
   require_results(document, source_name);
   if (document.contains("suite")) {
@@ -79,25 +111,16 @@ Results read_document(const Json& document, const std::string& source_name) {
   Results results;
   if (document.contains("run")) results.run = convert<RunInfo>(document["run"], source_name);
   for (const Json& result : document["results"]) add_result(results, result, source_name);
-  return with_method(std::move(results));
-}
-
-CaseRecord record_in(const Json& json, const std::string& source_name) {
-  try {
-    return case_record(json);
-  } catch (const Error& error) {
-    fail(ErrorKind::bad_input, "{}: {}", source_name, error.what());
+  if (document.contains("sweep") && document.contains("run")) {
+    results.omissions = omissions_of(sweep_in_document(document, source_name));
+  } else {
+    results.omissions = naming(source_name, [&] { return read_omissions(document); });
+    results.omissions.nothing_ran =
+        !results.omissions.is_unfinished() && std::ranges::all_of(results.results, [](const Result& one) {
+          return one.status == Status::unsupported;
+        });
   }
-}
-
-StoredSweep sweep_in_document(const Json& document, const std::string& source_name) {
-  require_results(document, source_name);
-  StoredSweep sweep;
-  if (!document.contains("sweep") || !document.contains("run")) return sweep;
-  sweep.run = convert<RunInfo>(document["run"], source_name);
-  sweep.plan = convert<SweepPlan>(document["sweep"], source_name);
-  for (const Json& result : document["results"]) sweep.records.push_back(record_in(result, source_name));
-  return sweep;
+  return with_method(std::move(results));
 }
 
 /// Makes a `Value` of a store or of JSON, whichever it is given.
@@ -129,15 +152,7 @@ constexpr Reader<StoredSweep> sweep_reader{sweep_in_store, sweep_in_document};
 
 StoredSweep sweep_in_store(Database database, const std::string& source_name) {
   database.require_format(results_format);
-  StoredSweep sweep;
-  if (!has_table(database, "sweep")) return sweep;
-  Statement head = database.prepare("SELECT run.json, sweep.json FROM run, sweep");
-  if (!head.step()) fail(ErrorKind::bad_input, "{} holds no run", source_name);
-  sweep.run = convert<RunInfo>(parse_stored(head.text(0), source_name), source_name);
-  sweep.plan = convert<SweepPlan>(parse_stored(head.text(1), source_name), source_name);
-  for (Statement rows = database.prepare("SELECT json FROM results ORDER BY id"); rows.step();)
-    sweep.records.push_back(record_in(parse_stored(rows.text(0), source_name), source_name));
-  return sweep;
+  return has_table(database, "sweep") ? stored_sweep(database, source_name) : StoredSweep();
 }
 
 StoredSweep read_sweep(const std::string& path) { return sweep_reader.read(path); }
@@ -146,16 +161,6 @@ Results read_results(const std::string& path) { return results_reader.read(path)
 
 Results parse_results(std::string_view bytes, const std::string& source_name) {
   return results_reader.parse(bytes, source_name);
-}
-
-StoreProgress progress_of_store(const std::string& path) {
-  Database database = Database::open_untrusted(path);
-  if (!has_table(database, "sweep")) return {};
-  Statement row = database.prepare(
-      "SELECT json, (SELECT count(*) FROM (SELECT DISTINCT problem, round FROM results)) FROM sweep");
-  if (!row.step()) return {};
-  const auto plan = convert<SweepPlan>(parse_stored(row.text(0), path), path);
-  return {row.integer(1), std::ssize(plan.own_cases()) * plan.rounds};
 }
 
 bool is_result_store(std::string_view head) { return has_format(head, results_format); }

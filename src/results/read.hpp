@@ -19,13 +19,6 @@ Results read_results(const std::string& path);
 /// The same from a file's content.
 Results parse_results(std::string_view bytes, const std::string& source_name);
 
-struct StoreProgress {
-  std::int64_t stored_cases = 0;
-  std::int64_t planned_cases = 0;  ///< 0 where it has no plan.
-};
-
-StoreProgress progress_of_store(const std::string& path);
-
 /// Whether a file that starts with `head` is a store.
 bool is_result_store(std::string_view head);
 

@@ -12,6 +12,7 @@
 #include "base/json.hpp"
 #include "base/timing_method.hpp"
 #include "problem/problem.hpp"
+#include "results/omissions.hpp"
 
 namespace warpsmith {
 
@@ -92,6 +93,7 @@ std::string describe_timing(const RunInfo& run);
 struct Results {
   RunInfo run;
   std::vector<Result> results;
+  Omissions omissions;
 };
 
 /// Of the JSON document and of the store.

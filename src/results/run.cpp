@@ -43,6 +43,12 @@ Run run_of_results(const Results& results, const std::string& name) {
   add_fact(run, "build", results.run.build);
   add_fact(run, "caches", results.run.cache_mode);
   for (const auto& [library, version] : results.run.versions) add_fact(run, library, version);
+  Omissions of_list = results.omissions;
+  of_list.planned_cases = 0;
+  of_list.nothing_ran = false;  // A comparison says more of that.
+  (of_list.is_complete() ? run.warnings : run.list_omissions) = summarise(of_list);
+  run.omissions = summarise(Omissions{.finished_cases = results.omissions.finished_cases,
+                                      .planned_cases = results.omissions.planned_cases});
   int rounds = 0;
   for (const Result& result : results.results) {
     add_fact(run, "tuning", result.tuning);

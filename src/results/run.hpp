@@ -21,6 +21,7 @@ struct Record {
   std::string config;    ///< What ran, where that may change from run to run and so is not in the key.
   bool is_vendor = false;
   bool is_total = false;  ///< It covers other records, as wall time does, and so stays out of the summary.
+  bool is_step = false;   ///< A total that is one steady-state step, which alone decides a comparison.
   /// From 1 where records of one key are processes that measured the same thing. With 0 they are different
   /// cases that only their order tells apart.
   int round = 0;
@@ -42,6 +43,11 @@ struct Run {
   std::string timing_method;                 ///< As in `RunInfo`.
   std::map<std::string, std::string> facts;  ///< Device, versions and method, by name.
   std::vector<std::string> warnings;
+  /// Why it is not a whole run, such as cases that never ran or a program that crashed. No comparison with
+  /// it passes.
+  std::vector<std::string> omissions;
+  /// What it lacks of its list. That fails a candidate, but not a baseline, whose list may have been mended.
+  std::vector<std::string> list_omissions;
   bool judges_rates = false;  ///< Rates are compared where both sides have one, and otherwise times.
 };
 

@@ -97,6 +97,9 @@ ResultStore ResultStore::resume(const Path& path, StoredSweep& sweep) {
   require_resumable(stored, sweep, path);
   add_card(stored.run, sweep.run.device);
   store.set_run(stored.run);
+  // The damaged lines may have been removed or accepted since.
+  stored.plan.damaged = sweep.plan.damaged;
+  store.state_->database.prepare("UPDATE sweep SET json = ?").bind(to_text(stored.plan)).step();
   sweep.run = std::move(stored.run);
   sweep.records = std::move(stored.records);
   return store;

@@ -136,8 +136,29 @@ void add_card(RunInfo& run, const DeviceInfo& card) {
   add_once(run.device.uuid, card.uuid);
 }
 
+Omissions omissions_of(const StoredSweep& sweep) {
+  const SweepPlan& plan = sweep.plan;
+  std::set<std::pair<std::string_view, int>> finished;
+  std::set<std::string_view> providers_that_ran;
+  for (const CaseRecord& record : sweep.records) {
+    finished.emplace(record.problem, record.round);
+    if (record.status != name(Status::unsupported)) providers_that_ran.insert(record.provider);
+  }
+  Omissions omissions{.damaged = plan.damaged,
+                      .finished_cases = std::ssize(finished),
+                      .planned_cases = std::ssize(plan.own_cases()) * plan.rounds};
+  if (omissions.is_unfinished() || plan.shard.value_or(Shard()).count > 1) return omissions;
+  omissions.nothing_ran = providers_that_ran.empty();
+  for (const auto& [setting, value] : plan.method) {
+    if (omissions.nothing_ran || !setting.starts_with(candidate_setting)) continue;
+    const std::string candidate = setting.substr(candidate_setting.size());
+    if (!providers_that_ran.contains(candidate)) omissions.idle_candidates.push_back(candidate);
+  }
+  return omissions;
+}
+
 Results results_of(const StoredSweep& sweep) {
-  Results results{.run = sweep.run};
+  Results results{.run = sweep.run, .omissions = omissions_of(sweep)};
   results.results.reserve(sweep.records.size());
   for (const CaseRecord& record : sweep.records) results.results.push_back(Json::parse(record.json));
   return results;
@@ -160,6 +181,7 @@ void to_json(Json& json, const SweepPlan& plan) {
           {"cases", Json::array()}};
   for (const auto& [name, count, shard] : plan.cases)
     json["cases"].push_back({{"problem", name}, {"count", count}, {"shard", shard}});
+  if (!plan.damaged.lines.empty()) write_damaged_lines(json, plan.damaged);
 }
 
 void from_json(const Json& json, SweepPlan& plan) {
@@ -176,6 +198,7 @@ void from_json(const Json& json, SweepPlan& plan) {
   } catch (const Json::exception& error) {
     fail(ErrorKind::bad_input, "the sweep's plan is damaged: {}", cause_of(error));
   }
+  plan.damaged = read_damaged_lines(json);
   std::set<std::string_view> names;
   const auto is_sound = [&](const PlannedCase& each) {
     return each.shard >= 1 && each.shard <= plan.shard.value_or(Shard()).count &&

@@ -33,12 +33,16 @@ struct PlannedCase {
   bool operator==(const PlannedCase&) const = default;
 };
 
+/// With a candidate's name after it, a key of `SweepPlan::method`.
+constexpr std::string_view candidate_setting = "--candidate ";
+
 struct SweepPlan {
   std::string command;                        ///< "bench", "tune" or "suite"; empty where a file has no plan.
   std::map<std::string, std::string> method;  ///< The settings that shape a result, by their options' names.
   std::vector<PlannedCase> cases;             ///< Those of every shard.
   int rounds = 1;
   std::optional<Shard> shard;
+  DamagedLines damaged;  ///< What the list had besides `cases`.
 
   /// The places in `cases` of this shard's.
   std::vector<std::size_t> own_cases() const;
@@ -77,6 +81,10 @@ std::vector<std::string> sweep_differences(const StoredSweep& one, const StoredS
 
 /// Adds the id and the UUID of another card of the same model to the comma-separated ones of `run`.
 void add_card(RunInfo& run, const DeviceInfo& card);
+
+/// What the sweep lacks of its plan, and its plan of the list. That nothing ran is said only of a whole
+/// sweep, since a shard can hold just the cases that are unsupported.
+Omissions omissions_of(const StoredSweep& sweep);
 
 /// The records of `bench` or `tune` as results. Throws `bad_input` for one that is not.
 Results results_of(const StoredSweep& sweep);

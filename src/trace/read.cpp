@@ -249,6 +249,11 @@ class Gatherer {
   std::string why_not_;
 };
 
+bool has_warning(const Trace& trace, std::string_view ending) {
+  return std::ranges::any_of(trace.warnings,
+                             [&](const std::string& warning) { return warning.ends_with(ending); });
+}
+
 }  // namespace
 
 Trace read_traces(const std::vector<std::string>& paths) {
@@ -263,9 +268,8 @@ Trace read_traces(InputStream& input, const std::string& path) {
   return gatherer.finish();
 }
 
-bool is_truncated(const Trace& trace) {
-  return std::ranges::any_of(
-      trace.warnings, [](const std::string& warning) { return warning.ends_with(truncation_warning); });
-}
+bool is_truncated(const Trace& trace) { return has_warning(trace, truncation_warning); }
+
+bool has_abrupt_exit(const Trace& trace) { return has_warning(trace, abrupt_exit_warning); }
 
 }  // namespace warpsmith

@@ -85,6 +85,8 @@ void fill(Database& database, const Trace& trace) {
   for (const std::string& word : trace.command) text.bind("command", word).step();
   for (const std::string& word : trace.window_flags) text.bind("window", word).step();
   for (const std::string& warning : trace.warnings) text.bind("warnings", warning).step();
+  for (const std::string& failure : trace.failures) text.bind("failures", failure).step();
+  if (trace.ended_well) text.bind("ending", "the program ended well").step();
 
   Statement chunk =
       database.prepare("INSERT INTO chunks (name, rows, hash, data) VALUES (?, ?, ?, CAST(? AS BLOB))");
@@ -136,10 +138,13 @@ Trace read_trace(Database database, const std::string& source_name) {
     if (const std::string list = row.text(0); list == "strings") {
       const std::size_t expected = trace.strings.size();
       require(trace.strings.intern(row.text(1)) == expected, "names");
+    } else if (list == "ending") {
+      trace.ended_well = true;
     } else {
-      (list == "command"  ? trace.command
-       : list == "window" ? trace.window_flags
-                          : trace.warnings)
+      (list == "command"    ? trace.command
+       : list == "window"   ? trace.window_flags
+       : list == "failures" ? trace.failures
+                            : trace.warnings)
           .push_back(row.text(1));
     }
   }

@@ -13,10 +13,16 @@ std::string_view name_among(Enum value, const std::array<const char*, Count>& na
   return names[index < Count ? index : 0];
 }
 
+void add_new(std::vector<std::string>& messages, std::vector<std::string> more) {
+  for (std::string& message : more) {
+    if (std::ranges::count(messages, message) == 0) messages.push_back(std::move(message));
+  }
+}
+
 }  // namespace
 
 void append_trace(Trace& trace, Trace other) {
-  if (trace.hosts.empty() && trace.totals.empty() && trace.warnings.empty()) {
+  if (trace.hosts.empty() && trace.totals.empty() && trace.warnings.empty() && trace.failures.empty()) {
     trace = std::move(other);
     return;
   }
@@ -37,9 +43,14 @@ void append_trace(Trace& trace, Trace other) {
   });
   if (trace.command != other.command) trace.command.clear();
   if (trace.window_flags != other.window_flags) trace.window_flags.clear();
-  for (std::string& warning : other.warnings) {
-    if (std::ranges::count(trace.warnings, warning) == 0) trace.warnings.push_back(std::move(warning));
-  }
+  add_new(trace.warnings, std::move(other.warnings));
+  add_new(trace.failures, std::move(other.failures));
+  trace.ended_well &= other.ended_well;
+}
+
+std::vector<std::string> without_arguments(std::vector<std::string> command) {
+  if (command.size() > 1) command = {command.front(), "YOUR_ARGUMENTS"};
+  return command;
 }
 
 std::string_view name(TransferKind kind) {

@@ -200,7 +200,15 @@ struct Trace {
   std::vector<std::string> command;       ///< What was run, if known: for commands that run it again.
   std::vector<std::string> window_flags;  ///< Those that it was recorded with, such as --nvtx and its range.
   std::vector<std::string> warnings;
+  /// How the program went wrong, such as "the program was killed by signal 11 (Segmentation fault)". A trace
+  /// that has any holds only a part of the program's work.
+  std::vector<std::string> failures;
+  /// The program is known to have ended well, or to have been stopped after its window.
+  bool ended_well = false;
 };
+
+/// The program, followed by YOUR_ARGUMENTS if it had any. Arguments can hold secrets, and traces get shared.
+std::vector<std::string> without_arguments(std::vector<std::string> command);
 
 /// Adds all of `other`, whose hosts stay separate clocks.
 void append_trace(Trace& trace, Trace other);

@@ -11,6 +11,7 @@
 #include "results/readers/readers.hpp"
 #include "trace/read.hpp"
 #include "trace/readers/chrome_events.hpp"
+#include "workflow/profile.hpp"
 #include "workflow/trace_runs.hpp"
 
 namespace warpsmith {
@@ -55,10 +56,22 @@ Input read_side(const std::string& path) {
   return read_trace_text(path, text);
 }
 
+Trace windowed(Trace trace, const Window& window, const std::string& path) {
+  const bool had_launches = !trace.launches.empty();
+  try {
+    select_window(trace, window);
+  } catch (const Error& error) {
+    fail(error.kind(), "{}: {}", input_name(path), error.what());
+  }
+  if (had_launches && trace.launches.empty())
+    fail(ErrorKind::bad_input, "{}: {}", input_name(path), trace.warnings.back());
+  return trace;
+}
+
 }  // namespace
 
 Comparison compare_files(const std::string& baseline, const std::string& candidate,
-                         const CompareSettings& settings) {
+                         const CompareSettings& settings, const Window& window) {
   if (baseline == "-" && candidate == "-") fail(ErrorKind::bad_input, "only one run can be standard input");
   Input before = read_side(baseline);
   Input after = read_side(candidate);
@@ -67,9 +80,14 @@ Comparison compare_files(const std::string& baseline, const std::string& candida
     fail(ErrorKind::bad_input, "{} is a trace and {} is a benchmark's results; give two of a kind",
          input_name(is_first ? baseline : candidate), input_name(is_first ? candidate : baseline));
   }
-  if (std::holds_alternative<Run>(before))
+  if (std::holds_alternative<Run>(before)) {
+    if (window.delay_s > 0 || window.duration_s || !window.nvtx_range.empty())
+      fail(ErrorKind::bad_input,
+           "--delay, --duration and --nvtx cut traces, and these are results; leave them out");
     return compare_runs(std::get<Run>(std::move(before)), std::get<Run>(std::move(after)), settings);
-  auto [first, second] = runs_of_traces(std::get<Trace>(before), std::get<Trace>(after));
+  }
+  auto [first, second] = runs_of_traces(windowed(std::get<Trace>(std::move(before)), window, baseline),
+                                        windowed(std::get<Trace>(std::move(after)), window, candidate));
   first.name = input_name(baseline);
   second.name = input_name(candidate);
   return compare_runs(std::move(first), std::move(second), settings);

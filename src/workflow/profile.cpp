@@ -25,7 +25,7 @@ constexpr double rocprof_grace_s = 30;
 
 Trace collect(const ProfileRequest& request, const Path& folder, const AgentMessages& messages) {
   Trace trace = read_raw_trace(folder);
-  trace.command = request.command;
+  trace.command = request.with_arguments ? request.command : without_arguments(request.command);
   trace.window_flags = request.window_flags;
   trace.warnings.insert(trace.warnings.begin(), messages.warnings.begin(), messages.warnings.end());
   trace.warnings.insert(trace.warnings.begin(), messages.errors.begin(), messages.errors.end());
@@ -111,6 +111,35 @@ void add_rocprof_trace(Trace& trace, const RocprofRun& rocprof, const Window& wi
   }
 }
 
+/// Ctrl-C is how a server's trace is usually ended, so it is neither a failure nor a good end.
+void record_ending(Trace& trace, const AgentOutcome& outcome) {
+  if (outcome.timed_out) {
+    trace.failures.emplace_back("the program was stopped at the timeout");
+  } else if (outcome.stopped) {
+    trace.ended_well = true;
+  } else if (outcome.interrupted) {
+    trace.warnings.emplace_back("the program was interrupted, so the trace may not hold all of its work");
+  } else if (!outcome.exit.succeeded()) {
+    trace.failures.push_back("the program " + outcome.exit.describe());
+  } else {
+    // A wrapper script can succeed although the process that did the work has crashed.
+    trace.ended_well = !has_abrupt_exit(trace);
+  }
+}
+
+/// A stored trace of ours may not say how its program ended. If it is very short too, a crash is a likely
+/// cause.
+void warn_of_unknown_ending(Trace& trace) {
+  constexpr std::size_t few_launches = 20;
+  const auto is_ours = [&](const TraceHost& host) { return trace.strings[host.source] == "warpsmith"; };
+  if (trace.ended_well || !trace.failures.empty() || !trace.warnings.empty() ||
+      trace.launches.size() >= few_launches || std::ranges::none_of(trace.hosts, is_ours))
+    return;
+  trace.warnings.emplace_back(
+      "the trace has few launches and does not say how its program ended, so the program may have crashed; "
+      "record it again to know");
+}
+
 }  // namespace
 
 AgentOutcome profile_program(const ProfileRequest& request,
@@ -126,7 +155,9 @@ AgentOutcome profile_program(const ProfileRequest& request,
     if (std::exchange(delivered, true)) return false;
     // Held back, because unwinding from here would kill a program that was to be left running.
     try {
-      deliver(collect(request, folder.path(), read_agent_messages(folder.path())));
+      Trace trace = collect(request, folder.path(), read_agent_messages(folder.path()));
+      trace.ended_well = true;
+      deliver(trace);
     } catch (const std::exception&) {
       failure = std::current_exception();
     }
@@ -160,6 +191,7 @@ AgentOutcome profile_program(const ProfileRequest& request,
         fmt::format("the program left {} of its processes running; their later work is not traced",
                     outcome.left_running));
   }
+  record_ending(trace, outcome);
   deliver(trace);
   return outcome;
 }
@@ -182,13 +214,18 @@ std::vector<std::string> files_named_by(const std::vector<std::string>& command)
   return files;
 }
 
-Trace load_traces(const std::vector<std::string>& paths, const Window& window) {
-  Trace trace = read_traces(paths);
-  std::ranges::move(missing_ranks(trace), std::back_inserter(trace.warnings));
+void select_window(Trace& trace, const Window& window) {
   const std::size_t launches = trace.launches.size();
   cut_to_window(trace, window);
   if (launches > 0 && trace.launches.empty())
     trace.warnings.emplace_back("the window holds none of the trace's launches; widen it, or leave it out");
+}
+
+Trace load_traces(const std::vector<std::string>& paths, const Window& window) {
+  Trace trace = read_traces(paths);
+  std::ranges::move(missing_ranks(trace), std::back_inserter(trace.warnings));
+  warn_of_unknown_ending(trace);
+  select_window(trace, window);
   return trace;
 }
 

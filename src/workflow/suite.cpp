@@ -129,8 +129,8 @@ StoredSweep run_suite(const SuiteRequest& request, const std::vector<SuiteProble
     return std::make_unique<SuiteLane>(on_device(request, devices[lane]), problems, warn);
   };
   runner.starting = [&](const StoredSweep& so_far, std::int64_t started, std::size_t place) {
-    // Before the problem's old report goes, so that the summary never points to one that is not this run's.
-    write_suite_summary(request.root, so_far);
+    // An earlier run's summary stays until this one has a result.
+    if (!so_far.records.empty()) write_suite_summary(request.root, so_far);
     observer.starting(started, problems[place].name);
   };
   StoredSweep sweep = run_cases(plan_suite(request, problems), request.keeping, runner);

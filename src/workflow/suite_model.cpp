@@ -106,17 +106,18 @@ std::vector<std::string> ModelHarness::devices_alike(const Warn& warn) const {
 void ModelHarness::run(const SuiteProblem& problem, SuiteResult& result) const {
   const Path level = problem.path.parent_path();
   const SuiteSteps steps = steps_in(level, level / ".warpsmith" / problem.name);
-  const Path trace = steps.output / "trace.json";
+  const Draft trace(steps.output / "trace.json");
   if (!problem.candidate.empty())
     result.candidate = CandidateResult{.path = problem.candidate, .reason = "the reference did not run"};
 
   const std::vector<std::string> baseline =
-      command(words_for(problem, steps, {"step=baseline", "trace=" + trace.string()}));
+      command(words_for(problem, steps, {"step=baseline", "trace=" + trace.path().string()}));
   note_failure(result.error, [&] {
-    for (const Path& old : {steps.report(), trace, steps.output / "candidate.log"}) remove(old);
+    remove(steps.output / "candidate.log");
     create_directories(steps.output);
     steps.run("the reference", baseline, "baseline.log");
-    steps.analyse(trace, result, setup_.device == "cpu" ? "" : "the trace shows no kernel");
+    steps.analyse(trace.path(), result, setup_.device == "cpu" ? "" : "the trace shows no kernel");
+    result.trace_path = trace.publish();
   });
   if (!exists(answer_path())) return;
   const double baseline_ns = median(answer().at("samples_ns").get<std::vector<double>>());
@@ -148,6 +149,7 @@ CandidateResult ModelHarness::judge(const SuiteProblem& problem, const SuiteStep
     std::vector<std::string> notes;
     const std::string weakness = verdict.at("weakness");
     result.is_check_weak = !weakness.empty();
+    result.zeros_pass = verdict.at("zeros_pass");
     if (result.is_check_weak) notes.push_back("the check is weak: " + weakness);
     if (const std::string note = verdict.at("note"); !note.empty()) notes.push_back(note);
     result.median_ns = median(samples_ns);

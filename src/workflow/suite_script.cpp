@@ -35,9 +35,8 @@ std::vector<std::string> command_of(const Path& script) {
 
 void run_script_problem(const SuiteRequest& request, const Path& folder, SuiteResult& result) {
   const SuiteSteps steps{request, folder, folder / ".perfxpert"};
-  const Path recorded = steps.output / "trace.wstrace";
+  const Draft recorded(steps.output / "trace.wstrace");
   const Path given = folder / "rocprof.db";
-  for (const Path& old : {steps.report(), recorded}) remove(old);
   if (!is_regular_file(folder / "run.sh")) fail(ErrorKind::bad_input, "the folder has no run.sh");
   create_directories(steps.output);
 
@@ -50,14 +49,16 @@ void run_script_problem(const SuiteRequest& request, const Path& folder, SuiteRe
 
   if (exists(given)) {
     result.trace_is_old = last_write_time(given) == written_before;
+    result.trace_path = given;
     steps.analyse(given, result, "");
     return;
   }
   // A second run, so that the baseline is free of the cost of tracing.
-  command.insert(command.begin(), {request.program, "profile", "-o", recorded, "--"});
+  command.insert(command.begin(), {request.program, "profile", "-o", recorded.path(), "--"});
   steps.run("tracing run.sh", command, "profile.log");
-  steps.analyse(recorded, result,
+  steps.analyse(recorded.path(), result,
                 "there is no rocprof.db, and tracing run.sh showed no CUDA, HIP or OpenCL kernel");
+  result.trace_path = recorded.publish();
 }
 
 }  // namespace warpsmith

@@ -24,6 +24,23 @@ constexpr std::size_t most_line_bytes = 1 << 20;
 
 }  // namespace
 
+Draft::Draft(Path target)
+    : target_(std::move(target)), path_(target_.parent_path() / "new-" += target_.filename()) {
+  discard();  // A run that was killed may have left one.
+}
+
+Draft::~Draft() { discard(); }
+
+Path Draft::publish() const {
+  std::filesystem::rename(path_, target_);
+  return target_;
+}
+
+void Draft::discard() const {
+  std::error_code ignored;
+  remove(path_, ignored);
+}
+
 void SuiteSteps::run(std::string_view what, const std::vector<std::string>& command,
                      const char* log_name) const {
   const Path log = output / log_name;
@@ -65,15 +82,14 @@ void SuiteSteps::run(std::string_view what, const std::vector<std::string>& comm
 }
 
 void SuiteSteps::analyse(const Path& trace, SuiteResult& result, std::string_view without_kernels) const {
-  result.trace_path = trace;
-  run("the analysis", {request.program, "analyze", trace, "--format", "json", "-o", report()}, "analyze.log");
-  const Json analysis = Json::parse(read_file(report()));
-  if (!without_kernels.empty() && analysis.at("summary").at("kernel_launches") == 0) {
-    remove(report());
+  const Draft draft(report());
+  run("the analysis", {request.program, "analyze", trace, "--format", "json", "-o", draft.path()},
+      "analyze.log");
+  const Json analysis = Json::parse(read_file(draft.path()));
+  if (!without_kernels.empty() && analysis.at("summary").at("kernel_launches") == 0)
     fail(ErrorKind::failed, "{}", without_kernels);
-  }
   result.recommendation_count = std::ssize(analysis.value("recommendations", Json::array()));
-  result.report_path = report();
+  result.report_path = draft.publish();
 }
 
 void for_each_line(const Path& log, const std::function<void(std::string_view)>& visit) {

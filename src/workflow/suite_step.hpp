@@ -16,6 +16,26 @@ class StepTimeout : public Error {
   explicit StepTimeout(const std::string& message) : Error(ErrorKind::failed, message) {}
 };
 
+/// Where a step writes a file's next version, so that the last one stays until the new one has proved sound.
+/// A draft that was not published is removed.
+class Draft {
+ public:
+  explicit Draft(Path target);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft();
+
+  const Path& path() const { return path_; }
+  /// Replaces the target, and returns its path.
+  Path publish() const;
+
+ private:
+  void discard() const;
+
+  Path target_;
+  Path path_;
+};
+
 struct SuiteSteps {
   const SuiteRequest& request;
   Path folder;  ///< Where they run.
@@ -27,8 +47,8 @@ struct SuiteSteps {
   void run(std::string_view what, const std::vector<std::string>& command, const char* log_name) const;
 
   Path report() const { return output / "analysis.json"; }
-  /// Enters the trace and its report in `result`. If `without_kernels` is given, it is the error for a trace
-  /// that has none.
+  /// Replaces the report with that of `trace`, and enters it in `result`. If `without_kernels` is given, it
+  /// is the error for a trace that has none.
   void analyse(const Path& trace, SuiteResult& result, std::string_view without_kernels) const;
 };
 

@@ -24,7 +24,8 @@ Json candidate_json(const CandidateResult& candidate) {
           {"median_ns", if_ok(std::llround(candidate.median_ns))},
           {"reference_ns", if_ok(std::llround(candidate.reference_ns))},
           {"speedup", if_ok(candidate.speedup)},
-          {"is_check_weak", if_ok(candidate.is_check_weak)}};
+          {"is_check_weak", if_ok(candidate.is_check_weak)},
+          {"zeros_pass", if_ok(candidate.zeros_pass)}};
 }
 
 Json result_json(const SuiteResult& result, bool with_candidates) {
@@ -62,22 +63,35 @@ SuiteResult result_of(const Json& json) {
         text_in(theirs, "reason"),      text_in(theirs, "note"),
         number_in(theirs, "median_ns"), number_in(theirs, "reference_ns"),
         number_in(theirs, "speedup"),   theirs.value("is_check_weak", Json()) == true};
+    // Where a record does not say which weakness its check had, the candidate is not proven.
+    result.candidate->zeros_pass = theirs.value("zeros_pass", Json(result.candidate->is_check_weak)) == true;
   }
   return result;
 }
 
-}  // namespace
-
-double fast_p(const SuiteSummary& summary, double p) {
-  const auto count = std::ranges::count_if(summary.results, [p](const SuiteResult& result) {
-    return result.candidate && result.candidate->status == Status::ok && result.candidate->speedup > p;
+double share_faster(const SuiteSummary& summary, double p, bool with_unproven) {
+  const auto count = std::ranges::count_if(summary.results, [&](const SuiteResult& result) {
+    const std::optional<CandidateResult>& candidate = result.candidate;
+    return candidate && (with_unproven ? candidate->status == Status::ok : candidate->is_proven()) &&
+           candidate->speedup > p;
   });
   return static_cast<double>(count) / static_cast<double>(summary.problem_count);
 }
 
+}  // namespace
+
+double fast_p(const SuiteSummary& summary, double p) { return share_faster(summary, p, false); }
+
+double kernelbench_fast_p(const SuiteSummary& summary, double p) { return share_faster(summary, p, true); }
+
+Omissions omissions_of(const SuiteSummary& summary) {
+  return {.finished_cases = std::ssize(summary.results),
+          .planned_cases = static_cast<std::int64_t>(summary.problem_count)};
+}
+
 bool has_failure(const SuiteSummary& summary) {
   return std::ranges::any_of(summary.results, [](const SuiteResult& result) {
-    return !result.error.empty() || (result.candidate && result.candidate->status != Status::ok);
+    return !result.error.empty() || (result.candidate && !result.candidate->is_proven());
   });
 }
 
@@ -98,7 +112,10 @@ std::string suite_summary_json(const SuiteSummary& summary) {
     document["torch_version"] = torch->version;
     document["dtype"] = or_null(torch->dtype);
   }
-  for (const double p : summary.thresholds) document["fast_p"][fmt::format("{}", p)] = fast_p(summary, p);
+  for (const double p : summary.thresholds) {
+    document["fast_p"][fmt::format("{}", p)] = fast_p(summary, p);
+    document["kernelbench_fast_p"][fmt::format("{}", p)] = kernelbench_fast_p(summary, p);
+  }
   document["results"] = Json::array();
   for (const SuiteResult& result : summary.results)
     document["results"].push_back(result_json(result, with_candidates));

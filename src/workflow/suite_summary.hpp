@@ -20,6 +20,9 @@ struct CandidateResult {
   double reference_ns = 0;  ///< The reference's, in turns with it.
   double speedup = 0;
   bool is_check_weak = false;  ///< A wrong candidate could have passed too. The note says why.
+  bool zeros_pass = false;     ///< One that computes nothing would have passed too.
+
+  bool is_proven() const { return status == Status::ok && !zeros_pass; }
 };
 
 struct SuiteResult {
@@ -50,10 +53,15 @@ struct SuiteSummary {
   bool complete = false;  ///< False until the last problem has run.
 };
 
-/// The share of all problems whose candidate is correct and more than `p` times as fast as the reference.
+/// The share of all problems whose candidate is proven correct and more than `p` times as fast as the
+/// reference.
 double fast_p(const SuiteSummary& summary, double p);
+/// The same as KernelBench counts it, with the candidates that zeros would match.
+double kernelbench_fast_p(const SuiteSummary& summary, double p);
 
-/// Whether a problem or a candidate went wrong. To have no candidate is not a failure.
+Omissions omissions_of(const SuiteSummary& summary);
+
+/// Whether a problem went wrong, or a candidate is not proven correct. To have no candidate is not a failure.
 bool has_failure(const SuiteSummary& summary);
 
 /// A shard has a summary of its own.

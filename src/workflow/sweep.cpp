@@ -48,10 +48,11 @@ SweepPlan plan_benchmarks(const DeviceInfo& device, const std::vector<CountedPro
   const BenchSettings& bench = settings.bench;
   SweepPlan plan = plan_problems("bench", cases, settings.keeping.shard, bench.timing);
   plan.rounds = settings.rounds;
+  plan.damaged = settings.damaged;
   plan.method["--provider"] = join(bench.providers, ",");
   for (const std::string& name : bench.providers_if_any) plan.method["--provider"] += "," + name;
   for (const UserKernel& kernel : bench.candidates)
-    plan.method["--candidate " + kernel.name] = trim(kernel.version + " " + kernel.config);
+    plan.method[std::string(candidate_setting) + kernel.name] = trim(kernel.version + " " + kernel.config);
   plan.method["tuned winners"] = winners_hash(bench.tuning_db, device, plan);
   plan.method["--no-verify"] = settings.drivers.verify ? "" : "given";
   plan.method["--rocmlir_gen_flags"] = join(settings.drivers.rocmlir_gen_flags, " ");

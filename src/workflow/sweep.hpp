@@ -18,6 +18,7 @@ struct SweepSettings {
   DriverSettings drivers;  ///< Its counts and its time limit are taken from `bench`.
   int rounds = 1;          ///< Each in a new process.
   Keeping keeping;
+  DamagedLines damaged;  ///< Of the list, to be kept with the results.
 };
 
 struct SweepObserver {

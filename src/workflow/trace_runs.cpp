@@ -12,6 +12,7 @@
 #include "base/error.hpp"
 #include "base/quantities.hpp"
 #include "trace/read.hpp"
+#include "workflow/trace_steps.hpp"
 
 namespace warpsmith {
 namespace {
@@ -72,20 +73,6 @@ Record record_of(const Hotspot& hotspot, const Hotspot* other) {
   return record;
 }
 
-/// Steps that were found by repetition may be different units of work in the two programs. They are taken
-/// to be the same if there are about as many, or if they hold about as many launches.
-bool have_like_steps(const Ranking& first, const Ranking& second) {
-  const auto is_near = [](double a, double b) { return std::max(a, b) <= 1.25 * std::min(a, b); };
-  return std::ranges::equal(first.breakdown, second.breakdown, [&](const auto& one, const auto& other) {
-    if (one.steady.steps == 0 || other.steady.steps == 0) return false;
-    if (one.steady.basis == SteadyBasis::ranges && other.steady.basis == SteadyBasis::ranges) return true;
-    const auto steps = static_cast<double>(one.steady.steps);
-    const auto other_steps = static_cast<double>(other.steady.steps);
-    return is_near(steps, other_steps) || is_near(static_cast<double>(first.kernel_launches) / steps,
-                                                  static_cast<double>(second.kernel_launches) / other_steps);
-  });
-}
-
 /// From the start of a device's first work to the end of its last.
 double working_ns(const Trace& trace, const DeviceBreakdown& device) {
   Span span{std::numeric_limits<std::int64_t>::max(), no_time};
@@ -112,42 +99,54 @@ void add_wall_times(Run& run, const Trace& trace, const Ranking& ranking, bool b
                                format_duration((split.copies_ns + split.communication_ns) / steps),
                                format_duration(split.idle.total_ns() / steps)),
          .is_total = true,
+         .is_step = by_step,
          .times_ns = {wall_ns}});
   }
 }
 
-Run run_of_trace(const Trace& trace, const Ranking& ranking, const Ranking& other, bool by_step) {
-  Run run{.format = "trace", .warnings = ranking.warnings};
+/// All but the kernels' records.
+Run run_of_trace(const RankedTrace& ranked, const RankedTrace& other, bool by_step) {
+  const auto& [trace, ranking] = ranked;
+  Run run{.format = "trace", .warnings = ranking.warnings, .omissions = trace.failures};
+  if (is_truncated(trace)) run.omissions.emplace_back("the trace is truncated; record it again");
+  if (const auto reason = run.omissions.empty() ? seems_cut_short(ranked, other) : std::nullopt)
+    run.omissions.push_back(*reason);
   for (const std::string& device : ranking.devices) add_fact(run, "device", device);
   for (const TraceHost& host : trace.hosts) add_fact(run, "profiler", trace.strings[host.source]);
   add_fact(run, "launches", std::to_string(ranking.kernel_launches));
   add_wall_times(run, trace, ranking, by_step);
-  if (!by_step && is_truncated(trace)) {
-    for (Record& wall : run.records) {
-      wall.status = Status::disturbed;
-      wall.reason = "the trace is truncated";
-    }
+  if (by_step || run.omissions.empty()) return run;
+  for (Record& wall : run.records) {
+    wall.status = Status::disturbed;
+    wall.reason = "the trace holds only a part of the work";
   }
+  return run;
+}
+
+void add_kernels(Run& run, const Ranking& ranking, const Ranking& other) {
   std::map<std::string_view, const Hotspot*> others;
   for (const Hotspot& hotspot : other.hotspots) others[hotspot.name] = &hotspot;
   for (const Hotspot& hotspot : ranking.hotspots) {
     if (hotspot.total_ns > 0) run.records.push_back(record_of(hotspot, others[hotspot.name]));
   }
-  return run;
 }
 
 }  // namespace
 
-std::pair<Run, Run> runs_of_traces(const Trace& baseline, const Trace& candidate) {
-  const Ranking before = rank_kernels(baseline);
-  const Ranking after = rank_kernels(candidate);
-  const bool by_step = have_like_steps(before, after);
+std::pair<Run, Run> runs_of_traces(Trace baseline, Trace candidate) {
+  RankedTrace first(std::move(baseline));
+  RankedTrace second(std::move(candidate));
+  const Ranking& before = first.ranking;
+  const Ranking& after = second.ranking;
   if (before.hotspots.empty() != after.hotspots.empty()) {
     fail(ErrorKind::bad_input, "the {} has no kernel launches, and the other trace has; record it again",
          before.hotspots.empty() ? "baseline" : "candidate");
   }
-  std::pair runs{run_of_trace(baseline, before, after, by_step),
-                 run_of_trace(candidate, after, before, by_step)};
+  const bool by_step = have_like_steps(first, second);
+  std::pair runs{run_of_trace(first, second, by_step), run_of_trace(second, first, by_step)};
+  if (by_step) keep_steady_launches(first, second);
+  add_kernels(runs.first, before, after);
+  add_kernels(runs.second, after, before);
   std::set<std::string_view> names;
   for (const Hotspot& hotspot : before.hotspots) names.insert(hotspot.name);
   if (!names.empty() &&

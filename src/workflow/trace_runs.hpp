@@ -9,7 +9,8 @@
 namespace warpsmith {
 
 /// Each has a record for each kernel's mean launch, and one for each device's wall time. They are made
-/// together because wall time is taken for a step only if both traces have steps, and alike ones.
-std::pair<Run, Run> runs_of_traces(const Trace& baseline, const Trace& candidate);
+/// together because wall time is taken for a step only if both traces have steps, and alike ones. A
+/// kernel's mean is then of its launches in the steady state.
+std::pair<Run, Run> runs_of_traces(Trace baseline, Trace candidate);
 
 }  // namespace warpsmith

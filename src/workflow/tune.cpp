@@ -115,6 +115,7 @@ Search search_of(const CaseRecord& record) {
 SweepPlan plan_tuning(const std::vector<CountedProblem>& cases, const TuneSettings& settings) {
   const SearchSettings& search = settings.tuner.search;
   SweepPlan plan = plan_problems("tune", cases, settings.keeping.shard, search.timing);
+  plan.damaged = settings.damaged;
   plan.method["--budget"] = fmt::format("{}", search.budget_s);
   plan.method["--top"] = std::to_string(settings.top);
   plan.method["--config"] = join(settings.configs, ",");
@@ -217,7 +218,7 @@ StoredSweep sweep_tuning(const std::vector<DeviceInfo>& devices, const std::vect
 }
 
 Tuning tuning_of(const StoredSweep& sweep) {
-  Tuning tuning{.run = sweep.run};
+  Tuning tuning{.run = sweep.run, .omissions = omissions_of(sweep)};
   std::ranges::transform(sweep.records, std::back_inserter(tuning.searches), search_of);
   return tuning;
 }

@@ -19,6 +19,7 @@ struct TuneSettings {
   Path database;                        ///< A survey does not touch it.
   bool races_vendor = true;             ///< Each winner is timed beside the vendor's library.
   Keeping keeping;
+  DamagedLines damaged;  ///< Of the list, to be kept with the results.
 };
 
 /// The settings of a search with no options. An empty `database` is the default one.
@@ -35,6 +36,7 @@ struct TuneObserver {
 struct Tuning {
   RunInfo run;
   std::vector<Search> searches;
+  Omissions omissions;
 };
 
 /// Runs on all the devices at once, as `run_cases` does, and holds the lock of each while it has work. Stores

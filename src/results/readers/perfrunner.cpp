@@ -47,12 +47,15 @@ std::string short_label(const TableRow& row) {
 }
 
 void add_row(Run& run, const TableRow& row) {
+  if (row.key_text(complete_column) == "false") run.omissions = {row.text(omissions_column)};
   Record shared{.label = short_label(row), .config = row.text("perfconfig")};
   for (const std::string& column : row.columns) {
     if (has_column({"chip", "numcu", "numchiplets"}, column)) {
       add_fact(run, column, row.key_text(column));
     } else if (!is_rate(column) && !contains(column, "/") && !row.text(column).empty() &&
-               !has_column({"", "unnamed:0", "perfconfig", "ldsbankconflict"}, column)) {
+               !has_column(
+                   {"", "unnamed:0", "perfconfig", "ldsbankconflict", omissions_column, complete_column},
+                   column)) {
       shared.fields[column] = row.key_text(column);
     }
   }

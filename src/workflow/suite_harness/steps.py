@@ -12,7 +12,7 @@ from .problem import Problem
 from .stage import Stage
 from .stopwatch import Stopwatch
 from .trial import Trial, WrongError
-from .values import difference, map_tensors, sample
+from .values import difference, leaves, sample
 
 CHECK_SEEDS = range(5)  # These calls are the warm-up too.
 LEAST_SAMPLES = 6
@@ -63,6 +63,7 @@ class Verdict:
     note: str = ""
     samples_ns: list[int] = field(default_factory=list)
     reference_samples_ns: list[int] = field(default_factory=list)  # From the same turns.
+    zeros_pass: bool = False  # A candidate that computes nothing would have passed too.
 
 
 def _require_repeatable(problem: Problem) -> None:
@@ -73,8 +74,20 @@ def _require_repeatable(problem: Problem) -> None:
         )
 
 
-def _check(problem: Problem, trial: Trial, witness: Path) -> str:
-    """Returns the weakness, if the tolerance cannot tell this problem's answer from others."""
+def _matches_zeros(trial: Trial) -> bool:
+    outputs = list(leaves(trial.expected))
+    return not difference([_zeros_like(output) for output in outputs], outputs, trial.tolerance)
+
+
+def _zeros_like(value: object) -> object:
+    """A tensor's zeros take no memory, since an output can fill much of the device."""
+    if isinstance(value, torch.Tensor):
+        return torch.zeros((), dtype=value.dtype, device=value.device).expand(value.shape)
+    return type(value)(0) if isinstance(value, int | float) else value
+
+
+def _check(problem: Problem, trial: Trial, witness: Path) -> tuple[str, bool]:
+    """Returns the weakness, if the tolerance cannot tell the answer from others, and whether zeros pass."""
     first, second, *others = CHECK_SEEDS
     trial.turn(first)
     if difference(sample(trial.expected), torch.load(witness, weights_only=True), trial.tolerance):
@@ -83,27 +96,29 @@ def _check(problem: Problem, trial: Trial, witness: Path) -> str:
             "the reference gives another result beside it than alone; does it change a setting of PyTorch's, "
             "such as allow_tf32?"
         )
+    first_is_zero = _matches_zeros(trial)
     earlier = trial.expected
     trial.turn(second)
     weakness = ""
     if not difference(earlier, trial.expected, trial.tolerance):
         weakness = "one input's answer passes for another's"
-    elif not difference(map_tensors(torch.Tensor.zero_, earlier), trial.expected, trial.tolerance):
-        weakness = "zeros pass for the answer"
+    # An input whose answer is not near zero is proof enough, so zeros must pass for every one.
+    zeros_pass = first_is_zero and _matches_zeros(trial)
     del earlier
     for seed in others:
         trial.turn(seed)
-    return weakness
+        zeros_pass = zeros_pass and _matches_zeros(trial)
+    return "zeros pass for the answer" if zeros_pass else weakness, zeros_pass
 
 
 def judge_candidate(problem: Problem, candidate: Path, witness: Path, sample_time_s: float) -> Verdict:
     """Every timed call is checked too. The order alternates, since a turn's second call can be the faster."""
     trial = Trial(problem, candidate)
     try:
-        weakness = _check(problem, trial, witness)
+        weakness, zeros_pass = _check(problem, trial, witness)
         trial.stage.rehearse_with(CHECK_SEEDS[0])
         turns = [trial.turn(seed, candidate_first=seed % 2 == 1) for seed in timing_seeds(sample_time_s)]
     except WrongError as error:
         return Verdict(fault=str(error))
     note = "the reference changes an input that it leaves alone" if trial.skips_a_change else ""
-    return Verdict("", weakness, note, [turn[0] for turn in turns], [turn[1] for turn in turns])
+    return Verdict("", weakness, note, [turn[0] for turn in turns], [turn[1] for turn in turns], zeros_pass)
