@@ -1,4 +1,5 @@
 #include "bench/bench_case.hpp"
+#include "support/busy_machine.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -66,7 +67,7 @@ TEST_P(BenchCase, ALongLaunchIsNotRunMoreOftenThanItMustBe) {
     // A check that was disturbed is no sample.
     if (slow.offered[0]->launches == checks() + 3 && result.samples_ns.size() == 4) return;
   }
-  GTEST_SKIP() << "the machine is too busy for a check to count";
+  test::skip_only_if_busy("no check counted as a sample");
 }
 
 TEST_P(BenchCase, OnlyWhatIsFarBehindInTheChecksMissesTheRace) {

@@ -15,7 +15,8 @@ TEST(Providers, EachKindOfProblemGetsItsOwnVendor) {
               ElementsAre("onednn"));
   EXPECT_THAT(with_vendors_named({"vendor"}, {.id = "opencl:1"}, {conv}), ElementsAre("vendor"));
 
-  if (find_vendor("cudnn") == nullptr) GTEST_SKIP() << "this build has no CUDA";
+  if (find_vendor("cudnn") == nullptr)
+    return test::skip_unless_required("WARPSMITH_REQUIRE_NVRTC", "the build has no cuDNN");
   const DeviceInfo gpu{.id = "cuda:0"};
   EXPECT_THAT(with_vendors_named({"vendor"}, gpu, {gemm}), ElementsAre("cublaslt"));
   EXPECT_THAT(with_vendors_named({"vendor"}, gpu, {conv}), ElementsAre("cudnn"));

@@ -1,5 +1,6 @@
 // A provider that misbehaves costs its own result for one case, and nothing else.
 #include "bench/supervisor.hpp"
+#include "support/busy_machine.hpp"
 
 #include "stats/stats.hpp"
 #include "support/devices.hpp"
@@ -83,7 +84,7 @@ TEST_P(Supervisor, AContenderTiesWithItself) {
   BenchSupervisor supervisor(twins);
   int ties = 0;
   for (int compared = 0, attempts = 0; compared < 100; ++attempts) {
-    if (attempts - compared > 100) GTEST_SKIP() << "the machine is too busy for any verdict";
+    if (attempts - compared > 100) return test::skip_only_if_busy("most comparisons were disturbed");
     const std::int64_t size = is_cpu ? 128 + 32 * (compared % 4) : 512 << (compared % 4);
     const auto results =
         supervisor.run_case({make_gemm(is_cpu ? ElementType::f32 : ElementType::bf16, size, size, size)});

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/strings.hpp"
+#include "support/busy_machine.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {
@@ -91,7 +92,8 @@ TEST_F(Convolutions, TuningStoresAWinnerThatBenchUses) {
   ASSERT_EQ(tuned.exit_code, 0) << tuned.err;
   const json search = json::parse(tuned.out)["results"][0];
   EXPECT_GT(search["candidates"].size(), 1);
-  if (search["status"] == "disturbed") GTEST_SKIP() << "the machine is busy, so nothing was stored";
+  if (search["status"] == "disturbed")
+    return test::skip_only_if_busy("every attempt at the search was disturbed");
   const json result =
       json::parse(bench({"--miopen_use_tuned_mlir", "--tuning-db", "winners.sqlite", "--format", "json"})
                       .out)["results"][0];

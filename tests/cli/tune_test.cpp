@@ -2,6 +2,7 @@
 
 #include "base/sqlite.hpp"
 #include "base/strings.hpp"
+#include "support/busy_machine.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {
@@ -19,10 +20,14 @@ test::Output run_on_gemm(std::vector<std::string> words) {
 
 TEST(TuneCommand, BenchUsesTheWinnerUntilItIsStale) {
   const Path database = test::scratch_folder() / "tuning.sqlite";
-  const test::Output tuned = run_on_gemm({"tune", "--top", "2", "--tuning-db", database});
-  ASSERT_EQ(tuned.exit_code, 0) << tuned.err;
-  const json winner = json::parse(tuned.out)["results"].at(0);
-  if (winner["status"] == "disturbed") GTEST_SKIP() << "the machine is too busy to tune on";
+  test::Output tuned;
+  json winner{{"status", "disturbed"}};
+  for (int attempt = 0; winner["status"] == "disturbed"; ++attempt) {
+    if (attempt == test::timing_attempts) return test::skip_only_if_busy("every search was disturbed");
+    tuned = run_on_gemm({"tune", "--top", "2", "--tuning-db", database});
+    ASSERT_EQ(tuned.exit_code, 0) << tuned.err;
+    winner = json::parse(tuned.out)["results"].at(0);
+  }
   EXPECT_EQ(winner["stored"], true);
   EXPECT_EQ(winner["candidates"].size(), 2);
   if (!contains(tuned.err, "disturbed")) {

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,29 @@ def examples():
 def programs():
     """The folder of the build's programs."""
     return Path(os.environ["WARPSMITH_PROGRAMS"])
+
+
+def core_ticks() -> tuple[int, int]:
+    """The idle ticks and all ticks of the cores that this process may use."""
+    own = {f"cpu{core}" for core in os.sched_getaffinity(0)}
+    rows = [line.split() for line in Path("/proc/stat").read_text().splitlines()]
+    counts = [[int(count) for count in row[1:9]] for row in rows if row[0] in own]
+    return sum(row[3] + row[4] for row in counts), sum(map(sum, counts))
+
+
+@pytest.fixture
+def skip_only_if_busy():
+    """For a test whose timings were disturbed: skips it if other work really uses its cores, and else fails it."""
+
+    def skip(what: str) -> None:
+        idle_before, all_before = core_ticks()
+        time.sleep(1)
+        idle, ticks = core_ticks()
+        if idle - idle_before >= 0.9 * (ticks - all_before):
+            pytest.fail(f"{what}, although the machine is quiet")
+        pytest.skip(f"{what}, and other work uses this test's cores")
+
+    return skip
 
 
 @functools.cache

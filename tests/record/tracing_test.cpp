@@ -140,7 +140,8 @@ TEST_P(OpenClTracing, KeepsToAnNvtxRange) {
 
 class MockCudaTracing : public testing::Test {
   void SetUp() override {
-    if (!exists(built("traced_mock_cuda"))) GTEST_SKIP() << "built without CUPTI";
+    if (!exists(built("traced_mock_cuda")))
+      return test::skip_unless_required("WARPSMITH_REQUIRE_NVRTC", "the build has no CUPTI");
     setenv("WARPSMITH_LIBRARY_PATH", built("../lib/mock").c_str(), 1);
   }
   void TearDown() override { unsetenv("WARPSMITH_LIBRARY_PATH"); }

@@ -173,7 +173,9 @@ class CudaEditing : public Editing {
       reproducer.binary = compile_with_nvcc(
           unit, {"-I" + (project / "include").string(), "-DPICK(a,b)=b", "--use_fast_math"}, "sm_90a");
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::missing) throw;
+      if (error.kind() != ErrorKind::missing ||
+          test::run_program({"sh", "-c", "command -v nvcc"}).exit_code == 0)
+        throw;
       GTEST_SKIP() << error.what();
     }
   }

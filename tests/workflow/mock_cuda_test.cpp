@@ -19,7 +19,8 @@ using testing::IsEmpty;
 class MockCuda : public testing::Test {
  protected:
   void SetUp() override {
-    if (!exists(program)) GTEST_SKIP() << "built without CUPTI";
+    if (!exists(program))
+      return test::skip_unless_required("WARPSMITH_REQUIRE_NVRTC", "the build has no CUPTI");
   }
 
   /// Returns the digits.

@@ -18,7 +18,8 @@ class Triton : public testing::Test {
     const Path build = executable_path().parent_path().parent_path();
     const Path python = build / "venv/bin/python";
     const Path mock = build / "lib/mock";
-    if (!exists(mock / "libcupti_mock.so")) GTEST_SKIP() << "built without CUPTI";
+    if (!exists(mock / "libcupti_mock.so"))
+      return test::skip_unless_required("WARPSMITH_REQUIRE_NVRTC", "the build has no CUPTI");
     if (!exists(python) || test::run_program({python, "-c", "import triton"}).exit_code != 0)
       return test::skip_unless_required("WARPSMITH_REQUIRE_TORCH", "build/venv has no Triton");
     setenv("WARPSMITH_PYTHON", python.c_str(), 1);

@@ -36,7 +36,7 @@ def tune_and_rig(lines):
     results = run_warpsmith("tune", "-c", "problems.txt", "--tuning-db", "tuning.sqlite", *quickly)["results"]
     assert all(result["stored"] or result["status"] == "disturbed" for result in results)
     change_winners("vendor = 'library', heuristic_ns = 1e9, speedup_over_heuristic = 2, beats_heuristic = 1")
-    return {result["problem"] for result in results if result["stored"]} or pytest.skip("too busy to tune")
+    return {result["problem"] for result in results if result["stored"]}
 
 
 def layers():
@@ -45,14 +45,14 @@ def layers():
 
 
 @pytest.mark.filterwarnings("ignore:the tuning database has no kernel")
-def test_our_cpu_kernels_run_every_problem_of_a_traced_model(monkeypatch):
+def test_our_cpu_kernels_run_every_problem_of_a_traced_model(monkeypatch, skip_only_if_busy):
     inputs = [
         torch.randn(2, 8, 9, 8).contiguous(memory_format=layout).requires_grad_()
         for layout in (torch.contiguous_format, torch.channels_last)
     ]
     stock, expected = layers(), []
     lines = traced_lines(lambda: expected.extend(step(stock, x) for x in inputs))
-    won = tune_and_rig(lines)
+    won = tune_and_rig(lines) or skip_only_if_busy("every search was disturbed")
     install(monkeypatch, OpenCl, tuning_db="tuning.sqlite")
     model = ours.apply(layers())
     with ours.record() as choices:
