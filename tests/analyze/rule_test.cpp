@@ -47,7 +47,10 @@ TEST(Commands, ExtractASteadyLaunchOfTheCostliestGeometry) {
     scene.launch("k<1>", 10, {.grid = {1, 1, 1}, .block = {32, 1, 1}});
     scene.launch("k<1>", 900);
   });
-  const Context context(scene.trace, {{"k<1>", "k<1>"}});
+  Context context(scene.trace, {{"k<1>", "k<1>"}});
+  EXPECT_THAT(extract_command(context, context.groups[0]).value().full_command,
+              testing::EndsWith("-- ./app YOUR_ARGUMENTS"));
+  context.program = scene.trace.command;
   EXPECT_EQ(extract_command(context, context.groups[0]).value().full_command,
             R"(warpsmith extract 'k<1>' --dispatch 3 -- ./app 'it'\''s here')");
 }

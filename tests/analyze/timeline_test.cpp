@@ -30,6 +30,19 @@ TEST(SteadyState, LeavesOutStartUpAndWarmUpWithNoMarkers) {
   EXPECT_GT(device.startup_ns, 2.3e9);
 }
 
+TEST(SteadyState, AnExtraWaitEveryFewStepsDoesNotJoinThem) {
+  Scene scene;
+  for (int step = 1; step <= 12; ++step) {
+    scene.launch("forward", 100);
+    scene.wait("StreamSynchronize");
+    scene.launch("backward", 200);
+    if (step % 3 == 0) scene.wait();
+  }
+  const DeviceBreakdown device = breakdown_of(scene);
+  EXPECT_EQ(device.steady.steps, 11);
+  EXPECT_EQ(device.split.kernels_ns, 11 * 300e3);
+}
+
 TEST(SteadyState, TakesMarkedStepsThatDoNotRepeat) {
   Scene scene;
   for (int step = 0; step < 4; ++step) {

@@ -118,8 +118,12 @@ TEST_P(EachAmdDriver, HasNoTimeWhenItFails) {
 }
 
 TEST_P(EachAmdDriver, IsEndedWithItsChildrenWhenItHangs) {
-  EXPECT_EQ(when("hang", 1, "1")["status"], "timeout");
-  if (calls("child").empty()) GTEST_SKIP() << "the machine is so busy that the stand-in had no time to start";
+  // On a busy machine, the stand-in may need more than a second to start its child.
+  for (const char* timeout_s : {"1", "5", "25"}) {
+    EXPECT_EQ(when("hang", 1, timeout_s)["status"], "timeout");
+    if (!calls("child").empty()) break;
+  }
+  ASSERT_FALSE(calls("child").empty());
   EXPECT_TRUE(child_has_ended());
 }
 
@@ -174,11 +178,12 @@ TEST_F(AmdDrivers, WhatADriverWouldNotRunAsAskedIsUnsupported) {
       results({"--provider", "hipblaslt,rocblas,ck,rocmlir,miopen-mlir", "--mlir-build-dir", mlir},
               "hipblaslt-bench -m 8 -n 8 -k 8 --bias_vector\n"
               "gemm -t fp8 -transA false -transB true -m 8 -n 8 -k 8\n"
-              "gemm -t f16 -transA false -transB true -g 2 -m 8 -n 8 -k 8 -stride_a 0 -beta 1\n");
+              "gemm -t f16 -transA false -transB true -g 2 -m 8 -n 8 -k 8 -stride_a 0 -beta 1\n",
+              1);
   ASSERT_EQ(all.size(), 15);
   for (const json& result : all) EXPECT_EQ(result["status"], "unsupported") << result;
-  EXPECT_EQ(with_fault("miopen", "MIOpenDriver", "decline", 0)["status"], "unsupported");
-  EXPECT_EQ(with_fault("ck", "ckProfiler", "decline", 0)["status"], "unsupported");
+  EXPECT_EQ(with_fault("miopen", "MIOpenDriver", "decline", 1)["status"], "unsupported");
+  EXPECT_EQ(with_fault("ck", "ckProfiler", "decline", 1)["status"], "unsupported");
 }
 
 TEST_F(AmdDrivers, CkProfilerGetsTheArgumentsOfItsRelease) {

@@ -22,7 +22,7 @@ TEST(BenchCommand, RunsAListBesideTheVendorAndStoresIt) {
       "hipblaslt-bench -m 8 -n 8 -k 8 --bias_vector\n";
   const test::Output output =
       run_warpsmith({"bench", "-c", "-", "--device", "opencl", "--iterations", "7", "--retries", "0",
-                     "--rounds", "2", "--store", store, "--format", "json"},
+                     "--rounds", "2", "--skip-damaged", "--store", store, "--format", "json"},
                     list);
   ASSERT_EQ(output.exit_code, 0) << output.err;
   EXPECT_THAT(output.err, HasSubstr("standard input:3"));

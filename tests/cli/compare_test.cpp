@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json.hpp"
+#include "support/busy_machine.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {
@@ -88,16 +89,21 @@ TEST(Compare, SeesIdleTimeInTracesAndForgivesARenamedKernel) {
   const Json idle = compared(baseline, trace_file("second", 100, 100), 1);
   EXPECT_EQ(idle["failures"], Json::array({"wall time"}));
   EXPECT_NEAR(idle["pairs"][0]["speedup"].get<double>(), 0.7, 0.01);
-  EXPECT_EQ(compared(baseline, trace_file("second", 108, 2), 1)["failures"], Json::array({"second"}));
+  const std::string slower = trace_file("second", 108, 2);
+  EXPECT_EQ(compared(baseline, slower, 0)["summary"]["slower"], 1)
+      << "the step decides, and the kernel is listed";
+  EXPECT_EQ(run_warpsmith({"compare", baseline, slower, "--kernel", "second"}).exit_code, 1);
   EXPECT_EQ(compared(baseline, trace_file("fused", 50, 10), 0)["only_in_baseline"], Json::array({"second"}));
 }
 
 TEST(Compare, ReadsBenchsJsonAndDatabaseAlike) {
   const Path folder = test::scratch_folder();
-  ASSERT_EQ(run_warpsmith({"bench", "--size", "32", "--provider", "warpsmith", "--iterations", "6",
-                           "--retries", "0", "--store", folder / "run.sqlite", "-o", folder / "run.json"})
+  ASSERT_EQ(run_warpsmith({"bench", "--size", "32", "--provider", "warpsmith", "--iterations", "6", "--store",
+                           folder / "run.sqlite", "-o", folder / "run.json"})
                 .exit_code,
             0);
+  if (Json::parse(read_file(folder / "run.json"))["results"][0]["status"] == "disturbed")
+    return test::skip_only_if_busy("every attempt at the timing was disturbed");
   const Json same = compared(folder / "run.sqlite", folder / "run.json", 0);
   EXPECT_EQ(same["pairs"].at(0)["baseline_ns"], same["pairs"][0]["candidate_ns"]);
   EXPECT_EQ(same["differences"], Json::array());
@@ -150,7 +156,57 @@ TEST(Compare, TheNumberOfStepsThatWereRecordedChangesNoKernel) {
     return Json::parse(run.out)["geomean_speedup"].get<double>();
   };
   EXPECT_NEAR(speedup(trace_with_start_up(10, 10)), 1, 1e-9);
-  EXPECT_NEAR(speedup(trace_with_start_up(10, 20)), (300.0 + 100) / (300 + 200), 1e-9);
+  // The first large launch is the warm-up.
+  EXPECT_NEAR(speedup(trace_with_start_up(10, 20)), (200.0 + 100) / (200 + 200), 1e-9);
+}
+
+/// An autotuner's slow launches of "attention", then `steps` of `kernels`, each of which is a name and a
+/// time.
+std::string training_trace(int tuning_launches, int steps,
+                           const std::vector<std::pair<const char*, int>>& kernels) {
+  Json events = Json::array();
+  int now_us = 0;
+  const auto launch = [&](const char* name, int length_us) {
+    events.push_back({{"ph", "X"}, {"cat", "kernel"}, {"name", name}, {"ts", now_us}, {"dur", length_us}});
+    now_us += length_us;
+  };
+  for (int i = 0; i < tuning_launches; ++i, now_us += 1'000'000) launch("attention", 500);
+  for (int step = 0; step < steps; ++step) {
+    for (const auto& [name, length_us] : kernels) launch(name, length_us);
+  }
+  return scratch_file("run.json", to_text({{"traceEvents", events}}));
+}
+
+TEST(Compare, AFasterStepPassesWithItsSlowerKernelsListed) {
+  const std::string eager =
+      training_trace(0, 8, {{"attention", 100}, {"add", 200}, {"gelu", 200}, {"scale", 100}});
+  const std::string compiled = training_trace(3, 30, {{"attention", 200}, {"fused", 100}});
+  const Json report = compared(eager, compiled, 0);
+  EXPECT_EQ(report["step_speedup"], 2);
+  EXPECT_EQ(report["pairs"].at(1)["key"], "attention");
+  EXPECT_EQ(report["pairs"][1]["verdict"], "slower");
+  EXPECT_EQ(report["pairs"][1]["speedup"], 0.5) << "the autotuner's launches do not count";
+  EXPECT_THAT(run_warpsmith({"compare", eager, compiled}).out,
+              testing::StartsWith("PASS: no regression in the step, but 1 kernel"));
+  EXPECT_EQ(compared(compiled, eager, 1)["failures"], Json::array({"wall time"}));
+}
+
+TEST(Compare, CutsBothTracesToTheWindow) {
+  const std::string trace = trace_file("second", 100, 10);
+  EXPECT_THAT(run_warpsmith({"compare", trace, trace, "--duration", "0.0021", "--format", "csv"}).out,
+              HasSubstr(",9 calls"));
+  for (const char* option : {"--delay=9", "--nvtx=absent"})
+    EXPECT_EQ(run_warpsmith({"compare", trace, trace, option}).exit_code, 2);
+  const std::string log = scratch_file("log", perf_line(1, "A"));
+  EXPECT_THAT(run_warpsmith({"compare", log, log, "--delay", "1"}).err, HasSubstr("these are results"));
+}
+
+TEST(Compare, ATraceThatIsOnlyTheStartOfTheOtherDoesNotPass) {
+  const auto steps = [](int count) { return training_trace(0, count, {{"a", 100}, {"b", 100}}); };
+  EXPECT_THAT(compared(steps(20), steps(2), 1)["omissions"].at(0),
+              HasSubstr("only 4 of the other trace's 40"));
+  EXPECT_EQ(compared(steps(2), steps(20), 1)["passed"], false);
+  EXPECT_EQ(compared(steps(20), steps(6), 0)["step_speedup"], 1);
 }
 
 TEST(Compare, ATraceThatLostItsWorkIsNoSpeedUp) {
@@ -158,7 +214,7 @@ TEST(Compare, ATraceThatLostItsWorkIsNoSpeedUp) {
   const std::string copy = scratch_file(
       "copy.json", R"({"traceEvents":[{"ph":"X","cat":"gpu_memcpy","name":"Memcpy HtoD","ts":0,"dur":5}]})");
   EXPECT_THAT(run_warpsmith({"compare", whole, copy}).err, HasSubstr("the candidate has no kernel launches"));
-  const Json cut = compared(whole, scratch_file("cut.json", read_file(whole).substr(0, 150)), 0);
+  const Json cut = compared(whole, scratch_file("cut.json", read_file(whole).substr(0, 150)), 1);
   EXPECT_EQ(cut["pairs"][0]["key"], "wall time");
   EXPECT_EQ(cut["pairs"][0]["verdict"], "unclear");
 }

@@ -25,9 +25,9 @@ TEST(ProblemsCommand, AppliesTheSweep) {
 
 TEST(ProblemsCommand, ExitCodesTellDamageFromOtherOperations) {
   const test::Output damaged = run_warpsmith({"problems", "-"}, line + "\n-m 1 -n \x1b -k 1\n");
-  EXPECT_EQ(damaged.exit_code, 0);
+  EXPECT_EQ(damaged.exit_code, 1);
   EXPECT_EQ(run_warpsmith({"problems", "--strict", "-"}, line + "\n-m x -n 1 -k 1\n").exit_code, 1);
-  EXPECT_EQ(damaged.err, "warpsmith: standard input:2: -n takes a whole number, not '\\x1b'\n");
+  EXPECT_THAT(damaged.err, StartsWith("warpsmith: standard input:2: -n takes a whole number, not '\\x1b'\n"));
   const test::Output others = run_warpsmith({"problems", "-"}, "pool -n 1\npool -n 2\n");
   EXPECT_EQ(others.exit_code, 0);
   EXPECT_THAT(others.err, HasSubstr("(pool) (2 lines)"));

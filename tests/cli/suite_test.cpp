@@ -52,15 +52,18 @@ TEST_F(Suite, GivesABaselineAndTheReportThatAnalyzeGives) {
   EXPECT_EQ(result["recommendation_count"], Json::parse(report)["recommendations"].size());
 }
 
-TEST_F(Suite, BadProblemsAreRecordedAndLoseTheirOldReports) {
+TEST_F(Suite, BadProblemsAreRecordedAndKeepTheirOldReports) {
   for (const char* name : {"1", "2", "3", "4"}) add(name, "echo median_ns: 5");
   ASSERT_EQ(run(), 0);
   const Path failing = add("1", "echo no device >&2; exit 3");
-  add("2", "echo median_ns: 5", "rubbish");
+  const Path unreadable = add("2", "echo median_ns: 5", "rubbish");
+  const std::string report = read_file(failing / ".perfxpert/analysis.json");
   add("3", "true");
   EXPECT_EQ(run(), 1);
   EXPECT_EQ(error_of(0), "run.sh exited with code 3: no device");
-  EXPECT_FALSE(exists(failing / ".perfxpert/analysis.json"));
+  for (const Path& folder : {failing, unreadable})
+    EXPECT_EQ(read_file(folder / ".perfxpert/analysis.json"), report);
+  EXPECT_EQ(summary()["results"][0]["report_path"], nullptr);
   EXPECT_THAT(error_of(1), HasSubstr("not a trace"));
   EXPECT_EQ(summary()["results"][1]["report_path"], nullptr);
   EXPECT_THAT(error_of(2), HasSubstr("median_ns"));
@@ -82,6 +85,21 @@ TEST_F(Suite, RecordsATraceWhereThereIsNone) {
   EXPECT_EQ(run(), 1);
   EXPECT_EQ(Json::parse(read_file(folder / ".perfxpert/analysis.json"))["summary"]["kernel_launches"], 40);
   EXPECT_THAT(error_of(1), HasSubstr("no CUDA, HIP or OpenCL kernel"));
+
+  const std::string trace = read_file(folder / ".perfxpert/trace.wstrace");
+  add("busy", "echo median_ns: 5", "");
+  EXPECT_EQ(run({"--filter", "busy"}), 1);
+  EXPECT_TRUE(read_file(folder / ".perfxpert/trace.wstrace") == trace);
+  EXPECT_EQ(Json::parse(read_file(folder / ".perfxpert/analysis.json"))["summary"]["kernel_launches"], 40);
+}
+
+TEST_F(Suite, ARunThatEndsBeforeItsFirstResultKeepsTheLastSummary) {
+  add("a", "echo median_ns: 5");
+  ASSERT_EQ(run(), 0);
+  const Json before = summary();
+  add("a", "kill -INT $PPID; sleep 30");
+  EXPECT_EQ(run(), 130);
+  EXPECT_EQ(summary(), before);
 }
 
 TEST_F(Suite, BadUsageWritesNothing) {

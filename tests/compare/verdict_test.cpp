@@ -60,7 +60,24 @@ TEST(Verdict, FollowsAChangeOfStatusInAnyRound) {
   }
   Measured disturbed = run_of({9});
   disturbed.records[0].status = Status::disturbed;
-  EXPECT_EQ(compare_runs(run_of({1}), disturbed, {}).pairs.at(0).verdict, PairVerdict::unclear);
+  const Comparison unjudged = compare_runs(run_of({1}), disturbed, {});
+  EXPECT_EQ(unjudged.pairs.at(0).verdict, PairVerdict::unclear);
+  EXPECT_TRUE(unjudged.judged_nothing);
+  EXPECT_FALSE(unjudged.passed());
+}
+
+TEST(Comparing, FailsOnACaseThatNewlyGoesWrong) {
+  const auto with_case = [](Status status) {
+    Measured run = run_of({1});
+    run.records.push_back({.problem = "q", .instance = "ours", .round = 1, .status = status});
+    return run;
+  };
+  for (const Status status : {Status::wrong, Status::failed, Status::timeout}) {
+    EXPECT_EQ(compare_runs(run_of({1}), with_case(status), {}).failures().size(), 1);
+    EXPECT_EQ(compare_runs(with_case(Status::unsupported), with_case(status), {}).failures().size(), 1);
+    EXPECT_TRUE(compare_runs(with_case(status), with_case(status), {}).passed());
+  }
+  EXPECT_TRUE(compare_runs(run_of({1}), with_case(Status::unsupported), {}).passed());
 }
 
 TEST(Comparing, FailsOnAMissingCaseAndNotOnANewOne) {

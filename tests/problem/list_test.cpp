@@ -154,10 +154,28 @@ TEST(ProblemList, NamesTheCauseOfDamage) {
 TEST(ProblemList, ReadsTablesAsSpreadsheetsSaveThem) {
   const ListEntry entry = entry_of(
       "Shapes;;\n\nName;K;M;N;Data type;Layout;alpha;Calls\n\"a;\nb\";32;1 "
-      "024;16,0;FP16;NT;0,5;7\n;;;\nTotal;32;1024;16\n");
+      "024;16,0;FP16;NT;0,5;7\n;;;\nTotal;;;;;;;7\n");
   EXPECT_EQ(entry.line, "gemm -t f16 -transA false -transB true -g 1 -m 1024 -n 16 -k 32 -alpha 0.5");
   EXPECT_EQ(entry.count, 7);
   EXPECT_EQ(parse_problem_list("M,N,K\n1,024,8,8\n1.000,8,8\n", "t").skipped.size(), 2U);
+}
+
+TEST(ProblemList, ARowWithSizesIsAProblemOrIsCountedAsSkipped) {
+  const ProblemList labels = parse_problem_list("layer,M,N,K\n#7,48,8,8\nSum,8,8,8\ntotal,4,8,8\n", "t");
+  EXPECT_EQ(labels.entries.size(), 3);
+  EXPECT_THAT(labels.skipped, testing::IsEmpty());
+
+  const ProblemList others = parse_problem_list(
+      "M,N,K,layer\n# a note, \"with a "
+      "quote\n8,8,8,a\n#16,8,8,old\n4,4,4,\"b\"\n12,12,12,Total:\n6,6,6,average\n,,,sum\n",
+      "t");
+  EXPECT_EQ(others.entries.size(), 2);
+  const auto skips = [](std::int64_t line_number) {
+    return testing::AllOf(testing::Field(&SkippedLine::line_number, line_number),
+                          testing::Field(&SkippedLine::damaged, false));
+  };
+  EXPECT_THAT(others.skipped, testing::ElementsAre(skips(4), skips(6), skips(7)));
+  EXPECT_TRUE(parse_problem_list("layer,M,N,K\n#1,8,8,8\n#2,8,8x,8\n", "t").skipped.at(0).damaged);
 }
 
 TEST(ProblemList, FollowsEachHeaderAndNamesTheColumnsThatItLeavesOut) {

@@ -25,6 +25,35 @@ def test_bench_takes_lines_and_files_and_its_rows_go_into_pandas(caplog):
     assert "list.txt:2" in caplog.text and "2 of 2" in caplog.text
 
 
+def test_a_run_that_left_something_out_says_so_and_passes_no_comparison():
+    Path("list.txt").write_text(f"{gemm(8)}\ngemm -t f32 -m many\n")
+    partial, accepted = (
+        warpsmith.bench("list.txt", providers="warpsmith", iterations=2, skip_damaged=skip)
+        for skip in (False, True)
+    )
+    assert (partial["complete"], accepted["complete"]) == (False, True)
+    for report in partial, accepted:
+        assert [line["line_number"] for line in report["damaged_lines"]] == [2]
+        report["results"][0].update(status="ok", samples_ns=[1000.0, 1001.0])
+    assert warpsmith.compare(partial, accepted)["passed"]
+    refused = warpsmith.compare(accepted, partial)
+    assert not refused["passed"] and "1 damaged line" in refused["omissions"][0]
+    assert not warpsmith.tune(gemm(8) + " -misspelt 1", tuning_db="mine.sqlite")["complete"]
+
+
+def test_compare_cuts_traces_to_a_window():
+    for name, early_us in ("baseline.json", 100), ("candidate.json", 900):
+        times = [(1000 * i, early_us if i < 30 else 100) for i in range(60)]
+        events = [
+            {"ph": "X", "cat": "kernel", "name": "k", "ts": start, "dur": length} for start, length in times
+        ]
+        Path(name).write_text(json.dumps({"traceEvents": events}))
+    assert warpsmith.compare("baseline.json", "candidate.json", duration=0.02)["geomean_speedup"] < 0.2
+    assert warpsmith.compare("baseline.json", "candidate.json", delay=0.035)[
+        "geomean_speedup"
+    ] == pytest.approx(1)
+
+
 def test_compare_judges_reports_and_files_alike():
     fast = warpsmith.bench(gemm(64), providers="warpsmith", iterations=20)
     fast["results"][0].update(status="ok", samples_ns=[1000.0 + i for i in range(20)])
@@ -40,10 +69,10 @@ def test_compare_judges_reports_and_files_alike():
     assert warpsmith.compare(fast, slow, threshold=200)["passed"]
 
 
-def test_a_tuned_winner_is_used_by_bench_and_the_dispatcher():
+def test_a_tuned_winner_is_used_by_bench_and_the_dispatcher(skip_only_if_busy):
     (winner,) = warpsmith.tune(gemm(96), top=2, tuning_db="mine.sqlite")["results"]
     if winner["status"] == "disturbed":
-        pytest.skip("the machine is too busy for tuning to store a winner")
+        skip_only_if_busy("every attempt at the search was disturbed")
     assert winner["stored"] and len(winner["candidates"]) == 2
     (row,) = warpsmith.bench(gemm(96), providers="warpsmith", iterations=1, tuning_db="mine.sqlite")[
         "results"

@@ -1,6 +1,7 @@
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -132,3 +133,22 @@ def test_a_profile_does_not_replace_its_program():
     Path("run.sh").write_text("true")
     with pytest.raises(warpsmith.InputError, match="replace the input"):
         Workbench().profile(["sh", "run.sh"], output_path="run.sh")
+
+
+def test_a_failure_is_seen_although_the_script_ignores_its_children():
+    previous = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        with pytest.raises(warpsmith.Error, match="exited with code 7"):
+            warpsmith.Workbench().profile(["sh", "-c", "exit 7"])
+        (ignored,) = (line for line in Path("/proc/self/status").read_text().splitlines() if "SigIgn" in line)
+        assert int(ignored.split()[1], 16) >> (signal.SIGCHLD - 1) & 1, "the script's choice is put back"
+    finally:
+        signal.signal(signal.SIGCHLD, previous)
+
+
+@pytest.mark.parametrize("output", ["run.wstrace", "report.json"])
+def test_a_profile_keeps_the_arguments_only_if_asked(programs, output):
+    command = [programs / "traced_opencl", "a", "--token=s3cret"]
+    for is_asked in False, True:
+        warpsmith.Workbench().profile(command, output, with_arguments=is_asked)
+        assert (b"s3cret" in Path(output).read_bytes()) == is_asked

@@ -235,13 +235,19 @@ def test_a_candidate_cannot_bend_the_reference_to_itself(device, monkeypatch):
 @pytest.mark.parametrize(
     ("reference", "inputs", "weakness"),
     [
-        ("return x.softmax(0)", "torch.rand(100_000)", "one input's answer passes for another's"),
+        ("return x.softmax(0)", "torch.rand(100_000)", "zeros pass for the answer"),
         ("return x.sign() * 9e-5", "torch.randn(64)", "zeros pass for the answer"),
     ],
 )
 def test_a_check_that_a_wrong_answer_passes_is_called_weak(device, reference, inputs, weakness):
     verdict = judge(device, "return torch.zeros_like(x)", reference, inputs=inputs)
-    assert (verdict.fault, verdict.weakness) == ("", weakness)
+    assert (verdict.fault, verdict.weakness, verdict.zeros_pass) == ("", weakness, True)
+
+
+@pytest.mark.parametrize("answer", ["return x * 1e-9 + 1", "return x * 1e-9, 3.0"])
+def test_an_answer_that_hardly_depends_on_its_input_is_weak_but_not_zeros(device, answer):
+    verdict = judge(device, answer, answer)
+    assert (verdict.weakness, verdict.zeros_pass) == ("one input's answer passes for another's", False)
 
 
 def test_every_example_runs_and_every_candidate_is_correct(device, examples):

@@ -77,11 +77,14 @@ def test_problems_and_candidates_end_in_one_summary(device):
     assert not list(Path().rglob("__pycache__"))
 
 
-def test_a_score_tells_how_many_of_its_checks_are_weak():
+def test_a_candidate_that_zeros_match_counts_only_in_kernelbenchs_score():
     write("s/level1/1_A.py", PROBLEM.replace("0.5]", "1e-9]"))
     write("c/1_A.py", CANDIDATE.format("return x * 0"))
     ran = suite("--candidates", "c", "--fast-p", "0")
-    assert "fast_0 100.0%; that counts 1 candidate whose check is weak" in ran.stdout
+    assert ran.returncode == 1 and "unproven" in ran.stdout
+    assert "Of 1 problem: fast_0 0.0%\n" in ran.stdout
+    assert "own score: fast_0 100.0%; that counts 1 candidate that zeros would match" in ran.stdout
+    assert (summary()["fast_p"], summary()["kernelbench_fast_p"]) == ({"0": 0}, {"0": 1})
     candidate = summary()["results"][0]["candidate"]
     assert (candidate["is_check_weak"], candidate["note"].startswith("the check is weak: ")) == (True, True)
 
