@@ -25,7 +25,7 @@ std::vector<std::string> own_command() {
 }
 
 const char* finding_text(const StoredSweep& sweep) {
-  return sweep.plan.command == "suite" ? "a problem failed, or a candidate was not shown to be correct"
+  return sweep.plan.command == "suite" ? "a result is wrong, failed, timed out or unproven"
                                        : "a result is wrong, failed or timed out";
 }
 

@@ -30,7 +30,7 @@ bool Omissions::is_complete() const {
 std::vector<std::string> summarise(const Omissions& omissions) {
   std::vector<std::string> sentences;
   if (omissions.is_unfinished()) {
-    sentences.push_back(fmt::format("only {} of {} ran; the same command with --resume runs the rest",
+    sentences.push_back(fmt::format("the run has only {} of {}; the same command with --resume runs the rest",
                                     omissions.finished_cases, counted(omissions.planned_cases, "case")));
   }
   if (omissions.nothing_ran) sentences.emplace_back("nothing was done, since no case is supported");

@@ -26,7 +26,7 @@ struct SlurmTask {
   Path tuning_database() const { return file("tuning.sqlite"); }
   Path log() const { return file("log"); }
   /// What the submitting process read from the user's lists, which may have been a pipe.
-  Path handed_list() const { return folder / "list.txt"; }
+  Path handed_list() const { return folder / "list.json"; }
 
   void report(const TaskProgress& progress) const;
   /// Nothing done, if it has not reported.

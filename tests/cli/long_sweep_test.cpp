@@ -153,7 +153,7 @@ TEST_F(LongSweeps, ShardsMergeFromJsonAndStoresAlike) {
 
   const Path part = folder / "part.sqlite";
   EXPECT_EQ(run({"merge", one, "-o", part}, {}).exit_code, 1);
-  EXPECT_THAT(run({"report", part}, {}), Ends(0, "has only 6 of 10 cases"));
+  EXPECT_THAT(run({"report", part}, {}), Ends(1, "has only 6 of 10 cases"));
   EXPECT_THAT(run({"merge", part, two}, {}), Ends(2, "no earlier merge"));
   EXPECT_EQ(cases_in(run(bench, {"--store", part, "--resume", "--format", "json"}).out), cases);
 }

@@ -109,12 +109,12 @@ TEST_F(Incomplete, ACandidateThatRanNoCaseFails) {
 TEST_F(Incomplete, AnUnfinishedStoreSaysSoInAllThatIsMadeOfIt) {
   ASSERT_EQ(bench(gemm(8) + gemm(9) + gemm(10), {"--store", store}).exit_code, 0);
   Database::open_for_writing(store).execute("DELETE FROM results WHERE id > 1");
-  expect_named({"report", store}, 1, "only 1 of 3 cases ran", pages);
+  expect_named({"report", store}, 1, "only 1 of 3 cases", pages);
   const Path part = undisturbed(run_warpsmith({"report", store, "--format", "json"}).out);
-  expect_named({"compare", part, part}, 1, "only 1 of 3 cases ran", pages);
+  expect_named({"compare", part, part}, 1, "only 1 of 3 cases", pages);
   const Path table =
       test::scratch_file("part.csv", run_warpsmith({"report", part, "--format", "perfrunner"}).out);
-  EXPECT_THAT(run_warpsmith({"compare", table, table}), Ends(1, "only 1 of 3 cases ran"));
+  EXPECT_THAT(run_warpsmith({"compare", table, table}), Ends(1, "only 1 of 3 cases"));
 }
 
 TEST_F(Incomplete, AComparisonThatJudgedNothingIsNoPass) {

@@ -43,6 +43,11 @@ expect "$(count '"search_ns"' tuned.json)" 2
 run merge winners -o copy
 expect_said "warpsmith: $(count '"stored": true' tuned.json) winner"
 
+echo "A list's damaged lines reach the joined results"
+printf 'gemm -t f32 -transA false -transB true -m 8 -n 8 -k %s\n' 8 77x >damaged.txt
+run bench -c damaged.txt --device opencl --provider warpsmith --warm --iterations 2 --retries 0 --slurm 2 -o damaged.json
+expect "$code $(count '"line": .*77x' damaged.json)" "1 1"
+
 echo "A shard that is killed is submitted again; paths stay text, and the list can be a pipe"
 # While this holds the device's lock, no shard can finish.
 locks=(../*.lock)

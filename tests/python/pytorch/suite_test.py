@@ -115,7 +115,7 @@ assert shutil.which(os.path.basename(sys.executable))
     assert (ran.returncode, lock.exists()) == (0, False), ran.stdout
 
 
-def test_a_problem_that_fails_keeps_no_old_results():
+def test_a_problem_that_fails_keeps_its_last_report_but_does_not_claim_it():
     write("s/level1/1_A.py", PROBLEM)
     assert suite("--dtype", "bf16", "--device", "all").returncode == 0
     assert summary()["mode"] == "analysis_only"
@@ -125,7 +125,8 @@ def test_a_problem_that_fails_keeps_no_old_results():
     write("s/level1/1_A.py", "import os\nos._exit(0)")
     assert suite().returncode == 1
     assert summary()["results"][0]["baseline_ns"] is None
-    assert not Path(first["report_path"]).exists()
+    assert summary()["results"][0]["report_path"] is None
+    assert Path(first["report_path"]).exists()
 
 
 @pytest.mark.parametrize(
