@@ -14,7 +14,14 @@ def split_command(line: str, /) -> list[str]: ...
 # Each of these returns its command's JSON.
 def analyze(paths: Sequence[FilePath], /) -> str: ...
 def compare(
-    baseline: FilePath, candidate: FilePath, threshold: float, providers: Sequence[str], delay_s: float, duration_s: float | None, nvtx: str, /
+    baseline: FilePath,
+    candidate: FilePath,
+    threshold: float,
+    providers: Sequence[str],
+    delay_s: float,
+    duration_s: float | None,
+    nvtx: str,
+    /,
 ) -> str: ...
 def bench(
     lines: Sequence[str],
@@ -37,7 +44,9 @@ def tune(
     back_to_back: bool,
     skip_damaged: bool,
 ) -> str: ...
-def profile(command: Sequence[FilePath], output: FilePath | None, timeout_s: float | None, with_arguments: bool) -> str: ...
+def profile(
+    command: Sequence[FilePath], output: FilePath | None, timeout_s: float | None, with_arguments: bool
+) -> str: ...
 def extract(
     kernel: str,
     command: Sequence[FilePath],

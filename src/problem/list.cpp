@@ -15,6 +15,12 @@ namespace {
 
 using Words = std::span<const std::string>;
 
+/// The line above or below a list that was pasted from Markdown.
+bool is_code_fence(std::string_view line) {
+  line = trim(line);
+  return line.starts_with("```") && line.find_first_of(" \t,;|") == std::string_view::npos;
+}
+
 /// Keeps one entry for each distinct line.
 class Collector {
  public:
@@ -38,6 +44,7 @@ class Collector {
   /// Adds what `read` returns, or records why it threw.
   template <typename Read>
   void add_line(const std::string& file, std::int64_t line_number, std::string_view text, Read read) {
+    if (is_code_fence(text)) return;
     try {
       if (std::optional<ListEntry> entry = read()) add(std::move(*entry));
     } catch (const Error& error) {

@@ -178,6 +178,14 @@ TEST(ProblemList, ARowWithSizesIsAProblemOrIsCountedAsSkipped) {
   EXPECT_TRUE(parse_problem_list("layer,M,N,K\n#1,8,8,8\n#2,8,8x,8\n", "t").skipped.at(0).damaged);
 }
 
+TEST(ProblemList, MarkdownsFencesAreNoDamage) {
+  for (const char* text : {"```sh\n-m 8 -n 8 -k 8\n```\n", "```\nM,N,K\n8,8,8\n```\n"}) {
+    const ProblemList list = parse_problem_list(text, "t");
+    EXPECT_EQ(list.entries.size(), 1);
+    EXPECT_THAT(list.skipped, testing::IsEmpty());
+  }
+}
+
 TEST(ProblemList, FollowsEachHeaderAndNamesTheColumnsThatItLeavesOut) {
   const ProblemList list = parse_problem_list("M,N,K,name\n1,2,3,a\nK,N,M,B,a_type\n10,20,30,4,bf16\n", "t");
   ASSERT_EQ(list.entries.size(), 2);
