@@ -15,6 +15,12 @@ namespace {
 
 using Words = std::span<const std::string>;
 
+/// The line above or below a list that was pasted from Markdown.
+bool is_code_fence(std::string_view line) {
+  line = trim(line);
+  return line.starts_with("```") && line.find_first_of(" \t,;|") == std::string_view::npos;
+}
+
 /// Keeps one entry for each distinct line.
 class Collector {
  public:
@@ -38,6 +44,7 @@ class Collector {
   /// Adds what `read` returns, or records why it threw.
   template <typename Read>
   void add_line(const std::string& file, std::int64_t line_number, std::string_view text, Read read) {
+    if (is_code_fence(text)) return;
     try {
       if (std::optional<ListEntry> entry = read()) add(std::move(*entry));
     } catch (const Error& error) {
@@ -146,6 +153,10 @@ void read_lines(std::string_view text, const std::string& source_name, const Swe
 
 }  // namespace
 
+std::string SkippedLine::place() const {
+  return line_number > 0 ? fmt::format("{}:{}", file, line_number) : file;
+}
+
 ListEntry entry_of(const Problem& problem) { return {to_line(problem), 1, flops(problem), {problem}}; }
 
 ProblemList parse_problem_list(std::string_view text, const std::string& source_name, const Sweep& sweep) {
@@ -156,10 +167,9 @@ ProblemList parse_problem_list(std::string_view text, const std::string& source_
   std::optional<CsvTable> table = list.entries.empty() ? find_gemm_table(text) : std::nullopt;
   if (!table) return list;
   list.skipped.clear();
-  while (const std::optional<CsvRow> row = table->rows.next()) {
-    collector.add_line(source_name, row->line_number, row->text,
-                       [&] { return read_gemm_row(*table, *row, sweep); });
-  }
+  GemmRows rows(*table, sweep);
+  while (const std::optional<CsvRow> row = table->rows.next(/*with_comments=*/true))
+    collector.add_line(source_name, row->line_number, row->text, [&] { return rows.read(*row); });
   if (const std::vector<std::string> unread = unread_columns(*table);
       !unread.empty() && !list.entries.empty())
     list.warnings.push_back(
