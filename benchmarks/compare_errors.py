@@ -58,7 +58,8 @@ def compare(warpsmith: str, baseline: Document, candidate: Document) -> Document
         done = subprocess.run(
             command, input=json.dumps(candidate), stdout=subprocess.PIPE, text=True, check=False
         )
-    if done.returncode not in (0, 1):
+    # With 2 and a report, nothing could be judged, which fails a gate too.
+    if not done.stdout:
         raise SystemExit(f"compare exited with {done.returncode}")
     report: Document = json.loads(done.stdout)
     return report

@@ -182,7 +182,9 @@ Validation Replayer::validate_variant() {
                        [this, variant = variant_] { return races_in(variant); });
   }
   if (Validation original = prepare_judging(); !original.passed) {
-    original.reject("the original itself does not replay as the program ran, so a variant cannot be judged");
+    original.details.insert(
+        original.details.begin(),
+        "the original itself does not replay as the program ran, so a variant cannot be judged");
     return original;
   }
   Validation validation = compare_with_original();

@@ -236,7 +236,7 @@ void report_coverage(Findings& findings, const Contest& contest, const Oracle& o
 void Validation::reject(std::string fault) {
   // What spoke for it is beside the point now, but the files that were dumped are still there.
   if (passed) std::erase_if(details, [](const std::string& detail) { return !detail.starts_with("wrote "); });
-  details.insert(details.begin(), std::move(fault));
+  details.insert(passed ? details.begin() : details.end(), std::move(fault));
   passed = bit_exact = false;
   conclusive = true;
 }

@@ -16,7 +16,7 @@ struct Validation {
   std::vector<std::string> details;     ///< Faults first, then why it is inconclusive.
   std::vector<std::string> unexamined;  ///< The kinds of fault that could not be looked for, and why.
 
-  /// Adds a fault, ahead of the other details.
+  /// Adds a fault that was found by other means.
   void reject(std::string fault);
 };
 

@@ -72,6 +72,19 @@ TEST(Candidate, EachOfSeveralIsJudgedAlone) {
   EXPECT_THAT(outcomes(output, wrong), testing::ElementsAre(testing::StartsWith("wrong")));
 }
 
+TEST(Candidate, ARaceOrAReadOfUnwrittenLocalMemoryIsWrong) {
+  const auto outcome = [](const std::string& before_return, const std::string& after_sum) {
+    std::string text = read_file(opencl_template);
+    text.insert(text.find("  if (row >= g.m"), "local float s[2];" + before_return);
+    text.insert(text.find("  sum *= g.alpha"), after_sum);
+    return outcomes(bench({"--candidate", scratch_file("mine.cl", text)}, line(300)), "mine.cl").at(0);
+  };
+  EXPECT_THAT(outcome("", "((volatile local float*)s)[0] = sum;"),
+              testing::StartsWith("wrong: Oclgrind finds a data race in local memory"));
+  EXPECT_THAT(outcome("if (g.m == 0) s[1] = row;", "sum += 0 * ((volatile local float*)s)[1];"),
+              testing::StartsWith("wrong: with other bytes in shared memory"));
+}
+
 TEST(Candidate, ACrashOrAHangCostsOnlyItsOwnCase) {
   // With the cache filled, nothing but the hang comes near the limit.
   bench({}, line(11) + line(12) + line(13) + line(14) + line(15) + line(16));

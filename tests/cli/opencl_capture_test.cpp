@@ -32,6 +32,14 @@ INSTANTIATE_TEST_SUITE_P(, OpenClWay,
                                          std::pair{"offsets", "mark"}),
                          [](const auto& one) { return std::string(one.param.first); });
 
+TEST_F(OpenClCapture, AnEditThatIsNotNamedIsPointedOut) {
+  ASSERT_THAT(extract("add_step", program("steps")), Ends(0, "bit-exact"));
+  EXPECT_THAT(run({"validate", folder}, {}), testing::Not(Ends(0, "edited")));
+  write_file_atomically(copy(), read_file(copy()) + "\n");
+  EXPECT_THAT(run({"validate", folder}, {}),
+              Ends(0, "add_step.cl has been edited, but this is the captured kernel"));
+}
+
 TEST_F(OpenClCapture, AliasesShareARegionAndDispatchPicksTheLaunch) {
   EXPECT_THAT(extract("add_step", program("steps"), {"--dispatch", "4"}), Ends(2, "from 0 to 3"));
   ASSERT_THAT(extract("add_step", program("steps"), {"--dispatch", "2"}), Ends(0, "bit-exact"));

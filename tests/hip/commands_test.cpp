@@ -135,7 +135,7 @@ TEST_F(HipCommands, SwapChecksEachNewLaunchAndSharesTheProgramsVariables) {
   };
   // The program launches twice with an offset of 5, and then twice with one of -5.
   const Path right = build("right.hsaco", "gain * input.rows[y][x]", "input.rows[y][x] * gain");
-  EXPECT_THAT(swap(right, program("repeats"), {"--block", "32", "--accept-inconclusive"}),
+  EXPECT_THAT(swap(right, program("repeats"), {"--block", "32"}),
               testing::AllOf(Ends(0, "sum 58700"), Ends(0, "checked 2 launches, replaced 2 launches")));
   EXPECT_THAT(swap(right, program("graph")), testing::AllOf(Ends(1, "sum 60700"), Ends(1, "into a graph")));
 

@@ -1,72 +1,11 @@
 // What a variant must do to pass, on reproducers whose memory is chosen to hide its faults.
-#include "base/strings.hpp"
-#include "support/made_reproducer.hpp"
-#include "workflow/replay.hpp"
+#include "workflow/validating.hpp"
 
-namespace warpsmith {
+namespace warpsmith::test {
 namespace {
 
 using testing::HasSubstr;
 using testing::Not;
-
-constexpr int count = 256;
-
-std::string floats(float scale, float shift = 0) {
-  std::vector<float> values(count);
-  for (int i = 0; i < count; ++i) values[i] = scale * static_cast<float>(i + 1) + shift;
-  return test::bytes_of(values);
-}
-
-/// A kernel of two buffers, `in` and `out`.
-class Validating : public testing::Test {
- protected:
-  std::string source(const std::string& body) const {
-    return fmt::format(
-        "kernel void k(global {0}* in, global {1}* out) {{ const int i = get_global_id(0); {2} }}", in_type,
-        out_type, body);
-  }
-
-  void capture(const std::string& body, const std::vector<std::string>& before, const std::string& out_after,
-               const std::string& arch = "cpu") {
-    const auto buffer = [&](std::size_t region, const char* name, const std::string& type) {
-      return CapturedArgument{.kind = CapturedArgument::Kind::buffer,
-                              .bytes = std::ssize(before[region]),
-                              .name = name,
-                              .type = type + "*"};
-    };
-    folder = test::write_made({.runtime = "opencl",
-                               .arch = arch,
-                               .symbol = "k",
-                               .shape = {.grid = {count / 16, 1, 1}, .block = {16, 1, 1}},
-                               .arguments = {buffer(0, "in", in_type), buffer(1, "out", out_type)},
-                               .pointers = {{0, 0, 0, 0}, {1, 0, 1, 0}},
-                               .source = source(body)},
-                              before, {before[0], out_after});
-  }
-
-  Replay run(const std::string& body, BufferRules rules = {},
-             const std::optional<TimingSettings>& timing = {}) {
-    return replay(
-        {.settings = {{executable_path().parent_path() / "warpsmith", "replay-worker"},
-                      folder,
-                      "",
-                      std::move(rules),
-                      timeout_s},
-         .variant = {.file = body.empty() ? Path() : test::scratch_file("variant.cl", source(body))}},
-        timing);
-  }
-
-  /// "pass" or "fail", then the details.
-  std::string verdict(const std::string& body, BufferRules rules = {}) {
-    const Validation validation = run(body, std::move(rules)).validation;
-    return (validation.passed ? "pass: " : "fail: ") + join(validation.details, "; ");
-  }
-
-  std::string in_type = "float";
-  std::string out_type = "float";
-  double timeout_s = 300;
-  Path folder;
-};
 
 TEST_F(Validating, AnOutputThatAlreadyHeldTheAnswerHidesNothing) {
   capture("out[i] = 2 * in[i];", {floats(1), floats(2)}, floats(2));
@@ -139,11 +78,12 @@ TEST_F(Validating, BeingRightOnlyOverPoisonFails) {
               HasSubstr("fail: argument 1 (out): 6 f32 elements off"));
 }
 
-TEST_F(Validating, ADroppedAccumulationOverZerosIsInconclusive) {
+TEST_F(Validating, ADroppedAccumulationOverZerosFails) {
   capture("out[i] += in[i];", {floats(1), floats(0)}, floats(1));
-  EXPECT_THAT(verdict("out[i] = in[i];"),
-              HasSubstr("inconclusive: argument 1 (out) is read by the original and not"));
-  EXPECT_TRUE(run("out[i] = in[i] + out[i];").validation.conclusive);
+  EXPECT_THAT(verdict("out[i] = in[i];"), HasSubstr("fail: argument 1 (out): on fresh data"));
+  EXPECT_THAT(verdict("out[i] = in[i];", {.kept = {"out"}}),
+              HasSubstr("fail: inconclusive: argument 1 (out) is read by the original and not"));
+  EXPECT_THAT(verdict("out[i] = in[i] + out[i];"), HasSubstr("pass"));
 }
 
 TEST_F(Validating, TheTwoZerosAreAlike) {
@@ -154,7 +94,7 @@ TEST_F(Validating, TheTwoZerosAreAlike) {
 TEST_F(Validating, AnUnknownTypeIsNeverGuessed) {
   out_type = "char";
   capture("((global ushort*)out)[i] = 0x4000;", {floats(1), std::string(std::size_t{2} * count, 0)},
-          test::bytes_of(std::vector<std::uint16_t>(count, 0x4000)));
+          bytes_of(std::vector<std::uint16_t>(count, 0x4000)));
   const std::string one_place_off = "((global ushort*)out)[i] = 0x4001;";
   EXPECT_THAT(verdict(one_place_off, {.tolerances = {"1e30"}}),
               testing::AllOf(HasSubstr("fail"), HasSubstr("--dtype 1=TYPE")));
@@ -178,13 +118,19 @@ TEST_F(Validating, AnUpdateInPlaceCannotBeSkippedHoweverSmall) {
 
 TEST_F(Validating, AnUpdateThatChangesNothingIsInconclusiveButMustBeMade) {
   capture("out[i] = fmax(out[i], 0);", {floats(1), floats(1)}, floats(1));
-  EXPECT_THAT(verdict("if (out[i] < 0) out[i] = 0;"),
-              testing::AllOf(HasSubstr("pass"), HasSubstr("inconclusive: argument 1 (out) is read")));
+  const std::string rewrite = "if (out[i] < 0) out[i] = 0;";
+  const Replay refused = run(rewrite, {}, TimingSettings{});
+  EXPECT_FALSE(refused.validation.passed || refused.validation.conclusive);
+  EXPECT_THAT(refused.results.results.at(0).reason, HasSubstr("inconclusive: the original changes nothing"));
+  EXPECT_TRUE(refused.results.results.at(0).samples_ns.empty());
+  accepts_inconclusive = true;
+  EXPECT_THAT(verdict(rewrite), HasSubstr("pass: inconclusive"));
   EXPECT_THAT(verdict(";"), HasSubstr("fail: argument 1 (out): never written"));
 }
 
 TEST_F(Validating, PoisonThatMakesTheOriginalFaultCostsOnlyThatProbe) {
   in_type = "long";
+  accepts_inconclusive = true;
   capture("if (in[i] != 0) out[(ulong)in[i] >> 20] = 0; out[i] = 5;",
           {std::string(std::size_t{8} * count, 0), floats(0, 5)}, floats(0, 5));
   EXPECT_THAT(
@@ -220,7 +166,7 @@ TEST_F(Validating, EveryTimedLaunchStartsFromTheCapturedMemory) {
 
 TEST_F(Validating, AnotherArchitectureIsRefusedByName) {
   capture("out[i] = in[i];", {floats(1), floats(0)}, floats(1), "gfx1");
-  EXPECT_THAT(test::error_of(ErrorKind::missing, [&] { run(""); }),
+  EXPECT_THAT(error_of(ErrorKind::missing, [&] { run(""); }),
               testing::AllOf(HasSubstr("(gfx1)"), HasSubstr("extract it again")));
 }
 
@@ -232,4 +178,4 @@ TEST(VariantShape, ANewBlockKeepsTheThreads) {
 }
 
 }  // namespace
-}  // namespace warpsmith
+}  // namespace warpsmith::test

@@ -23,7 +23,7 @@ class Comparison {
         contest_(state.contest),
         kind_(kind),
         litter_{kind.litter, kind.litter},
-        trial_(contest_.stage, state.filler, contest_.spans, state.parts, kind.draw) {}
+        inputs_(contest_.stage, state.filler, contest_.spans, state.parts, kind.draw) {}
 
   std::vector<std::string> run() {
     std::vector<std::string> faults = find_differences();
@@ -59,13 +59,13 @@ class Comparison {
     contest_.announce(kind_.stage_name());
     // Data that it never met in the program may send it into an endless loop.
     alarm(static_cast<unsigned>(std::ceil(contest_.patience_s)));
-    trial_.run(contest_.original, litter_, nudge);
+    inputs_.run(contest_.original, litter_, nudge);
     alarm(0);
   }
 
   void run_variant(const Litter& litter, const std::optional<GroupNudge>& nudge = {}) {
     contest_.announce(is_captured() ? "" : fmt::format("on {}", kind_.data));
-    trial_.run(contest_.variant, litter, nudge);
+    inputs_.run(contest_.variant, litter, nudge);
   }
 
   /// Null for bytes of no known type.
@@ -112,7 +112,7 @@ class Comparison {
     for (std::size_t i = 0; i < expected.size(); ++i) {
       Evidence& evidence = state_.evidence[span_of(state_.watched[i])];
       if (evidence.got_nonzero) continue;
-      const std::string before = trial_.input(state_.watched[i]);
+      const std::string before = inputs_.input(state_.watched[i]);
       if (before == expected[i]) continue;
       evidence.was_changed = true;
       for (std::size_t at = 0; at < before.size() && !evidence.got_nonzero; ++at)
@@ -148,7 +148,7 @@ class Comparison {
       const std::size_t span = span_of(output.part);
       const bool is_in_place = contest_.usages[span].kind == Usage::Kind::read_write;
       output.suspects.emplace(scales_.at(span), output.expected, output.actual,
-                              is_in_place ? trial_.input(output.part) : "");
+                              is_in_place ? inputs_.input(output.part) : "");
     });
   }
 
@@ -182,7 +182,7 @@ class Comparison {
 
   void run_pairs(const NudgeStep& step, std::uint64_t seed) {
     const bool on_variant = step.purpose == variant_noise;
-    for (const InputGroup& group : trial_.groups()) {
+    for (const InputGroup& group : inputs_.groups()) {
       const NudgePair pair{step.purpose, group.type, shift_for(step, *group.type)};
       for (const bool mirrored : {false, true}) {
         if (!has_suspects()) return;
@@ -304,7 +304,7 @@ class Comparison {
     std::vector<Evidence>& evidence = state_.evidence;
     for (std::size_t part = 0; part < state_.parts.size(); ++part)
       evidence[span_of(part)].had_fresh_data =
-          evidence[span_of(part)].had_fresh_data || trial_.is_fresh(part);
+          evidence[span_of(part)].had_fresh_data || inputs_.is_fresh(part);
     for (const Output& output : is_captured() ? std::span(outputs_) : std::span<Output>()) {
       double& accepted = evidence[span_of(output.part)].accepted_error;
       accepted = std::max(accepted, output.suspects->accepted_error());
@@ -315,7 +315,7 @@ class Comparison {
   const Contest& contest_;
   const TrialKind& kind_;
   Litter litter_;
-  Trial trial_;
+  TrialInputs inputs_;
   std::vector<Output> outputs_;
   std::map<std::size_t, OutputScale> scales_;  ///< By span.
 };

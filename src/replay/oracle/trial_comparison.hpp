@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "replay/judge.hpp"
-#include "replay/oracle/trial.hpp"
+#include "replay/oracle/trial_inputs.hpp"
 #include "worker/worker.hpp"
 
 namespace warpsmith {

@@ -38,10 +38,10 @@ struct Part {
   Piece piece;
 };
 
-class Trial {
+class TrialInputs {
  public:
-  Trial(Stage& stage, SharedMemoryFiller& filler, const std::vector<MemorySpan>& spans,
-        const std::vector<Part>& parts, Draw draw);
+  TrialInputs(Stage& stage, SharedMemoryFiller& filler, const std::vector<MemorySpan>& spans,
+              const std::vector<Part>& parts, Draw draw);
 
   /// What a part holds before the launch. Safe to call from several threads.
   std::string input(std::size_t part) const;

@@ -1,4 +1,4 @@
-#include "replay/oracle/trial.hpp"
+#include "replay/oracle/trial_inputs.hpp"
 
 #include <algorithm>
 
@@ -14,8 +14,8 @@ constexpr std::size_t batch_parts = 64;
 
 }  // namespace
 
-Trial::Trial(Stage& stage, SharedMemoryFiller& filler, const std::vector<MemorySpan>& spans,
-             const std::vector<Part>& parts, Draw draw)
+TrialInputs::TrialInputs(Stage& stage, SharedMemoryFiller& filler, const std::vector<MemorySpan>& spans,
+                         const std::vector<Part>& parts, Draw draw)
     : stage_(stage), filler_(filler), spans_(spans), parts_(parts), draw_(draw), states_(parts.size()) {
   parallel_for(parts.size(), [&](std::size_t part) {
     const std::string captured = stage.before(parts[part].piece);
@@ -28,27 +28,27 @@ Trial::Trial(Stage& stage, SharedMemoryFiller& filler, const std::vector<MemoryS
   }
 }
 
-bool Trial::may_change(std::size_t part) const {
+bool TrialInputs::may_change(std::size_t part) const {
   const MemorySpan& span = spans_[parts_[part].span];
   const bool is_aligned = span.begin % (span.type != nullptr ? span.type->bytes : 8) == 0;
   return is_aligned && !span.keeps_data && !stage_.is_variable(span.region);
 }
 
-const ValueType* Trial::type_of(std::size_t part) const {
+const ValueType* TrialInputs::type_of(std::size_t part) const {
   return may_change(part) ? spans_[parts_[part].span].type : nullptr;
 }
 
-std::string Trial::draw_from(std::size_t part, std::string captured) const {
+std::string TrialInputs::draw_from(std::size_t part, std::string captured) const {
   if (!may_change(part)) return captured;
   return fresh_data(type_of(part), std::move(captured), draw_, 8 * part + static_cast<std::size_t>(draw_));
 }
 
-std::string Trial::input(std::size_t part) const {
+std::string TrialInputs::input(std::size_t part) const {
   const std::optional<std::string>& held = states_[part].held;
   return held ? *held : draw_from(part, stage_.before(parts_[part].piece));
 }
 
-void Trial::run(StagedKernel& kernel, const Litter& litter, const std::optional<GroupNudge>& nudge) {
+void TrialInputs::run(StagedKernel& kernel, const Litter& litter, const std::optional<GroupNudge>& nudge) {
   const auto is_nudged = [&](std::size_t part) {
     return nudge && nudge->group == InputGroup{type_of(part), states_[part].numbers};
   };
