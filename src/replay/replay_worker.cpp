@@ -1,4 +1,6 @@
 // The worker's side of a `Replayer`.
+#include <malloc.h>
+
 #include <nlohmann/json.hpp>
 
 #include "base/stopwatch.hpp"
@@ -194,6 +196,10 @@ class ReplayWorker {
 }  // namespace
 
 void serve_replay() {
+  // Thousands of chunks pass through the heap, which must not hand each back to the system and fault it in
+  // again.
+  mallopt(M_MMAP_THRESHOLD, 16 * mebibyte);
+  mallopt(M_TRIM_THRESHOLD, gibibyte);
   ReplayWorker worker;
   serve([&](const Json& request, const Announce& announce) { return worker.handle(request, announce); });
 }

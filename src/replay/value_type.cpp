@@ -36,6 +36,11 @@ std::vector<std::string> pointee_words(std::string_view declared) {
 }  // namespace
 
 double ValueType::decode(const char* element) const {
+  if (bytes == 4 && is_float()) {
+    float value = 0;
+    std::memcpy(&value, element, sizeof value);
+    return value;
+  }
   std::uint64_t bits = 0;
   std::memcpy(&bits, element, static_cast<std::size_t>(bytes));
   if (exponent_bits == 0) {
@@ -43,9 +48,7 @@ double ValueType::decode(const char* element) const {
     return name.front() == 'u' ? static_cast<double>(bits)
                                : static_cast<double>(static_cast<std::int64_t>(bits << unused) >> unused);
   }
-  if (bytes == 8) return std::bit_cast<double>(bits);
-  return bytes == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
-                    : decode_small_float(bits, 8 * bytes, exponent_bits);
+  return bytes == 8 ? std::bit_cast<double>(bits) : decode_small_float(bits, 8 * bytes, exponent_bits);
 }
 
 double ValueType::rounding() const {

@@ -1,9 +1,11 @@
 #include "replay/oracle/trial_data.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "base/numbers.hpp"
@@ -15,15 +17,12 @@ namespace {
 constexpr std::size_t most_parameters = 16;
 constexpr std::size_t sample_size = 509;
 
-/// SplitMix64's finaliser. Each element's random bits depend on its position alone, so no state is kept.
-std::uint64_t mix(std::uint64_t bits) {
+/// SplitMix64. Each element's random bits depend on its key alone, so no state is kept.
+inline std::uint64_t random_bits(std::uint64_t seed, std::uint64_t key) {
+  std::uint64_t bits = seed * 0xd1342543de82ef95U + (key + 1) * 0x9e3779b97f4a7c15U;
   bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
   bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebU;
   return bits ^ (bits >> 31U);
-}
-
-std::uint64_t random_bits(std::uint64_t seed, std::uint64_t key) {
-  return mix(mix(seed) + (key + 1) * 0x9e3779b97f4a7c15U);
 }
 
 /// From 0 up to 1.
@@ -163,10 +162,11 @@ std::string shuffled_if_floats(std::string data, std::uint64_t seed) {
 
 /// Works on the bits, in which neighbouring numbers differ by one.
 template <typename Bits>
-void nudge_all(std::string& data, int exponent_bits, const Nudge& nudge) {
+void nudge_all(std::span<char> data, int exponent_bits, Nudge nudge) {
   const int fraction_bits = 8 * static_cast<int>(sizeof(Bits)) - 1 - exponent_bits;
   const std::uint64_t binade = std::uint64_t{1} << fraction_bits;
   const std::uint64_t top_exponent = (std::uint64_t{1} << exponent_bits) - 1;
+  const std::uint64_t sign = binade << exponent_bits;
   const std::uint64_t least_step = std::uint64_t{1} << nudge.shift;
   for (std::size_t at = 0; at + sizeof(Bits) <= data.size(); at += sizeof(Bits)) {
     Bits bits = 0;
@@ -176,15 +176,12 @@ void nudge_all(std::string& data, int exponent_bits, const Nudge& nudge) {
     const std::uint64_t random = random_bits(nudge.seed, nudge.by_value ? bits : at);
     const std::uint64_t step = least_step + (random & (least_step - 1));
     const std::uint64_t fraction = bits & (binade - 1);
-    const bool goes_up = (random >> 63U != 0) != nudge.mirrored;
     // Past a power of two the spacing doubles or halves, and the two directions must still mirror each other.
-    if (nudge.negates) {
-      if (goes_up) bits ^= static_cast<Bits>(binade << exponent_bits);
-    } else if (goes_up) {
-      bits += static_cast<Bits>(step - (fraction + step > binade ? (fraction + step - binade) / 2 : 0));
-    } else {
-      bits -= static_cast<Bits>(step + (step > fraction ? step - fraction : 0));
-    }
+    const std::uint64_t up = bits + step - (std::max(fraction + step, binade) - binade) / 2;
+    const std::uint64_t down = bits - step - (std::max(step, fraction) - fraction);
+    // An index, because a branch on a random bit would be mispredicted half of the time.
+    const std::array<std::uint64_t, 2> choices{nudge.negates ? bits : down, nudge.negates ? bits ^ sign : up};
+    bits = static_cast<Bits>(choices[random >> 63U ^ static_cast<unsigned>(nudge.mirrored)]);
     std::memcpy(&data[at], &bits, sizeof bits);
   }
 }
