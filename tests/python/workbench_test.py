@@ -97,6 +97,14 @@ def test_a_wrong_edit_has_no_time_and_passes_only_a_looser_tolerance(reproducer,
     assert Workbench().validate(reproducer.output_dir, tolerance=0.02, variant="wrong.cl").passed
 
 
+def test_a_buffer_can_keep_its_data(reproducer, edit):
+    with pytest.raises(InputError, match="names no buffer"):
+        Workbench().validate(reproducer.output_dir, variant=edit, keep_data=["absent"])
+    check = Workbench().validate(reproducer.output_dir, variant=edit, keep_data=["0"])
+    assert (check.passed, check.conclusive, check.unexamined) == (True, True, [])
+    assert not any("fresh data in argument 0" in detail for detail in check.details)
+
+
 def test_bad_arguments_are_refused(program, reproducer):
     workbench = Workbench()
     for call, message in [
