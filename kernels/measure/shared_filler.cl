@@ -7,5 +7,6 @@ KERNEL fill_shared(u32 pattern, int count, SHARED_POINTER u32* words) {
 KERNEL fill_shared(u32 pattern, int count) {
   extern __shared__ u32 words[];
 #endif
-  for (int i = THREAD_INDEX; i < count; i += BLOCK_THREADS) ((volatile SHARED_POINTER u32*)words)[i] = pattern;
+  for (int i = THREAD_INDEX; i < count; i += BLOCK_THREADS)
+    ((volatile SHARED_POINTER u32*)words)[i] = pattern;
 }

@@ -58,10 +58,20 @@ def extract(
     timeout_s: float,
 ) -> str: ...
 def validate(
-    folder: FilePath, variant: FilePath | None, tolerance: float | None, rtol: float | None, keep_data: Sequence[str], accept_inconclusive: bool
+    folder: FilePath,
+    variant: FilePath | None,
+    tolerance: float | None,
+    rtol: float | None,
+    keep_data: Sequence[str],
+    accept_inconclusive: bool,
 ) -> str: ...
 def replay(
-    folder: FilePath, variant: FilePath | None, iterations: int | None, dump_output: bool, keep_data: Sequence[str], accept_inconclusive: bool
+    folder: FilePath,
+    variant: FilePath | None,
+    iterations: int | None,
+    dump_output: bool,
+    keep_data: Sequence[str],
+    accept_inconclusive: bool,
 ) -> tuple[str, str]:
     """The JSON, then the text."""
 

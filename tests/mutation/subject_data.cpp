@@ -85,6 +85,7 @@ ElementType element_type(const Operand& operand) {
 
 std::string source_of(const Subject& subject, const std::string& body) {
   std::vector<std::string> parameters;
+  parameters.reserve(subject.operands.size() + subject.scalars.size());
   for (const Operand& operand : subject.operands)
     parameters.push_back(fmt::format("GLOBAL {}* {}", operand.type, operand.name));
   for (const Scalar& scalar : subject.scalars) parameters.push_back(scalar.type + " " + scalar.name);
