@@ -39,6 +39,7 @@ SECTIONS = {
         models.SUITE,
         programs.EXTRACTION,
         gpu_tests.EDITING,
+        gpu_tests.VALIDATION,
         programs.COMPARE,
         convolution.LISTS,
         gpu_tests.SWEEPS,

@@ -93,7 +93,7 @@ SECTION = Section(
     "gemm",
     "Speed-ups of tuned GEMMs over cuBLASLt's best algorithm",
     ["gpu", "cublaslt", "corpus", "torch"],
-    170,
+    300,
     [
         Step(
             "tuned",

@@ -68,6 +68,27 @@ def cuda_edit(workspace: Workspace) -> None:
     workspace.record(cuda_edit=[int(has_passed(output)), 1])
 
 
+def mutants(workspace: Workspace) -> None:
+    output = run_test(workspace, "mutation_test", "Gpu/*")
+    totals = output[output.index("kernels: ") :]
+    workspace.record(
+        caught=[int(number("# of those are caught", totals)), int(number(r"# of \d+ mutants", totals))],
+        passed=[int(number(r"# of \d+ correct", totals)), int(number("# correct rewrites", totals))],
+    )
+
+
+def large_reproducer(workspace: Workspace) -> None:
+    output = run_test(workspace, "cli_test", "GpuValidation.*")
+    workspace.record(validate_s=number("validate takes # s", output), judged=[int(has_passed(output)), 1])
+
+
+def long_swap(workspace: Workspace) -> None:
+    output = run_test(workspace, "cli_test", "GpuCapture.ADefaultSwapAddsLittleToTenThousandChangingLaunches")
+    workspace.record(
+        **{f"{mode}_s": number(f"{mode}: swap adds # s", output) for mode in ("decaying", "counting")}
+    )
+
+
 def sweep_step(key: str, title: str, test: tuple[str, str], cases: int, sanitized: bool = False) -> Step:
     def measure(workspace: Workspace) -> None:
         parts = min(len(os.sched_getaffinity(0)), 12)
@@ -129,4 +150,39 @@ EDITING = Section(
     ["gpu", "nvcc", "cli_test", "captured_cuda", "pipeline_cuda"],
     20,
     [Step("edit", cuda_edit, [share("cuda_edit", "The whole loop")])],
+)
+VALIDATION = Section(
+    "validation",
+    "The verdicts of `validate` on edits of CUDA kernels, and what it and `swap` cost",
+    [
+        *("gpu", "nvcc", "compute-sanitizer"),
+        *("mutation_test", "subject_runner", "cli_test", "rows_cuda", "captured_cuda"),
+    ],
+    180,
+    [
+        Step(
+            "mutants",
+            mutants,
+            [
+                share("caught", "Mutants that change behaviour and are caught", ("≥", 0.98)),
+                share("passed", "Correct rewrites that pass", ("≥", 0.98)),
+            ],
+        ),
+        Step(
+            "large",
+            large_reproducer,
+            [
+                Figure("validate_s", "`validate` of an edit, with 100 MB of data", ("<", 10), "{:.1f} s"),
+                share("judged", "A race and a read of unwritten shared memory are found"),
+            ],
+        ),
+        Step(
+            "swap",
+            long_swap,
+            [
+                Figure(f"{mode}_s", f"What `swap` adds to 10,000 launches with {what}", ("<", 15), "{:.1f} s")
+                for mode, what in (("decaying", "a changing float"), ("counting", "a step counter"))
+            ],
+        ),
+    ],
 )

@@ -1,5 +1,6 @@
 // How many mutants of two dozen kernels `validate` catches, and how many correct rewrites it passes.
 // WARPSMITH_MUTANTS is the number of mutants of each kernel, and WARPSMITH_MUTATION_SEED chooses them.
+#include <atomic>
 #include <cmath>
 #include <iostream>
 #include <mutex>
@@ -44,17 +45,16 @@ std::string rewritten(std::string body, const Rewrite& rewrite) {
   return body;
 }
 
+/// Prints each exception when it is met, so that a run which is stopped early still shows them.
 struct Tally {
-  int total = 0;
-  std::vector<std::string> misjudged;
+  const char* exception;
+  std::atomic<int> total = 0, right = 0;
 
   void add(bool is_right, const std::string& what) {
-    static std::mutex mutex;
-    const std::scoped_lock lock(mutex);
     ++total;
-    if (!is_right) misjudged.push_back(what);
+    right += is_right;
+    if (!is_right) std::cout << fmt::format("{}: {}\n", exception, what) << std::flush;
   }
-  int right() const { return total - static_cast<int>(misjudged.size()); }
 };
 
 class Mutation : public DeviceTest {
@@ -150,9 +150,17 @@ class Mutation : public DeviceTest {
         mutants_.add(!validate(variant).passed, fmt::format("{}, {}", subject.name, mutant.description));
       if (--mutant_count == 0) break;
     }
+    std::cout << fmt::format("After {}: {}\n", subject.name, counts()) << std::flush;
   }
 
-  Tally rewrites_, mutants_, changing_, examined_;
+  std::string counts() const {
+    return fmt::format(
+        "{} of {} mutants change behaviour, and {} of those are caught; {} of {} correct rewrites pass",
+        changing_.right.load(), changing_.total.load(), mutants_.right.load(), rewrites_.right.load(),
+        rewrites_.total.load());
+  }
+
+  Tally rewrites_{"Failed"}, mutants_{"Missed"}, changing_{"Harmless"}, examined_{"Not examined"};
 };
 
 TEST_P(Mutation, WrongEditsFailAndCorrectOnesPass) {
@@ -160,17 +168,11 @@ TEST_P(Mutation, WrongEditsFailAndCorrectOnesPass) {
   const auto seed = static_cast<unsigned>(parse_integer(environment("WARPSMITH_MUTATION_SEED")).value_or(1));
   parallel_for(subjects().size(), [&](std::size_t index) { examine(index, mutant_count, seed); });
 
-  std::cout << fmt::format(
-      "On {}, {} kernels: {} of {} mutants change behaviour, and {} of those are caught; {} of {} correct "
-      "rewrites pass\n",
-      device().info().name, subjects().size(), changing_.right(), changing_.total, mutants_.right(),
-      rewrites_.right(), rewrites_.total);
-  for (const std::string& one : mutants_.misjudged) std::cout << "Missed: " << one << "\n";
-  for (const std::string& one : rewrites_.misjudged) std::cout << "Failed: " << one << "\n";
-  EXPECT_THAT(examined_.misjudged, testing::IsEmpty());
+  std::cout << fmt::format("On {}, {} kernels: {}\n", device().info().name, subjects().size(), counts());
+  EXPECT_EQ(examined_.right, examined_.total);
   EXPECT_GE(mutants_.total, std::ssize(subjects()) * std::min<std::int64_t>(mutant_count, 8) / 2);
-  EXPECT_GE(mutants_.right(), 0.98 * mutants_.total);
-  EXPECT_GE(rewrites_.right(), 0.98 * rewrites_.total);
+  EXPECT_GE(mutants_.right, 0.98 * mutants_.total);
+  EXPECT_GE(rewrites_.right, 0.98 * rewrites_.total);
 }
 
 ON_CPU(Mutation);
