@@ -1,4 +1,4 @@
-"""Measures the figures of the README and of docs/figures.md, and sets each beside its target.
+"""Measures the figures of the README and of docs/reference/figures.md, and sets each beside its target.
 
 FOLDER gets summary.md, a tuning database, and a folder for each section with its log, its raw results and
 values.json. Run again, it goes on where it stopped. A case that was wrong or disturbed is a result, and only

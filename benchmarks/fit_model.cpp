@@ -1,5 +1,5 @@
 // Fits the GPU cost models' constants to the log of `warpsmith tune --survey`, and prints them as the new
-// src/generate/model_constants.inc would have them. With --score, only judges the present ones.
+// src/generate/core/model_constants.inc would have them. With --score, only judges the present ones.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,12 +8,12 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/files/files.hpp"
 #include "base/json.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "device/runtimes.hpp"
-#include "generate/async_model.hpp"
-#include "generate/wgmma_model.hpp"
+#include "generate/async/async_model.hpp"
+#include "generate/wgmma/wgmma_model.hpp"
 
 namespace warpsmith {
 namespace {
@@ -25,7 +25,7 @@ struct Constant {
 
 constexpr Constant constants[] = {
 #define WARPSMITH_CONSTANT(name, value) {#name, &ModelConstants::name},
-#include "generate/model_constants.inc"
+#include "generate/core/model_constants.inc"
 #undef WARPSMITH_CONSTANT
 };
 

@@ -1,4 +1,4 @@
-"""Prints a list of GEMM problems behind docs/figures.md, for `warpsmith tune -c -` and `warpsmith bench -c -`."""
+"""Prints a list of GEMM problems behind docs/reference/figures.md, for `warpsmith tune -c -` and `warpsmith bench -c -`."""
 
 import argparse
 import itertools

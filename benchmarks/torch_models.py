@@ -2,7 +2,7 @@
 
 Usage: python3 benchmarks/torch_models.py gpt2|resnet50 [--folder DIR] [--toy] [--steps STEP...] [-- TUNE_OPTION...]
 
-It follows docs/pytorch.md: it traces a stock step, lists the trace's problems, tunes them and applies the
+It follows docs/reference/pytorch.md: it traces a stock step, lists the trace's problems, tunes them and applies the
 winners. Then it compares logits and gradients, and times stock PyTorch, ours and the usual remedy (a padded
 vocabulary, or channels_last) in turns. Weights are f32 under autocast, unless --pure makes them 16-bit.
 Everything that it makes is in DIR, so each step can be a command of its own.

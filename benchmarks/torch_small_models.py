@@ -8,7 +8,7 @@ Usage: python3 benchmarks/torch_small_models.py [--models mlp llama] [--folder D
   llama  Hugging Face's LlamaForCausalLM with random weights, 8 layers and a width of 1024. Eager training on
          4x512 tokens under bf16 autocast, and generate() of 32 tokens in bf16. It needs transformers.
 
-It follows docs/pytorch.md, with one trace and one tuning for all. Stock PyTorch and ours share their weights,
+It follows docs/reference/pytorch.md, with one trace and one tuning for all. Stock PyTorch and ours share their weights,
 and are timed in turns. Everything that it makes is in DIR, so each step can be a command of its own.
 Exits with 1 if the results differ.
 """

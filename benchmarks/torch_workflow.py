@@ -1,4 +1,4 @@
-"""What the benchmarks of warpsmith.torch share: the steps of docs/pytorch.md, and timing in turns."""
+"""What the benchmarks of warpsmith.torch share: the steps of docs/reference/pytorch.md, and timing in turns."""
 
 import argparse
 import gc

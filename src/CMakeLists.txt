@@ -1,4 +1,4 @@
-# The layers: a folder uses only folders in lower rows. docs/architecture.md says what each is for.
+# The layers: a folder uses only folders in lower rows. docs/internals/architecture.md says what each is for.
 
 # Lets `source`, of `module`, include `output`: the files below `root` that match the patterns after it.
 function(warpsmith_embed module source output root)
@@ -50,7 +50,7 @@ warpsmith_module(record ROW 3 USES base trace)
 
 warpsmith_module(workflow ROW 4 USES analyze bench compare dispatch replay record)
 # The Python that runs KernelBench's problems is embedded, so that `suite` needs no package of ours.
-warpsmith_embed(workflow suite_model.cpp harness_files.inc workflow suite_harness/*.py)
+warpsmith_embed(workflow suite/suite_model.cpp harness_files.inc workflow/suite suite_harness/*.py)
 
 warpsmith_module(report ROW 5 USES workflow LINKS deps::boost deps::stb)
 # The pages' script and style, and the plots' font, are embedded in the binary.

@@ -1,7 +1,7 @@
 // A launch between its two snapshots, under a runtime whose pointers are plain addresses.
 #pragma once
 
-#include "base/kernel_name.hpp"
+#include "base/gpu/kernel_name.hpp"
 #include "core/address_space.hpp"
 #include "core/capture.hpp"
 #include "reproducer/snapshot.hpp"

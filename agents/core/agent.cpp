@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <nlohmann/json.hpp>
 
-#include "base/agent_protocol.hpp"
+#include "base/gpu/agent_protocol.hpp"
 
 namespace warpsmith::agent {
 namespace {

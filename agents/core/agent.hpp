@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/files.hpp"
+#include "base/files/files.hpp"
 #include "base/json.hpp"
 
 /// Marks an entry point, which must also be named in the library's exports.map.

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
-#include "base/kernel_name.hpp"
+#include "base/gpu/kernel_name.hpp"
 #include "core/agent.hpp"
 #include "core/per_process.hpp"
 #include "core/window.hpp"

@@ -15,7 +15,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
-#include "base/ranks.hpp"
+#include "base/process/ranks.hpp"
 #include "core/agent.hpp"
 #include "core/per_process.hpp"
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "base/agent_protocol.hpp"
+#include "base/gpu/agent_protocol.hpp"
 
 namespace warpsmith::agent {
 

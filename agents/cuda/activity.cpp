@@ -8,7 +8,7 @@
 #include <map>
 #include <mutex>
 
-#include "base/agent_protocol.hpp"
+#include "base/gpu/agent_protocol.hpp"
 #include "core/agent.hpp"
 #include "cuda/cupti.hpp"
 

@@ -3,7 +3,7 @@
 #include <link.h>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/files/files.hpp"
 
 namespace warpsmith::agent::cuda {
 namespace {

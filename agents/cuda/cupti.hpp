@@ -5,7 +5,7 @@
 
 #include <string_view>
 
-#include "base/library.hpp"
+#include "base/process/library.hpp"
 
 namespace warpsmith::agent::cuda {
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "base/code_object.hpp"
+#include "base/gpu/code_object.hpp"
 #include "core/address_space.hpp"
 #include "core/capture.hpp"
 #include "hip/runtime.hpp"

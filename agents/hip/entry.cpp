@@ -1,7 +1,7 @@
 // Under LD_PRELOAD these definitions come before HIP's. Each passes its call on, and notes what it did.
 #include <algorithm>
 
-#include "base/code_object.hpp"
+#include "base/gpu/code_object.hpp"
 #include "core/agent.hpp"
 #include "hip/swap.hpp"
 

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "base/error.hpp"
-#include "base/hip_abi.hpp"
+#include "base/gpu/hip_abi.hpp"
 
 namespace warpsmith::agent::hip {
 

@@ -3,7 +3,7 @@
 #include <bit>
 #include <map>
 
-#include "base/code_object.hpp"
+#include "base/gpu/code_object.hpp"
 #include "core/agent.hpp"
 #include "core/per_process.hpp"
 #include "core/swapped_launch.hpp"

@@ -1,5 +1,5 @@
-// The entry point of your own kernel for `warpsmith bench --candidate`. docs/candidates.md is the manual.
-// This header is C, C++, CUDA and OpenCL C. Later versions only add fields at the end of its structs.
+// The entry point of your own kernel for `warpsmith bench --candidate`. docs/reference/candidates.md is the
+// manual. This header is C, C++, CUDA and OpenCL C. Later versions only add fields at the end of its structs.
 #ifndef WARPSMITH_CANDIDATE_H
 #define WARPSMITH_CANDIDATE_H
 

@@ -1,4 +1,4 @@
-// Runs Warpsmith's kernels on your memory and streams. docs/library.md is the manual.
+// Runs Warpsmith's kernels on your memory and streams. docs/reference/library.md is the manual.
 //
 // This header needs C++17 and no GPU headers. Every failure is a std::runtime_error that says what to do.
 #pragma once

@@ -6,7 +6,7 @@
 #include "cuda/ptx.cuh"
 #include "portable/divisor.h"
 
-/// Mirrors the struct of the same name in src/generate/conv_passes.cpp. Strides are in elements.
+/// Mirrors the struct of the same name in src/generate/conv/conv_passes.cpp. Strides are in elements.
 struct FoldJob {
   s64 stride_n, stride_c, stride_h, stride_w;
   int height, width, pad_top, pad_left;

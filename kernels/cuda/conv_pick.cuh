@@ -5,7 +5,7 @@
 #include "cuda/ptx.cuh"
 #include "portable/divisor.h"
 
-/// Mirrors the struct of the same name in src/generate/conv_passes.cpp. Strides are in bytes.
+/// Mirrors the struct of the same name in src/generate/conv/conv_passes.cpp. Strides are in bytes.
 struct PickJob {
   s64 stride_n, stride_c, stride_h, stride_w, to_pitch;
   Divisor blocks_across, per_image, per_row;

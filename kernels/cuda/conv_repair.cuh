@@ -9,7 +9,7 @@
 #include "gpu/output.cuh"
 #include "portable/divisor.h"
 
-/// These mirror the structs of the same names in src/generate/conv_repair.cpp. Strides are in elements.
+/// These mirror the structs of the same names in src/generate/conv/conv_repair.cpp. Strides are in elements.
 struct RepairAxis {
   s64 source_stride, filter_stride;
   int outputs, taps, extent;

@@ -5,7 +5,7 @@
 #include "cuda/ptx.cuh"
 #include "portable/divisor.h"
 
-/// These mirror the structs of the same names in src/generate/conv_block.cpp.
+/// These mirror the structs of the same names in src/generate/conv/conv_block.cpp.
 struct SpreadAxis {
   int first, per_output,
       per_tap;  ///< Give the filter's tap for an output of the block and a tap of its window.

@@ -6,7 +6,7 @@
 #include "cuda/planes_taps.cuh"
 #include "cuda/planes_writer.cuh"
 
-/// Mirrors `TapWork` in src/generate/planes_conv.cpp.
+/// Mirrors `TapWork` in src/generate/conv/planes/planes_conv.cpp.
 struct Work {
   PatchOrder order;
   Planes planes;

@@ -5,7 +5,7 @@
 #include "cuda/ptx.cuh"
 #include "portable/divisor.h"
 
-/// Mirrors the struct of the same name in src/generate/planes_conv.cpp. Strides are in elements.
+/// Mirrors the struct of the same name in src/generate/conv/planes/planes_conv.cpp. Strides are in elements.
 struct OrderJob {
   s64 first, stride_filter, stride_channel, stride_tap;
   Divisor taps, inner, depth;

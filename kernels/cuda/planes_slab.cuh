@@ -15,7 +15,7 @@ constexpr int chunk_elements = 8;
 constexpr int most_taps = 32;
 constexpr int copying_threads = 96;
 
-/// Mirrors the struct of the same name in src/generate/planes_conv.cpp.
+/// Mirrors the struct of the same name in src/generate/conv/planes/planes_conv.cpp.
 struct Planes {
   Walk walk;
   Divisor plane_chunks;

@@ -9,7 +9,7 @@
 
 constexpr int slab_steps = Config::slab_pixels / 64;
 
-/// Mirrors `PixelWork` in src/generate/planes_conv.cpp.
+/// Mirrors `PixelWork` in src/generate/conv/planes/planes_conv.cpp.
 struct Work {
   PatchOrder order;
   Planes planes;

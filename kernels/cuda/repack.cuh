@@ -4,7 +4,7 @@
 
 #include "cuda/ptx.cuh"
 
-/// Mirrors the struct of the same name in src/generate/repack.cpp. Pitches and strides are in bytes.
+/// Mirrors the struct of the same name in src/generate/core/repack.cpp. Pitches and strides are in bytes.
 struct RepackJob {
   s64 pitch, batch_stride, span, to_pitch, to_batch_stride;
   s64 row_bytes;

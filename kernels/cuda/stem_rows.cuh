@@ -32,7 +32,7 @@ struct Segment {
   int image, row, column;
 };
 
-/// Mirrors the struct of the same name in src/generate/stem_conv.cpp.
+/// Mirrors the struct of the same name in src/generate/conv/stem/stem_conv.cpp.
 struct Work {
   Divisor segments_across, rows;
   int segments;

@@ -7,7 +7,7 @@
 #include "cuda/wgmma_scatter.cuh"
 #include "gpu/conv_walk.cuh"
 
-/// Mirrors the struct of the same name in src/generate/wgmma_conv.cpp.
+/// Mirrors the struct of the same name in src/generate/conv/im2col/im2col_conv.cpp.
 struct Work {
   PatchOrder order;
   Walk walk;

@@ -2,7 +2,7 @@
 #include "cuda/wgmma_epilogue.cuh"
 #include "cuda/wgmma_pipeline.cuh"
 
-/// These two mirror the structs of the same names in src/generate/wgmma_gemm.cpp.
+/// These two mirror the structs of the same names in src/generate/gemm/wgmma_gemm.cpp.
 struct Work {
   PatchOrder order;
   int k_steps;

@@ -7,7 +7,7 @@
 
 #include "gpu/gather.cuh"
 
-/// Mirrors the struct of the same name in src/generate/gather_plan.cpp.
+/// Mirrors the struct of the same name in src/generate/conv/gather/gather_plan.cpp.
 struct Work {
   ConvGeometry geometry;
   PatchOrder order;  ///< Its batch counts the groups of each part.

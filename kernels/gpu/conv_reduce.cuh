@@ -4,8 +4,8 @@
 #include "gpu/output.cuh"
 #include "portable/divisor.h"
 
-/// Mirrors the struct of the same name in src/generate/conv_passes.cpp. A part is a matrix with a row for
-/// each tap and channel, and a column for each filter; conv_fold.cuh explains rows that are together.
+/// Mirrors the struct of the same name in src/generate/conv/conv_passes.cpp. A part is a matrix with a row
+/// for each tap and channel, and a column for each filter; conv_fold.cuh explains rows that are together.
 struct ReduceJob {
   s64 stride_k, stride_element;  ///< An element is a channel and a tap, in the filter's order.
   s64 part_stride;

@@ -21,8 +21,8 @@ FUNCTION Entry entry_if(bool exists, int offset, u32 mask) {
   return {exists ? offset : 0, exists ? mask : ~0u};
 }
 
-/// These two mirror the structs of the same names in src/generate/gather_product.hpp. Strides are in
-/// elements.
+/// These two mirror the structs of the same names in src/generate/conv/gather/gather_product.hpp. Strides are
+/// in elements.
 struct TensorSteps {
   int stride_n, stride_c, stride_h, stride_w, group_stride;
   int height, width;

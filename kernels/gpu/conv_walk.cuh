@@ -1,6 +1,6 @@
 // The geometry of a convolution as a product. A pixel is one position of a walk over every image, row and
 // column; at each, the taps of a filter read a source tensor. These structs mirror
-// src/generate/conv_walk.hpp.
+// src/generate/conv/conv_walk.hpp.
 #pragma once
 
 #include "portable/divisor.h"

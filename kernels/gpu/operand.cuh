@@ -12,7 +12,7 @@
 
 #include "portable/dialect.h"
 
-/// In bytes. Mirrors the struct of the same name in src/generate/cuda_source.cpp.
+/// In bytes. Mirrors the struct of the same name in src/generate/core/cuda_source.cpp.
 struct Strides {
   s64 row, batch;
 };

@@ -4,7 +4,7 @@
 
 #include "portable/elements.h"
 
-/// Mirrors the struct of the same name in src/generate/cuda_source.hpp.
+/// Mirrors the struct of the same name in src/generate/core/cuda_source.hpp.
 struct Output {
   s64 ldc, stride_c, ldd, stride_d;
   int m, n;

@@ -11,7 +11,7 @@ struct Tile {
 /// rows, then across, so that the clusters running at any moment share operands in the L2.
 ///
 /// A block can load nothing until it knows its tile, so the host prepares the divisions. This mirrors the
-/// struct of the same name in src/generate/cuda_source.hpp.
+/// struct of the same name in src/generate/core/cuda_source.hpp.
 struct PatchOrder {
   u32 count;
   int last_band, last_column;

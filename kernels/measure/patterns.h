@@ -1,4 +1,5 @@
-// The values of the inputs that a problem is checked on. docs/method.md says what each pattern is for.
+// The values of the inputs that a problem is checked on. docs/reference/method.md says what each pattern is
+// for.
 //
 // A line is all the elements of an input that one row or column of D can depend on: a row of A, a column of
 // B, a filter, an image, or in backward-weight a channel. A cell is a line's elements at one pixel or tap.

@@ -18,7 +18,7 @@
 
 #define TILE_SUMS (TILE_ROWS * TILE_VECTORS)
 
-// Mirrors `CpuBlocking` in src/generate/cpu_gemm.hpp.
+// Mirrors `CpuBlocking` in src/generate/gemm/cpu_gemm.hpp.
 typedef struct {
   s64 rows, columns, depth;
   s64 workers;

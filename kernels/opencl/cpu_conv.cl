@@ -2,7 +2,7 @@
 // packed straight from the image. The batch is the groups.
 #include "opencl/cpu_pack.h"
 
-// Mirrors `CpuWindows` in src/generate/cpu_conv.cpp.
+// Mirrors `CpuWindows` in src/generate/conv/cpu_conv.cpp.
 typedef struct {
   s64 height, width, channels, elements;  // Of x.
   s64 out_height, out_width;

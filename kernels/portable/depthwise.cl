@@ -18,7 +18,7 @@
 #define THREADS 256
 #define TAPS (FILTER_H * FILTER_W)
 
-// These mirror src/generate/depthwise_conv.cpp. Every tensor has fewer than 2^31 elements.
+// These mirror src/generate/conv/depthwise_conv.cpp. Every tensor has fewer than 2^31 elements.
 typedef struct {
   int stride_n, stride_c, stride_h, stride_w;
   int height, width;

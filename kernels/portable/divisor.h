@@ -3,7 +3,7 @@
 
 #include "portable/dialect.h"
 
-// Mirrors the struct of the same name in src/generate/divisor.hpp.
+// Mirrors the struct of the same name in src/generate/core/divisor.hpp.
 typedef struct {
   u32 value, multiplier, shift;
 } Divisor;

@@ -20,7 +20,7 @@ typedef Word Sum;
 typedef Real Sum;
 #endif
 
-// Mirrors `GemmArguments` in src/generate/portable_gemm.hpp.
+// Mirrors `GemmArguments` in src/generate/gemm/portable_gemm.hpp.
 typedef struct {
   s64 batch, m, n, k;
   s64 lda, ldb, ldc, ldd;

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/files/files.hpp"
 #include "calls.hpp"
 #include "dispatch/array_dispatcher.hpp"
 

@@ -4,18 +4,18 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "base/installation.hpp"
-#include "base/strings.hpp"
+#include "base/files/installation.hpp"
+#include "base/text/strings.hpp"
 #include "calls.hpp"
 #include "device/runtimes.hpp"
-#include "report/problems_report.hpp"
-#include "report/results_report.hpp"
-#include "report/tuning_report.hpp"
+#include "report/sweep/problems_report.hpp"
+#include "report/sweep/results_report.hpp"
+#include "report/sweep/tuning_report.hpp"
 #include "tuning/tuning_db.hpp"
-#include "workflow/store_names.hpp"
-#include "workflow/sweep.hpp"
-#include "workflow/trace_problems.hpp"
-#include "workflow/tune.hpp"
+#include "workflow/sweep/store_names.hpp"
+#include "workflow/sweep/sweep.hpp"
+#include "workflow/sweep/tune.hpp"
+#include "workflow/tracing/trace_problems.hpp"
 
 namespace warpsmith::python {
 namespace {

@@ -1,6 +1,6 @@
 #include "calls.hpp"
 
-#include "base/interrupt.hpp"
+#include "base/process/interrupt.hpp"
 
 namespace warpsmith::python {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/build_id.hpp"
 #include "base/error.hpp"
-#include "base/installation.hpp"
+#include "base/files/installation.hpp"
 #include "bindings.hpp"
 #include "calls.hpp"
 

@@ -6,16 +6,16 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "base/command_words.hpp"
-#include "base/database_formats.hpp"
-#include "base/installation.hpp"
-#include "base/paths.hpp"
+#include "base/files/database_formats.hpp"
+#include "base/files/installation.hpp"
+#include "base/files/paths.hpp"
+#include "base/text/command_words.hpp"
 #include "calls.hpp"
-#include "report/ranking_report.hpp"
-#include "report/replay_report.hpp"
-#include "report/swap_report.hpp"
+#include "report/reproducer/replay_report.hpp"
+#include "report/reproducer/swap_report.hpp"
+#include "report/tracing/ranking_report.hpp"
 #include "trace/store.hpp"
-#include "workflow/profile.hpp"
+#include "workflow/tracing/profile.hpp"
 
 namespace warpsmith::python {
 namespace {

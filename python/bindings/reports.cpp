@@ -5,10 +5,10 @@
 #include <nanobind/stl/vector.h>
 
 #include "calls.hpp"
-#include "report/comparison_report.hpp"
-#include "report/ranking_report.hpp"
-#include "workflow/compare.hpp"
-#include "workflow/profile.hpp"
+#include "report/comparison/comparison_report.hpp"
+#include "report/tracing/ranking_report.hpp"
+#include "workflow/comparison/compare.hpp"
+#include "workflow/tracing/profile.hpp"
 
 namespace warpsmith::python {
 namespace {

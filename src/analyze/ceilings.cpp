@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

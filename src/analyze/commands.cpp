@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/command_words.hpp"
-#include "base/kernel_name.hpp"
-#include "base/strings.hpp"
+#include "base/gpu/kernel_name.hpp"
+#include "base/text/command_words.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

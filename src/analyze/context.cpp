@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/printable.hpp"
+#include "base/text/printable.hpp"
 
 namespace warpsmith {
 namespace {

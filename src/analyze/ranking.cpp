@@ -9,7 +9,7 @@
 
 #include "analyze/rule.hpp"
 #include "base/error.hpp"
-#include "base/kernel_name.hpp"
+#include "base/gpu/kernel_name.hpp"
 
 namespace warpsmith {
 namespace {

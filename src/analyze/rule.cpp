@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "analyze/commands.hpp"
-#include "base/printable.hpp"
+#include "base/text/printable.hpp"
 
 namespace warpsmith {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <set>
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

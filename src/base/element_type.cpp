@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "base/files.hpp"
+#include "base/files/files.hpp"
 
 namespace warpsmith {
 

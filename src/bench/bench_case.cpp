@@ -5,9 +5,9 @@
 
 #include "base/refusal.hpp"
 #include "bench/user_kernel.hpp"
-#include "measure/problem_checker.hpp"
-#include "measure/race.hpp"
-#include "measure/shared_memory_filler.hpp"
+#include "measure/check/problem_checker.hpp"
+#include "measure/check/shared_memory_filler.hpp"
+#include "measure/timing/race.hpp"
 #include "stats/stats.hpp"
 
 namespace warpsmith {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "device/launchable.hpp"
-#include "measure/race.hpp"
+#include "measure/timing/race.hpp"
 #include "results/results.hpp"
 #include "worker/worker.hpp"
 

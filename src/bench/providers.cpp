@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "bench/vendor_search.hpp"
 #include "generate/provider.hpp"
 #include "generate/typed_config.hpp"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "measure/race.hpp"
+#include "measure/timing/race.hpp"
 #include "results/results.hpp"
 #include "tuning/tuning_db.hpp"
 

@@ -9,7 +9,7 @@
 #include "bench/candidate_races.hpp"
 #include "bench/providers.hpp"
 #include "bench/user_kernel.hpp"
-#include "measure/roofline.hpp"
+#include "measure/timing/roofline.hpp"
 
 namespace warpsmith {
 

@@ -5,12 +5,12 @@
 #include <map>
 #include <mutex>
 
-#include "base/parallel.hpp"
+#include "base/process/parallel.hpp"
 #include "base/refusal.hpp"
 #include "base/stopwatch.hpp"
 #include "generate/tuned_plan.hpp"
-#include "measure/halving.hpp"
-#include "measure/problem_checker.hpp"
+#include "measure/check/problem_checker.hpp"
+#include "measure/timing/halving.hpp"
 #include "stats/stats.hpp"
 
 namespace warpsmith {

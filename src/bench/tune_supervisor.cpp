@@ -3,7 +3,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "bench/bench_case.hpp"
 #include "bench/providers.hpp"
 #include "bench/vendor_search.hpp"

@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
-#include "base/printable.hpp"
-#include "generate/plan.hpp"
+#include "base/text/printable.hpp"
+#include "generate/core/plan.hpp"
 
 namespace warpsmith {
 namespace {
@@ -156,7 +156,7 @@ class OpenClProvider final : public UserProvider {
       fail(ErrorKind::bad_input, "{}", error.what());
     }
     if (!has_kernel(entry_name))
-      fail(ErrorKind::bad_input, "{} has no kernel named {}; see docs/candidates.md", kernel.name,
+      fail(ErrorKind::bad_input, "{} has no kernel named {}; see docs/reference/candidates.md", kernel.name,
            entry_name);
   }
 

@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/refusal.hpp"
 #include "base/stopwatch.hpp"
-#include "measure/problem_checker.hpp"
+#include "measure/check/problem_checker.hpp"
 
 namespace warpsmith {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "measure/race.hpp"
+#include "measure/timing/race.hpp"
 #include "tuning/tuning_db.hpp"
 #include "vendor/searchable.hpp"
 #include "worker/worker.hpp"

@@ -9,8 +9,8 @@
 
 #include "base/build_id.hpp"
 #include "base/error.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith::cli {
 namespace {

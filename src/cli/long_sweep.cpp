@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/paths.hpp"
-#include "base/printable.hpp"
-#include "base/quantities.hpp"
-#include "base/strings.hpp"
-#include "report/sweep_report.hpp"
-#include "workflow/store_names.hpp"
+#include "base/files/paths.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/quantities.hpp"
+#include "base/text/strings.hpp"
+#include "report/sweep/sweep_report.hpp"
+#include "workflow/sweep/store_names.hpp"
 
 namespace warpsmith::cli {
 namespace {

@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
-#include "base/interrupt.hpp"
+#include "base/process/interrupt.hpp"
 #include "cli/output.hpp"
-#include "report/progress.hpp"
-#include "workflow/slurm_sweep.hpp"
+#include "report/sweep/progress.hpp"
+#include "workflow/sweep/slurm_sweep.hpp"
 
 namespace warpsmith::cli {
 

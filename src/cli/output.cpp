@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/paths.hpp"
-#include "base/strings.hpp"
-#include "report/progress.hpp"
+#include "base/files/files.hpp"
+#include "base/files/paths.hpp"
+#include "base/text/strings.hpp"
+#include "report/sweep/progress.hpp"
 #include "results/omissions.hpp"
 #include "trace/read.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/quantities.hpp"
-#include "report/tuning_report.hpp"
+#include "base/text/quantities.hpp"
+#include "report/sweep/tuning_report.hpp"
 
 namespace warpsmith::cli {
 namespace {

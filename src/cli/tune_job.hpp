@@ -1,8 +1,8 @@
 // Tuning as the commands run it and report on it: `tune`, `bench` and `merge`.
 #pragma once
 
-#include "cli/case_options.hpp"
-#include "workflow/tune.hpp"
+#include "cli/options/case_options.hpp"
+#include "workflow/sweep/tune.hpp"
 
 namespace warpsmith::cli {
 

@@ -5,10 +5,10 @@
 #include <tuple>
 
 #include "base/error.hpp"
-#include "base/kernel_name.hpp"
-#include "base/printable.hpp"
-#include "base/quantities.hpp"
-#include "base/strings.hpp"
+#include "base/gpu/kernel_name.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/quantities.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

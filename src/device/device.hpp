@@ -11,8 +11,8 @@
 #include <type_traits>
 #include <vector>
 
-#include "base/device_info.hpp"
-#include "base/launch_shape.hpp"
+#include "base/gpu/device_info.hpp"
+#include "base/gpu/launch_shape.hpp"
 #include "device/kernel_source.hpp"
 #include "device/monitor.hpp"
 #include "device/tile_map.hpp"

@@ -10,7 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
-#include "base/interrupt.hpp"
+#include "base/process/interrupt.hpp"
 
 namespace warpsmith {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "base/device_info.hpp"
-#include "base/files.hpp"
+#include "base/files/files.hpp"
+#include "base/gpu/device_info.hpp"
 
 namespace warpsmith {
 

@@ -9,9 +9,9 @@
 #include <thread>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/files/files.hpp"
 #include "base/stopwatch.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

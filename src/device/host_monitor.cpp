@@ -5,9 +5,9 @@
 #include <ctime>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/files/files.hpp"
 #include "base/stopwatch.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "device/host.hpp"
 #include "device/monitor.hpp"
 

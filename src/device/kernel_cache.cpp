@@ -2,9 +2,9 @@
 #include <optional>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "base/files/files.hpp"
 #include "base/hash.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "device/kernel_source.hpp"
 
 namespace warpsmith {

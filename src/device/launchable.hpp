@@ -10,8 +10,8 @@
 
 namespace warpsmith {
 
-/// The operands of one launch: A, B, C (null when beta is zero) and D. problem/conv_operands.hpp says which
-/// of a convolution's tensors these are.
+/// The operands of one launch: A, B, C (null when beta is zero) and D. problem/conv/conv_operands.hpp says
+/// which of a convolution's tensors these are.
 using BufferSet = std::vector<std::shared_ptr<Buffer>>;
 
 enum GemmOperand : std::size_t { operand_a, operand_b, operand_c, operand_d };

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "base/error.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "device/cuda/runtime.hpp"
 #include "device/hip/runtime.hpp"
 #include "device/opencl/runtime.hpp"

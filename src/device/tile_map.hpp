@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "problem/gemm.hpp"
+#include "problem/gemm/gemm.hpp"
 
 namespace warpsmith {
 

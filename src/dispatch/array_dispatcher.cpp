@@ -4,9 +4,9 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/interrupt.hpp"
 #include "base/numbers.hpp"
-#include "base/strings.hpp"
+#include "base/process/interrupt.hpp"
+#include "base/text/strings.hpp"
 #include "device/opencl/memory.hpp"
 #include "device/runtimes.hpp"
 #include "dispatch/context.hpp"

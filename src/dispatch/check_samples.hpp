@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "generate/plan.hpp"
+#include "generate/core/plan.hpp"
 
 namespace warpsmith {
 

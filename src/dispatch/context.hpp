@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "generate/plan.hpp"
+#include "generate/core/plan.hpp"
 
 namespace warpsmith {
 

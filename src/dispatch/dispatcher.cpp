@@ -7,9 +7,9 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
-#include "base/paths.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
+#include "base/files/paths.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 #include "dispatch/first_use_check.hpp"
 #include "dispatch/operation.hpp"
 #include "dispatch/request.hpp"

@@ -5,13 +5,13 @@
 #include <optional>
 
 #include "base/hash.hpp"
-#include "base/printable.hpp"
 #include "base/refusal.hpp"
-#include "base/strings.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 #include "device/runtimes.hpp"
 #include "dispatch/check_samples.hpp"
 #include "generate/tuned_plan.hpp"
-#include "measure/problem_checker.hpp"
+#include "measure/check/problem_checker.hpp"
 
 namespace warpsmith {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "device/gpu/calls.hpp"
 #include "device/hip/calls.hpp"
 #include "device/hip/runtime.hpp"

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "device/opencl/program.hpp"
 #include "device/runtimes.hpp"
 #include "dispatch/context.hpp"

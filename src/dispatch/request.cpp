@@ -3,7 +3,7 @@
 #include <tuple>
 
 #include "base/error.hpp"
-#include "base/printable.hpp"
+#include "base/text/printable.hpp"
 #include "problem/canonical.hpp"
 
 namespace warpsmith {

@@ -6,9 +6,9 @@
 #include <tuple>
 
 #include "base/error.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "dispatch/request.hpp"
-#include "generate/config_name.hpp"
+#include "generate/core/config_name.hpp"
 #include "generate/generator.hpp"
 #include "generate/tuned_plan.hpp"
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <warpsmith/dispatcher.hpp>
 
-#include "generate/plan.hpp"
+#include "generate/core/plan.hpp"
 #include "tuning/tuning_db.hpp"
 
 namespace warpsmith {

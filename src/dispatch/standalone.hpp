@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "generate/plan.hpp"
+#include "generate/core/plan.hpp"
 
 namespace warpsmith {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "generate/plan.hpp"
+#include "generate/core/plan.hpp"
 
 namespace warpsmith {
 

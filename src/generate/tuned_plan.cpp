@@ -1,9 +1,9 @@
 #include "generate/tuned_plan.hpp"
 
 #include "base/hash.hpp"
-#include "base/printable.hpp"
 #include "base/refusal.hpp"
-#include "base/strings.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 #include "generate/generator.hpp"
 
 namespace warpsmith {

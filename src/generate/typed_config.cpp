@@ -3,17 +3,17 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
-#include "generate/async_config.hpp"
-#include "generate/config_name.hpp"
-#include "generate/conv_product.hpp"
-#include "generate/gather_product.hpp"
-#include "generate/mfma_config.hpp"
-#include "generate/planes_product.hpp"
-#include "generate/pointwise_conv.hpp"
-#include "generate/stem_window.hpp"
-#include "generate/wgmma_config.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
+#include "generate/async/async_config.hpp"
+#include "generate/conv/gather/gather_product.hpp"
+#include "generate/conv/im2col/im2col_product.hpp"
+#include "generate/conv/planes/planes_product.hpp"
+#include "generate/conv/pointwise_conv.hpp"
+#include "generate/conv/stem/stem_window.hpp"
+#include "generate/core/config_name.hpp"
+#include "generate/mfma/mfma_config.hpp"
+#include "generate/wgmma/wgmma_config.hpp"
 
 namespace warpsmith {
 namespace {
@@ -74,7 +74,7 @@ std::string typed_config(std::string_view text) {
     examples = {std::string(example)};
     break;
   }
-  fail(ErrorKind::bad_input, "'{}' is not a configuration's name, such as {}; see docs/kernels.md",
+  fail(ErrorKind::bad_input, "'{}' is not a configuration's name, such as {}; see docs/internals/kernels.md",
        excerpt(text), join(examples, ", "));
 }
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "base/csv.hpp"
+#include "base/text/csv.hpp"
 #include "problem/flags.hpp"
 #include "problem/list.hpp"
 

@@ -5,9 +5,9 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
-#include "base/text_input.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/text_input.hpp"
 #include "problem/dialects.hpp"
 
 namespace warpsmith {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <variant>
 
-#include "problem/conv.hpp"
-#include "problem/gemm.hpp"
+#include "problem/conv/conv.hpp"
+#include "problem/gemm/gemm.hpp"
 
 namespace warpsmith {
 

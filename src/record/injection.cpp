@@ -1,10 +1,10 @@
 #include "record/injection.hpp"
 
 #include "base/error.hpp"
-#include "base/installation.hpp"
-#include "base/library.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
+#include "base/files/installation.hpp"
+#include "base/process/library.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "base/subprocess.hpp"
+#include "base/process/subprocess.hpp"
 
 namespace warpsmith {
 

@@ -5,8 +5,8 @@
 #include <functional>
 #include <string_view>
 
-#include "base/agent_protocol.hpp"
-#include "base/files.hpp"
+#include "base/files/files.hpp"
+#include "base/gpu/agent_protocol.hpp"
 
 namespace warpsmith {
 

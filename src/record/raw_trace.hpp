@@ -1,7 +1,7 @@
 // Turns the agents' raw records into a Trace.
 #pragma once
 
-#include "base/files.hpp"
+#include "base/files/files.hpp"
 #include "trace/trace.hpp"
 
 namespace warpsmith {

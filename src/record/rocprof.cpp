@@ -8,13 +8,13 @@
 #include <map>
 #include <set>
 
-#include "base/elf.hpp"
 #include "base/error.hpp"
-#include "base/printable.hpp"
-#include "base/programs.hpp"
-#include "base/rocm_programs.hpp"
-#include "base/strings.hpp"
-#include "base/text_input.hpp"
+#include "base/gpu/elf.hpp"
+#include "base/process/programs.hpp"
+#include "base/process/rocm_programs.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/text_input.hpp"
 #include "trace/readers/rocprof_csv.hpp"
 #include "trace/schema.hpp"
 

@@ -6,12 +6,12 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "base/abandoned_folders.hpp"
-#include "base/agent_protocol.hpp"
 #include "base/error.hpp"
-#include "base/interrupt.hpp"
+#include "base/files/abandoned_folders.hpp"
+#include "base/gpu/agent_protocol.hpp"
+#include "base/process/interrupt.hpp"
 #include "base/stopwatch.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "record/injection.hpp"
 #include "record/process_tree.hpp"
 

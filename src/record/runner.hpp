@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/json.hpp"
-#include "base/subprocess.hpp"
+#include "base/process/subprocess.hpp"
 
 namespace warpsmith {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/elf.hpp"
+#include "base/gpu/elf.hpp"
 #include "base/stopwatch.hpp"
 #include "replay/signature.hpp"
 

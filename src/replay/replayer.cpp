@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/hash.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "device/runtimes.hpp"
 
 namespace warpsmith {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "measure/race.hpp"
+#include "measure/timing/race.hpp"
 #include "replay/validation.hpp"
 #include "reproducer/pages.hpp"
 #include "results/results.hpp"

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/kernel_name.hpp"
-#include "base/opencl_types.hpp"
-#include "base/strings.hpp"
+#include "base/gpu/kernel_name.hpp"
+#include "base/gpu/opencl_types.hpp"
+#include "base/text/strings.hpp"
 #include "replay/value_type.hpp"
 
 namespace warpsmith {

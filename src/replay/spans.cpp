@@ -5,8 +5,8 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/kernel_name.hpp"
-#include "base/strings.hpp"
+#include "base/gpu/kernel_name.hpp"
+#include "base/text/strings.hpp"
 #include "reproducer/pages.hpp"
 
 namespace warpsmith {

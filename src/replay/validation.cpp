@@ -6,9 +6,9 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "base/private_file.hpp"
-#include "base/quantities.hpp"
-#include "base/strings.hpp"
+#include "base/files/private_file.hpp"
+#include "base/text/quantities.hpp"
+#include "base/text/strings.hpp"
 #include "replay/trim_trials.hpp"
 #include "replay/write_set.hpp"
 

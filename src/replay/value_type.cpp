@@ -10,7 +10,7 @@
 
 #include "base/element_type.hpp"
 #include "base/numbers.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

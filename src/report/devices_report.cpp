@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "device/hip/architectures.hpp"
 #include "device/hip/runtime.hpp"
 #include "report/table.hpp"

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
+#include "base/files/files.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/quantities.hpp"
+#include "base/text/quantities.hpp"
 
 namespace warpsmith {
 

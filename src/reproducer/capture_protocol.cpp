@@ -6,11 +6,11 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "base/c_source.hpp"
-#include "base/elf.hpp"
+#include "base/gpu/elf.hpp"
+#include "base/gpu/kernel_name.hpp"
 #include "base/hash.hpp"
-#include "base/kernel_name.hpp"
-#include "base/strings.hpp"
+#include "base/text/c_source.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "base/ranks.hpp"
+#include "base/process/ranks.hpp"
 #include "reproducer/kernel_pattern.hpp"
 #include "reproducer/reproducer.hpp"
 

@@ -4,8 +4,8 @@
 #include <cctype>
 #include <regex>
 
-#include "base/kernel_name.hpp"
-#include "base/strings.hpp"
+#include "base/gpu/kernel_name.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 

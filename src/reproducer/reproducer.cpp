@@ -8,11 +8,11 @@
 #include "base/arithmetic.hpp"
 #include "base/build_id.hpp"
 #include "base/error.hpp"
+#include "base/files/paths.hpp"
+#include "base/files/private_file.hpp"
 #include "base/hash.hpp"
 #include "base/json_input.hpp"
-#include "base/paths.hpp"
-#include "base/private_file.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "reproducer/pages.hpp"
 
 namespace warpsmith {

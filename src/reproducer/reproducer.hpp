@@ -1,12 +1,13 @@
-// A Reproducer: one kernel launch, with everything needed to run it again. docs/extract.md has the format.
+// A Reproducer: one kernel launch, with everything needed to run it again. docs/reference/extract.md has the
+// format.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include "base/files.hpp"
-#include "base/launch_shape.hpp"
+#include "base/files/files.hpp"
+#include "base/gpu/launch_shape.hpp"
 
 namespace warpsmith {
 

@@ -5,7 +5,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

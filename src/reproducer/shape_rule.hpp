@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/launch_shape.hpp"
+#include "base/gpu/launch_shape.hpp"
 
 namespace warpsmith {
 

@@ -10,10 +10,10 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/files/private_file.hpp"
 #include "base/hash.hpp"
-#include "base/parallel.hpp"
-#include "base/private_file.hpp"
-#include "base/strings.hpp"
+#include "base/process/parallel.hpp"
+#include "base/text/strings.hpp"
 #include "reproducer/pages.hpp"
 
 namespace warpsmith {

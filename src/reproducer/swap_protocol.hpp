@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "base/files.hpp"
+#include "base/files/files.hpp"
 #include "reproducer/shape_rule.hpp"
 
 namespace warpsmith {

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/printable.hpp"
-#include "base/quantities.hpp"
-#include "base/strings.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/quantities.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "base/error.hpp"
 #include "base/json_input.hpp"
-#include "base/printable.hpp"
-#include "base/quantities.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/quantities.hpp"
 
 namespace warpsmith {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/database_formats.hpp"
 #include "base/error.hpp"
+#include "base/files/database_formats.hpp"
 #include "base/json_input.hpp"
-#include "base/strings.hpp"
-#include "base/text_input.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/text_input.hpp"
 
 namespace warpsmith {
 namespace {

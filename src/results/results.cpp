@@ -6,9 +6,9 @@
 
 #include "base/build_id.hpp"
 #include "base/error.hpp"
-#include "base/printable.hpp"
 #include "base/stopwatch.hpp"
-#include "base/strings.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 #include "results/summary.hpp"
 
 namespace warpsmith {

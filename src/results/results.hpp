@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "base/device_info.hpp"
+#include "base/gpu/device_info.hpp"
+#include "base/gpu/timing_method.hpp"
 #include "base/json.hpp"
-#include "base/timing_method.hpp"
 #include "problem/problem.hpp"
 #include "results/omissions.hpp"
 

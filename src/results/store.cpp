@@ -6,10 +6,10 @@
 #include <cerrno>
 #include <nlohmann/json.hpp>
 
-#include "base/database_formats.hpp"
 #include "base/error.hpp"
-#include "base/paths.hpp"
-#include "base/strings.hpp"
+#include "base/files/database_formats.hpp"
+#include "base/files/paths.hpp"
+#include "base/text/strings.hpp"
 #include "results/read.hpp"
 
 namespace warpsmith {

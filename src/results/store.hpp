@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "base/files.hpp"
+#include "base/files/files.hpp"
 #include "results/sweep_plan.hpp"
 
 namespace warpsmith {

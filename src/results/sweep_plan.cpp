@@ -8,8 +8,8 @@
 
 #include "base/error.hpp"
 #include "base/json_input.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

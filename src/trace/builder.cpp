@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/kernel_name.hpp"
-#include "base/strings.hpp"
+#include "base/gpu/kernel_name.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

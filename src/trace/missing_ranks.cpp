@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "base/ranks.hpp"
+#include "base/process/ranks.hpp"
 
 namespace warpsmith {
 

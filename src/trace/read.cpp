@@ -6,11 +6,11 @@
 #include <set>
 #include <utility>
 
-#include "base/command_words.hpp"
-#include "base/database_formats.hpp"
-#include "base/paths.hpp"
-#include "base/strings.hpp"
-#include "base/text_input.hpp"
+#include "base/files/database_formats.hpp"
+#include "base/files/paths.hpp"
+#include "base/text/command_words.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/text_input.hpp"
 #include "trace/join.hpp"
 #include "trace/readers/database_file.hpp"
 #include "trace/readers/databases.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/input_stream.hpp"
+#include "base/files/input_stream.hpp"
 #include "trace/trace.hpp"
 
 namespace warpsmith {

@@ -4,7 +4,7 @@
 #include <bit>
 #include <span>
 
-#include "base/database_formats.hpp"
+#include "base/files/database_formats.hpp"
 #include "base/hash.hpp"
 #include "trace/schema.hpp"
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "base/files.hpp"
-#include "base/sqlite.hpp"
+#include "base/files/files.hpp"
+#include "base/files/sqlite.hpp"
 #include "trace/trace.hpp"
 
 namespace warpsmith {

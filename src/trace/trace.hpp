@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/memory_kind.hpp"
+#include "base/gpu/memory_kind.hpp"
 #include "trace/string_table.hpp"
 
 namespace warpsmith {

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "base/database_formats.hpp"
-#include "base/printable.hpp"
+#include "base/files/database_formats.hpp"
+#include "base/text/printable.hpp"
 
 namespace warpsmith {
 

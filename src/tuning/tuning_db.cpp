@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/database_formats.hpp"
-#include "base/gzip_reader.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
-#include "base/text_input.hpp"
+#include "base/files/database_formats.hpp"
+#include "base/files/gzip_reader.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/text_input.hpp"
 
 namespace warpsmith {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "base/device_info.hpp"
-#include "base/sqlite.hpp"
-#include "base/timing_method.hpp"
+#include "base/files/sqlite.hpp"
+#include "base/gpu/device_info.hpp"
+#include "base/gpu/timing_method.hpp"
 
 namespace warpsmith {
 

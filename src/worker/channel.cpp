@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <nlohmann/json.hpp>
 
-#include "base/interrupt.hpp"
+#include "base/process/interrupt.hpp"
 #include "base/stopwatch.hpp"
 
 namespace warpsmith {

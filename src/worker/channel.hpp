@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "base/files.hpp"
+#include "base/files/files.hpp"
 #include "base/json.hpp"
 
 namespace warpsmith {

@@ -5,9 +5,9 @@
 #include <set>
 #include <span>
 
-#include "base/printable.hpp"
-#include "base/programs.hpp"
-#include "base/strings.hpp"
+#include "base/process/programs.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 #include "worker/worker.hpp"
 
 namespace warpsmith {

@@ -13,7 +13,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/stopwatch.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

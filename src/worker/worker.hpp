@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "base/subprocess.hpp"
+#include "base/process/subprocess.hpp"
 #include "worker/channel.hpp"
 
 namespace warpsmith {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "device/runtimes.hpp"
-#include "measure/roofline.hpp"
+#include "measure/timing/roofline.hpp"
 
 namespace warpsmith {
 

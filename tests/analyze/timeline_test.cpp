@@ -3,7 +3,7 @@
 
 #include "analyze/context.hpp"
 #include "analyze/scene.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "support/support.hpp"
 #include "trace/read.hpp"
 

@@ -11,11 +11,11 @@
 #include <thread>
 
 #include "base/arithmetic.hpp"
-#include "base/gzip_reader.hpp"
-#include "base/input_stream.hpp"
-#include "base/interrupt.hpp"
-#include "base/strings.hpp"
-#include "base/text_input.hpp"
+#include "base/files/gzip_reader.hpp"
+#include "base/files/input_stream.hpp"
+#include "base/process/interrupt.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/text_input.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {

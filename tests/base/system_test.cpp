@@ -1,10 +1,10 @@
 #include <csignal>
 
-#include "base/library.hpp"
-#include "base/opencl_build.hpp"
-#include "base/ranks.hpp"
-#include "base/sqlite.hpp"
-#include "base/subprocess.hpp"
+#include "base/files/sqlite.hpp"
+#include "base/gpu/opencl_build.hpp"
+#include "base/process/library.hpp"
+#include "base/process/ranks.hpp"
+#include "base/process/subprocess.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {

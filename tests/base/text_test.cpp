@@ -1,10 +1,10 @@
 #include "base/arithmetic.hpp"
-#include "base/csv.hpp"
 #include "base/element_type.hpp"
 #include "base/hash.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
-#include "base/text_input.hpp"
+#include "base/text/csv.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/text_input.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {

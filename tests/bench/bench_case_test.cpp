@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "generate/provider.hpp"
-#include "measure/problem_checker.hpp"
+#include "measure/check/problem_checker.hpp"
 #include "support/devices.hpp"
 
 namespace warpsmith {

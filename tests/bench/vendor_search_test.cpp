@@ -1,7 +1,7 @@
 #include "bench/vendor_search.hpp"
 
 #include "base/stopwatch.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "support/devices.hpp"
 
 namespace warpsmith {

@@ -5,8 +5,8 @@
 #include <set>
 #include <thread>
 
+#include "base/process/subprocess.hpp"
 #include "base/stopwatch.hpp"
-#include "base/subprocess.hpp"
 #include "cli/rocm_stand_ins.hpp"
 
 namespace warpsmith {

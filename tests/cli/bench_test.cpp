@@ -1,8 +1,8 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "base/strings.hpp"
-#include "base/subprocess.hpp"
+#include "base/process/subprocess.hpp"
+#include "base/text/strings.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {

@@ -1,7 +1,7 @@
 // Convolutions through bench, tune and compile, and perfRunner's modes.
 #include <nlohmann/json.hpp>
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "support/busy_machine.hpp"
 #include "support/support.hpp"
 

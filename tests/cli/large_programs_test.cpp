@@ -1,7 +1,7 @@
 // Sweeps, trimmed captures, checked swaps and jobs of many ranks, as a user runs them.
 #include <set>
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "cli/loop.hpp"
 #include "reproducer/reproducer.hpp"
 

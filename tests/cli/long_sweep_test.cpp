@@ -2,8 +2,8 @@
 #include <random>
 #include <set>
 
-#include "base/strings.hpp"
-#include "base/subprocess.hpp"
+#include "base/process/subprocess.hpp"
+#include "base/text/strings.hpp"
 #include "cli/loop.hpp"
 
 namespace warpsmith {

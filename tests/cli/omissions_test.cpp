@@ -1,7 +1,7 @@
 // Exit code 0 means that everything was done, and every format names what was not.
 #include <fmt/core.h>
 
-#include "base/sqlite.hpp"
+#include "base/files/sqlite.hpp"
 #include "cli/loop.hpp"
 
 namespace warpsmith {

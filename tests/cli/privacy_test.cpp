@@ -1,8 +1,8 @@
 // A program's arguments and memory stay with its owner, and no output replaces an input.
 #include <csignal>
 
-#include "base/strings.hpp"
-#include "base/subprocess.hpp"
+#include "base/process/subprocess.hpp"
+#include "base/text/strings.hpp"
 #include "cli/loop.hpp"
 
 namespace warpsmith {

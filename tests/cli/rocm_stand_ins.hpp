@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith::test {

@@ -2,7 +2,7 @@
 #include <regex>
 
 #include "base/stopwatch.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "cli/loop.hpp"
 
 namespace warpsmith::test {

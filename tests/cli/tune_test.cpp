@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "base/sqlite.hpp"
-#include "base/strings.hpp"
+#include "base/files/sqlite.hpp"
+#include "base/text/strings.hpp"
 #include "support/busy_machine.hpp"
 #include "support/support.hpp"
 

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <random>
 
-#include "base/strings.hpp"
-#include "base/text_input.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/text_input.hpp"
 #include "compare/runs.hpp"
 
 namespace warpsmith {

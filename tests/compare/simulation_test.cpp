@@ -1,4 +1,4 @@
-// Seeded simulations of the error rates that docs/compare.md states.
+// Seeded simulations of the error rates that docs/reference/compare.md states.
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -4,8 +4,8 @@
 #include <list>
 #include <thread>
 
+#include "base/process/subprocess.hpp"
 #include "base/stopwatch.hpp"
-#include "base/subprocess.hpp"
 #include "device/monitor.hpp"
 #include "support/support.hpp"
 

@@ -3,7 +3,7 @@
 #include "base/arithmetic.hpp"
 #include "dispatch/operation.hpp"
 #include "generate/generator.hpp"
-#include "generate/wgmma_config.hpp"
+#include "generate/wgmma/wgmma_config.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "emulator/machine.hpp"
 
 namespace warpsmith::emulator {

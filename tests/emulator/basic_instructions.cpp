@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "emulator/machine.hpp"
 #include "emulator/numbers.hpp"
 

@@ -5,7 +5,7 @@
 // barriers. It knows nothing of speed, of fences, or of a wgmma or a TMA store that is still under way.
 #pragma once
 
-#include "generate/plan.hpp"
+#include "generate/core/plan.hpp"
 
 namespace warpsmith::emulator {
 

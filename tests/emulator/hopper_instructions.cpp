@@ -3,7 +3,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "emulator/machine.hpp"
 #include "emulator/numbers.hpp"
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <span>
 
-#include "base/launch_shape.hpp"
+#include "base/gpu/launch_shape.hpp"
 #include "device/tile_map.hpp"
 #include "emulator/assembly.hpp"
 #include "emulator/fiber.hpp"

@@ -2,7 +2,7 @@
 // has a group, lane / 4, and a place in it, lane % 4.
 #include <cstring>
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "emulator/machine.hpp"
 #include "emulator/numbers.hpp"
 

@@ -4,8 +4,8 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
-#include "base/strings.hpp"
-#include "base/subprocess.hpp"
+#include "base/process/subprocess.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith::emulator {
 namespace {

@@ -3,9 +3,9 @@
 if(WARPSMITH_FUZZER)
   # Of these folders only the parsers, since the rest would double the build.
   set(parsers replay/editing/compile_commands replay/editing/cubin replay/editing/definition replay/editing/flags
-    replay/editing/own_launch replay/editing/recipe replay/value_type vendor/amd/gpus workflow/operator_inputs
-    workflow/operator_problems workflow/slurm_array workflow/sweep_points workflow/trace_problems
-    workflow/variant_request)
+    replay/editing/own_launch replay/editing/recipe replay/value_type vendor/amd/gpus
+    workflow/reproducer/sweep_points workflow/reproducer/variant_request workflow/sweep/slurm_array
+    workflow/tracing/operator_inputs workflow/tracing/operator_problems workflow/tracing/trace_problems)
   list(TRANSFORM parsers REPLACE ".+" ${PROJECT_SOURCE_DIR}/src/\\0.cpp)
   add_executable(fuzzer targets.cpp ${parsers})
   target_include_directories(fuzzer PRIVATE ..)

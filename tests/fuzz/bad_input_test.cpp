@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "base/agent_protocol.hpp"
-#include "base/input_stream.hpp"
+#include "base/files/input_stream.hpp"
+#include "base/gpu/agent_protocol.hpp"
 #include "base/json_input.hpp"
-#include "base/text_input.hpp"
+#include "base/text/text_input.hpp"
 #include "fuzz/targets.hpp"
 #include "record/raw_trace.hpp"
 #include "results/read.hpp"

@@ -4,10 +4,10 @@
 #include <map>
 #include <set>
 
-#include "generate/async_conv.hpp"
+#include "generate/conv/gather/gather_conv.hpp"
+#include "generate/conv/im2col/im2col_model.hpp"
+#include "generate/conv/planes/planes_model.hpp"
 #include "generate/generator.hpp"
-#include "generate/im2col_model.hpp"
-#include "generate/planes_model.hpp"
 #include "support/conv_cases.hpp"
 #include "support/support.hpp"
 

@@ -5,7 +5,7 @@
 #include "base/stopwatch.hpp"
 #include "conv_configs.hpp"
 #include "emulator/emulator.hpp"
-#include "measure/conv_reference.hpp"
+#include "measure/conv/conv_reference.hpp"
 #include "support/checks.hpp"
 #include "support/devices.hpp"
 

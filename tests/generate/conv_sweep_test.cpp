@@ -2,8 +2,8 @@
 #include <map>
 
 #include "conv_configs.hpp"
-#include "generate/resources.hpp"
-#include "measure/conv_checker.hpp"
+#include "generate/core/resources.hpp"
+#include "measure/conv/conv_checker.hpp"
 #include "support/checks.hpp"
 #include "support/devices.hpp"
 #include "support/sweep.hpp"

@@ -1,9 +1,9 @@
-#include "generate/conv_walk.hpp"
+#include "generate/conv/conv_walk.hpp"
 
 #include <set>
 
 #include "conv_configs.hpp"
-#include "generate/pointwise_conv.hpp"
+#include "generate/conv/pointwise_conv.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/arithmetic.hpp"
-#include "generate/async_model.hpp"
+#include "generate/async/async_model.hpp"
 #include "generate/generator.hpp"
-#include "generate/wgmma_model.hpp"
+#include "generate/wgmma/wgmma_model.hpp"
 #include "support/gemm_cases.hpp"
 #include "support/sweep.hpp"
 

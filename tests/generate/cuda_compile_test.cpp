@@ -1,7 +1,7 @@
 #include <set>
 
 #include "cuda_cases.hpp"
-#include "generate/resources.hpp"
+#include "generate/core/resources.hpp"
 #include "support/devices.hpp"
 
 namespace warpsmith {

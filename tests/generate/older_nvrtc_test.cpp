@@ -1,11 +1,11 @@
 // What the NVRTC versions that PyTorch's wheels pin make of our Hopper kernels. ./dev installs them.
 #include <utility>
 
-#include "base/installation.hpp"
-#include "base/strings.hpp"
+#include "base/files/installation.hpp"
+#include "base/text/strings.hpp"
 #include "device/runtimes.hpp"
+#include "generate/core/resources.hpp"
 #include "generate/generator.hpp"
-#include "generate/resources.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {

@@ -1,6 +1,6 @@
 // The host's side of the `planes` family.
 #include "conv_configs.hpp"
-#include "generate/config_name.hpp"
+#include "generate/core/config_name.hpp"
 #include "generate/typed_config.hpp"
 
 namespace warpsmith {

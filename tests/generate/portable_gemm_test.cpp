@@ -4,9 +4,9 @@
 
 #include "base/arithmetic.hpp"
 #include "device/opencl/runtime.hpp"
-#include "generate/cpu_gemm.hpp"
+#include "generate/gemm/cpu_gemm.hpp"
+#include "generate/gemm/tiled_gemm.hpp"
 #include "generate/generator.hpp"
-#include "generate/tiled_gemm.hpp"
 #include "support/checks.hpp"
 #include "support/gemm_cases.hpp"
 #include "support/support.hpp"

@@ -1,7 +1,7 @@
 // The host's side of the `stem` family.
 #include "conv_configs.hpp"
-#include "generate/config_name.hpp"
-#include "generate/stem_window.hpp"
+#include "generate/conv/stem/stem_window.hpp"
+#include "generate/core/config_name.hpp"
 #include "generate/typed_config.hpp"
 
 namespace warpsmith {

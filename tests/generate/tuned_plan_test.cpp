@@ -1,8 +1,8 @@
 // Which configurations tuning tries, and which stored winners still count.
 #include "generate/tuned_plan.hpp"
 
+#include "generate/gemm/portable_gemm.hpp"
 #include "generate/generator.hpp"
-#include "generate/portable_gemm.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {

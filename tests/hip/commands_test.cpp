@@ -1,8 +1,8 @@
 // The commands under HIP: with the real compilers, and the stand-in for a GPU.
 #include "../cli/loop.hpp"
 #include "../cli/rocm_stand_ins.hpp"
-#include "base/code_object.hpp"
-#include "base/strings.hpp"
+#include "base/gpu/code_object.hpp"
+#include "base/text/strings.hpp"
 #include "support/hip.hpp"
 
 namespace warpsmith {

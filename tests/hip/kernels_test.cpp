@@ -3,11 +3,11 @@
 #include <warpsmith/dispatcher.hpp>
 
 #include "base/arithmetic.hpp"
-#include "base/programs.hpp"
-#include "base/rocm_programs.hpp"
-#include "base/strings.hpp"
+#include "base/process/programs.hpp"
+#include "base/process/rocm_programs.hpp"
+#include "base/text/strings.hpp"
+#include "generate/core/resources.hpp"
 #include "generate/generator.hpp"
-#include "generate/resources.hpp"
 #include "support/checks.hpp"
 #include "support/conv_cases.hpp"
 #include "support/devices.hpp"

@@ -1,13 +1,13 @@
 // The reference convolution follows the definition, and its checker catches each way of being wrong.
-#include "measure/conv_checker.hpp"
+#include "measure/conv/conv_checker.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <numeric>
 
-#include "measure/conv_reference.hpp"
+#include "measure/conv/conv_reference.hpp"
 #include "narrow_arithmetic.hpp"
-#include "problem/conv_operands.hpp"
+#include "problem/conv/conv_operands.hpp"
 #include "support/conv_cases.hpp"
 #include "support/devices.hpp"
 

@@ -1,4 +1,4 @@
-#include "measure/halving.hpp"
+#include "measure/timing/halving.hpp"
 
 #include <random>
 

@@ -1,6 +1,6 @@
 // The two timing methods, on a scripted GPU whose times are known.
 #include "base/stopwatch.hpp"
-#include "measure/timer.hpp"
+#include "measure/timing/timer.hpp"
 #include "support/devices.hpp"
 
 namespace warpsmith {

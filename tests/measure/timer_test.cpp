@@ -1,11 +1,11 @@
-#include "measure/timer.hpp"
+#include "measure/timing/timer.hpp"
 
 #include <fmt/core.h>
 
 #include "base/arithmetic.hpp"
 #include "base/stopwatch.hpp"
-#include "measure/race.hpp"
-#include "measure/roofline.hpp"
+#include "measure/timing/race.hpp"
+#include "measure/timing/roofline.hpp"
 #include "stats/stats.hpp"
 #include "support/devices.hpp"
 

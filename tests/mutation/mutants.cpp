@@ -6,7 +6,7 @@
 #include <random>
 #include <regex>
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith::test {
 namespace {

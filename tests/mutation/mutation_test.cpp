@@ -7,9 +7,9 @@
 #include <numeric>
 
 #include "base/numbers.hpp"
-#include "base/parallel.hpp"
-#include "base/strings.hpp"
-#include "base/subprocess.hpp"
+#include "base/process/parallel.hpp"
+#include "base/process/subprocess.hpp"
+#include "base/text/strings.hpp"
 #include "mutation/mutants.hpp"
 #include "mutation/subjects.hpp"
 #include "replay/replayer.hpp"

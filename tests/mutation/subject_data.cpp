@@ -6,7 +6,7 @@
 #include <random>
 
 #include "base/numbers.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "mutation/subjects.hpp"
 
 namespace warpsmith::test {

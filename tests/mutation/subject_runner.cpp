@@ -5,7 +5,7 @@
 #include <iterator>
 
 #include "device/runtimes.hpp"
-#include "measure/shared_memory_filler.hpp"
+#include "measure/check/shared_memory_filler.hpp"
 #include "mutation/subjects.hpp"
 
 namespace warpsmith::test {

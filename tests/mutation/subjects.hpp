@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/element_type.hpp"
-#include "base/launch_shape.hpp"
+#include "base/gpu/launch_shape.hpp"
 
 namespace warpsmith::test {
 

@@ -1,5 +1,5 @@
-#include "base/csv.hpp"
-#include "base/strings.hpp"
+#include "base/text/csv.hpp"
+#include "base/text/strings.hpp"
 #include "problem/list.hpp"
 #include "support/support.hpp"
 

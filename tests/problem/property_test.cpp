@@ -2,8 +2,8 @@
 
 #include <cctype>
 
-#include "base/strings.hpp"
-#include "base/text_input.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/text_input.hpp"
 #include "problem/canonical.hpp"
 #include "problem/list.hpp"
 #include "support/support.hpp"

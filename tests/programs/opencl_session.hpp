@@ -9,7 +9,7 @@
 #include <numeric>
 #include <string>
 
-#include "base/opencl_build.hpp"
+#include "base/gpu/opencl_build.hpp"
 
 constexpr std::size_t count = 256;
 constexpr const char* session_source = R"(

@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "base/opencl_build.hpp"
+#include "base/gpu/opencl_build.hpp"
 
 #ifdef WARPSMITH_WITH_NVTX
 #include <nvtx3/nvToolsExt.h>

@@ -3,9 +3,9 @@
 
 #include <CL/cl_icd.h>
 
-#include "base/command_words.hpp"
-#include "base/installation.hpp"
-#include "base/library.hpp"
+#include "base/files/installation.hpp"
+#include "base/process/library.hpp"
+#include "base/text/command_words.hpp"
 #include "record/raw_trace.hpp"
 #include "record/runner.hpp"
 #include "support/support.hpp"

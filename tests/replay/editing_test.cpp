@@ -1,6 +1,6 @@
 // Finding, copying and building a kernel's source. The CUDA tests need nvcc, but no GPU.
-#include "base/c_source.hpp"
-#include "base/strings.hpp"
+#include "base/text/c_source.hpp"
+#include "base/text/strings.hpp"
 #include "replay/editing/cubin.hpp"
 #include "replay/editing/definition.hpp"
 #include "replay/editing/flags.hpp"

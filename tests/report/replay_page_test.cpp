@@ -1,4 +1,4 @@
-#include "report/replay_report.hpp"
+#include "report/reproducer/replay_report.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {

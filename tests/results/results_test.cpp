@@ -1,7 +1,7 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "base/sqlite.hpp"
+#include "base/files/sqlite.hpp"
 #include "results/read.hpp"
 #include "results/store.hpp"
 #include "results/summary.hpp"

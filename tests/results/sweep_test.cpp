@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "base/sqlite.hpp"
+#include "base/files/sqlite.hpp"
 #include "results/join.hpp"
 #include "results/read.hpp"
 #include "results/store.hpp"

@@ -1,8 +1,8 @@
 // Checks one launchable on each pattern in turn, and stops at a fault.
 #pragma once
 
-#include "measure/checker.hpp"
-#include "measure/conv_checker.hpp"
+#include "measure/check/checker.hpp"
+#include "measure/conv/conv_checker.hpp"
 
 namespace warpsmith::test {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <random>
 
-#include "problem/conv.hpp"
+#include "problem/conv/conv.hpp"
 
 namespace warpsmith::test {
 

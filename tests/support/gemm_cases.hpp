@@ -7,7 +7,7 @@
 #include <random>
 #include <string>
 
-#include "problem/gemm.hpp"
+#include "problem/gemm/gemm.hpp"
 
 namespace warpsmith::test {
 

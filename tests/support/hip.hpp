@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "base/installation.hpp"
+#include "base/files/installation.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith::test {

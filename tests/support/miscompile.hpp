@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "generate/plan.hpp"
+#include "generate/core/plan.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith::test {

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "base/subprocess.hpp"
+#include "base/process/subprocess.hpp"
 
 namespace warpsmith::test {
 

@@ -1,7 +1,7 @@
 // Where the tests' own files are.
 #pragma once
 
-#include "base/files.hpp"
+#include "base/files/files.hpp"
 
 namespace warpsmith::test {
 

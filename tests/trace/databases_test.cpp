@@ -1,4 +1,4 @@
-#include "base/sqlite.hpp"
+#include "base/files/sqlite.hpp"
 #include "trace/fixtures.hpp"
 
 namespace warpsmith {

@@ -1,7 +1,7 @@
 #include "trace/trace.hpp"
 
-#include "base/kernel_name.hpp"
-#include "base/sqlite.hpp"
+#include "base/files/sqlite.hpp"
+#include "base/gpu/kernel_name.hpp"
 #include "support/support.hpp"
 #include "trace/builder.hpp"
 #include "trace/cut.hpp"

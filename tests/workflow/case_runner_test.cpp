@@ -1,4 +1,4 @@
-#include "workflow/case_runner.hpp"
+#include "workflow/sweep/case_runner.hpp"
 
 #include <sys/resource.h>
 
@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "base/interrupt.hpp"
-#include "base/strings.hpp"
+#include "base/process/interrupt.hpp"
+#include "base/text/strings.hpp"
 #include "results/read.hpp"
 #include "support/support.hpp"
 

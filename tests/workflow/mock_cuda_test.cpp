@@ -7,12 +7,12 @@
 #include <nlohmann/json.hpp>
 
 #include "../programs/cuda/mock_cubin.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "record/runner.hpp"
 #include "reproducer/snapshot.hpp"
 #include "reproducer/swap_protocol.hpp"
 #include "support/support.hpp"
-#include "workflow/launch_choice.hpp"
+#include "workflow/reproducer/launch_choice.hpp"
 
 namespace warpsmith {
 namespace {

@@ -1,9 +1,9 @@
 // The real Triton compiles, with no GPU, and the stand-in driver takes the launch. Nothing is replayed.
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "replay/source.hpp"
 #include "support/support.hpp"
 #include "support/tests_folder.hpp"
-#include "workflow/replay.hpp"
+#include "workflow/reproducer/replay.hpp"
 
 namespace warpsmith {
 namespace {

@@ -1,5 +1,5 @@
 // What tuning stores, when candidates and the machine misbehave.
-#include "workflow/tune.hpp"
+#include "workflow/sweep/tune.hpp"
 
 #include "generate/tuned_plan.hpp"
 #include "support/devices.hpp"

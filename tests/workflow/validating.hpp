@@ -1,9 +1,9 @@
 // A fixture that validates variants of a small OpenCL kernel, on a reproducer whose memory the test chooses.
 #pragma once
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "support/made_reproducer.hpp"
-#include "workflow/replay.hpp"
+#include "workflow/reproducer/replay.hpp"
 
 namespace warpsmith::test {
 

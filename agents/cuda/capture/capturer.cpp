@@ -4,10 +4,10 @@
 #include <bit>
 #include <cstring>
 
-#include "base/elf.hpp"
-#include "base/kernel_name.hpp"
-#include "base/ranks.hpp"
-#include "base/strings.hpp"
+#include "base/gpu/elf.hpp"
+#include "base/gpu/kernel_name.hpp"
+#include "base/process/ranks.hpp"
+#include "base/text/strings.hpp"
 #include "core/addressed_capture.hpp"
 #include "core/per_process.hpp"
 

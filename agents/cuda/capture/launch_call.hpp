@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/launch_shape.hpp"
+#include "base/gpu/launch_shape.hpp"
 #include "cuda/capture/driver.hpp"
 
 namespace warpsmith::agent::cuda {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/elf.hpp"
 #include "base/error.hpp"
+#include "base/gpu/elf.hpp"
 #include "cuda/capture/launch_call.hpp"
 
 namespace warpsmith::agent::cuda {

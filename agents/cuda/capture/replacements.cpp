@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/elf.hpp"
+#include "base/gpu/elf.hpp"
 #include "core/swapped_launch.hpp"
 #include "cuda/capture/redirection.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "core/record_file.hpp"
 
 namespace warpsmith::agent::cuda {

@@ -1,5 +1,5 @@
 // Captures the launch that `extract` asks for, and lets it take effect as it would have.
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "opencl/capture/arguments.hpp"
 #include "opencl/capture/capture_launch.hpp"
 #include "opencl/capture/modes.hpp"

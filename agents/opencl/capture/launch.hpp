@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "base/launch_shape.hpp"
+#include "base/gpu/launch_shape.hpp"
 #include "opencl/capture/calls.hpp"
 
 namespace warpsmith::agent::opencl::capture {

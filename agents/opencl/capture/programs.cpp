@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "base/c_source.hpp"
-#include "base/opencl_build.hpp"
-#include "base/opencl_types.hpp"
-#include "base/strings.hpp"
+#include "base/gpu/opencl_build.hpp"
+#include "base/gpu/opencl_types.hpp"
+#include "base/text/c_source.hpp"
+#include "base/text/strings.hpp"
 #include "opencl/capture/handles.hpp"
 #include "opencl/capture/kernels.hpp"
 #include "reproducer/capture_protocol.hpp"

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/hash.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "core/agent.hpp"
 #include "core/per_process.hpp"
 #include "core/record_file.hpp"

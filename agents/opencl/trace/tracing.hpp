@@ -6,7 +6,7 @@
 #include <string>
 #include <variant>
 
-#include "base/agent_protocol.hpp"
+#include "base/gpu/agent_protocol.hpp"
 #include "opencl/mode.hpp"
 #include "opencl/next.hpp"
 

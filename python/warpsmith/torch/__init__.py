@@ -1,6 +1,6 @@
 """PyTorch operators that run Warpsmith's kernels where `warpsmith tune` found them faster than the vendor's.
 
-Everywhere else they run PyTorch's own. docs/pytorch.md is the manual.
+Everywhere else they run PyTorch's own. docs/reference/pytorch.md is the manual.
 """
 
 import importlib.util

@@ -1,6 +1,6 @@
 """The problem line of a call, exactly as `warpsmith problems` derives it from a trace of the same call.
 
-src/workflow/operator_problems.cpp is the other half of that agreement, and a test holds the two together.
+src/workflow/tracing/operator_problems.cpp is the other half of that agreement, and a test holds the two together.
 """
 
 import os

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analyze/timeline_rules/shared.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -2,7 +2,7 @@
 // From pinned memory it runs at the link's speed.
 #include "analyze/timeline_rules/shared.hpp"
 #include "base/arithmetic.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "analyze/commands.hpp"
 #include "analyze/rule.hpp"
-#include "base/quantities.hpp"
+#include "base/text/quantities.hpp"
 
 namespace warpsmith {
 

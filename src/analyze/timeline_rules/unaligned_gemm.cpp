@@ -2,7 +2,7 @@
 // from Hopper on, an older generation's kernel, since TMA cannot read them.
 #include "analyze/timeline_rules/shared.hpp"
 #include "base/arithmetic.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "base/launch_shape.hpp"
+#include "base/gpu/launch_shape.hpp"
 #include "device/cuda/driver.hpp"
 #include "device/tile_map.hpp"
 

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "base/library.hpp"
+#include "base/process/library.hpp"
 #include "base/stopwatch.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith::cuda {
 namespace {

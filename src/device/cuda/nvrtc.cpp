@@ -7,8 +7,8 @@
 #include <filesystem>
 
 #include "base/error.hpp"
-#include "base/library.hpp"
-#include "base/strings.hpp"
+#include "base/process/library.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith::cuda {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "device/cuda/cuda_device.hpp"
 #include "device/cuda/nvml.hpp"
 #include "device/cuda/nvrtc.hpp"

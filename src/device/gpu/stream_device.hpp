@@ -1,7 +1,7 @@
 // A GPU with a stream of its own: all that is the same under CUDA and HIP.
 #pragma once
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "device/gpu/fixed_memory.hpp"
 #include "device/gpu/resources.hpp"
 

@@ -5,9 +5,9 @@
 #include <string_view>
 
 #include "base/arithmetic.hpp"
-#include "base/hip_abi.hpp"
-#include "base/launch_shape.hpp"
-#include "base/library.hpp"
+#include "base/gpu/hip_abi.hpp"
+#include "base/gpu/launch_shape.hpp"
+#include "base/process/library.hpp"
 
 namespace warpsmith::hip {
 

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <semaphore>
 
-#include "base/code_object.hpp"
+#include "base/gpu/code_object.hpp"
 #include "device/gpu/graphs.hpp"
 #include "device/gpu/stream_device.hpp"
 #include "device/hip/calls.hpp"

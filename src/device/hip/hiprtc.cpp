@@ -1,11 +1,11 @@
 #include "device/hip/hiprtc.hpp"
 
 #include "base/error.hpp"
-#include "base/installation.hpp"
-#include "base/library.hpp"
-#include "base/programs.hpp"
-#include "base/strings.hpp"
-#include "base/subprocess.hpp"
+#include "base/files/installation.hpp"
+#include "base/process/library.hpp"
+#include "base/process/programs.hpp"
+#include "base/process/subprocess.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith::hip {
 namespace {

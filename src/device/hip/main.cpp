@@ -6,8 +6,8 @@
 #include <iterator>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/library.hpp"
+#include "base/files/files.hpp"
+#include "base/process/library.hpp"
 #include "device/hip/hiprtc.hpp"
 
 namespace warpsmith::hip {

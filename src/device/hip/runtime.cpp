@@ -2,10 +2,10 @@
 
 #include <regex>
 
-#include "base/code_object.hpp"
 #include "base/error.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
+#include "base/gpu/code_object.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 #include "device/hip/architectures.hpp"
 #include "device/hip/calls.hpp"
 #include "device/hip/hip_device.hpp"

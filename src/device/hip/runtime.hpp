@@ -7,7 +7,8 @@ namespace warpsmith::hip {
 
 /// For wherever a user meets this runtime.
 constexpr std::string_view untried_notice =
-    "Warpsmith's HIP path has not run on AMD hardware: it is only compiled and emulated (see docs/amd.md)";
+    "Warpsmith's HIP path has not run on AMD hardware: it is only compiled and emulated (see "
+    "docs/reference/amd.md)";
 
 /// Throws `missing`, saying why, unless there are a runtime, a GPU and a compiler for it.
 std::vector<DeviceInfo> list_devices();

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "base/library.hpp"
+#include "base/process/library.hpp"
 
 namespace warpsmith::opencl {
 

@@ -6,8 +6,8 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/strings.hpp"
+#include "base/files/files.hpp"
+#include "base/text/strings.hpp"
 #include "device/host.hpp"
 
 namespace warpsmith::opencl {

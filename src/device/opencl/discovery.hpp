@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "base/device_info.hpp"
+#include "base/gpu/device_info.hpp"
 #include "device/opencl/api.hpp"
 
 namespace warpsmith::opencl {

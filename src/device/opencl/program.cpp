@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/gpu/opencl_build.hpp"
+#include "base/gpu/opencl_types.hpp"
 #include "base/hash.hpp"
-#include "base/opencl_build.hpp"
-#include "base/opencl_types.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "device/opencl/memory.hpp"
 
 namespace warpsmith::opencl {

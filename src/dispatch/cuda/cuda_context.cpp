@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "device/cuda/launch.hpp"
 #include "device/cuda/nvrtc.hpp"
 #include "device/runtimes.hpp"

@@ -7,7 +7,7 @@
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "device/cuda/launch.hpp"
 #include "device/nvcc_target.hpp"
 #include "dispatch/operation.hpp"

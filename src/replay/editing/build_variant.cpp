@@ -1,12 +1,12 @@
 // Turns a user's file into a variant of a reproducer's kernel.
 #include <algorithm>
 
-#include "base/c_source.hpp"
-#include "base/code_object.hpp"
 #include "base/error.hpp"
-#include "base/paths.hpp"
-#include "base/strings.hpp"
-#include "base/text_input.hpp"
+#include "base/files/paths.hpp"
+#include "base/gpu/code_object.hpp"
+#include "base/text/c_source.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/text_input.hpp"
 #include "replay/editing/cubin.hpp"
 #include "replay/editing/flags.hpp"
 #include "replay/editing/nvcc.hpp"

@@ -4,11 +4,11 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "base/command_words.hpp"
 #include "base/error.hpp"
 #include "base/json_input.hpp"
-#include "base/strings.hpp"
-#include "base/text_input.hpp"
+#include "base/text/command_words.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/text_input.hpp"
 
 namespace warpsmith {
 namespace {

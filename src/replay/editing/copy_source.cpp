@@ -4,8 +4,8 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 #include "replay/editing/cubin.hpp"
 #include "replay/editing/cuda_search.hpp"
 #include "replay/editing/flags.hpp"

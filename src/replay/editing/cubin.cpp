@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/elf.hpp"
-#include "base/strings.hpp"
+#include "base/gpu/elf.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

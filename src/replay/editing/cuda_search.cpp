@@ -5,8 +5,8 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 #include "replay/editing/compile_commands.hpp"
 #include "replay/editing/cubin.hpp"
 #include "replay/editing/definition.hpp"

@@ -4,9 +4,9 @@
 #include <cctype>
 #include <optional>
 
-#include "base/c_source.hpp"
-#include "base/kernel_name.hpp"
-#include "base/strings.hpp"
+#include "base/gpu/kernel_name.hpp"
+#include "base/text/c_source.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

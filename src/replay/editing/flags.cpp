@@ -5,10 +5,10 @@
 #include <cctype>
 #include <span>
 
-#include "base/c_source.hpp"
 #include "base/error.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
+#include "base/text/c_source.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -2,10 +2,10 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/installation.hpp"
-#include "base/kernel_name.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
+#include "base/files/installation.hpp"
+#include "base/gpu/kernel_name.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 #include "replay/editing/recipe.hpp"
 #include "replay/source.hpp"
 

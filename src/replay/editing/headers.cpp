@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "replay/editing/flags.hpp"
 
 namespace warpsmith {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/c_source.hpp"
+#include "base/text/c_source.hpp"
 
 namespace warpsmith {
 

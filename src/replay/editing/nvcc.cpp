@@ -6,10 +6,10 @@
 #include <cctype>
 
 #include "base/error.hpp"
-#include "base/printable.hpp"
-#include "base/programs.hpp"
-#include "base/strings.hpp"
-#include "base/subprocess.hpp"
+#include "base/process/programs.hpp"
+#include "base/process/subprocess.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 #include "device/nvcc_target.hpp"
 #include "replay/editing/flags.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

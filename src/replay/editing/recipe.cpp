@@ -1,9 +1,9 @@
 #include "replay/editing/recipe.hpp"
 
 #include "base/error.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
-#include "base/text_input.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/text_input.hpp"
 #include "replay/editing/flags.hpp"
 #include "reproducer/reproducer.hpp"
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "base/code_object.hpp"
 #include "base/error.hpp"
-#include "base/kernel_name.hpp"
-#include "base/paths.hpp"
-#include "base/printable.hpp"
+#include "base/files/paths.hpp"
+#include "base/gpu/code_object.hpp"
+#include "base/gpu/kernel_name.hpp"
+#include "base/text/printable.hpp"
 #include "device/runtimes.hpp"
 #include "replay/editing/cubin.hpp"
 #include "replay/editing/recipe.hpp"

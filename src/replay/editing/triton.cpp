@@ -4,10 +4,10 @@
 
 #include "base/embedded_file.hpp"
 #include "base/error.hpp"
-#include "base/printable.hpp"
-#include "base/programs.hpp"
-#include "base/strings.hpp"
-#include "base/subprocess.hpp"
+#include "base/process/programs.hpp"
+#include "base/process/subprocess.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 #include "replay/editing/own_launch.hpp"
 #include "reproducer/capture_protocol.hpp"
 

@@ -1,6 +1,6 @@
 // The elements in which a variant differs from the original by more than their last few bits. Each is cleared
-// once nudged runs show that its difference is what rounding does to that element. docs/validate.md gives the
-// rules and their reasons.
+// once nudged runs show that its difference is what rounding does to that element. docs/reference/validate.md
+// gives the rules and their reasons.
 #pragma once
 
 #include <cstdint>

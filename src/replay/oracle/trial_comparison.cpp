@@ -7,8 +7,8 @@
 #include <map>
 #include <span>
 
-#include "base/parallel.hpp"
-#include "base/quantities.hpp"
+#include "base/process/parallel.hpp"
+#include "base/text/quantities.hpp"
 #include "replay/oracle/suspects.hpp"
 
 namespace warpsmith {

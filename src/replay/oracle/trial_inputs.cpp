@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/parallel.hpp"
+#include "base/process/parallel.hpp"
 
 namespace warpsmith {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "measure/shared_memory_filler.hpp"
+#include "measure/check/shared_memory_filler.hpp"
 #include "replay/oracle/trial_data.hpp"
 #include "replay/stage.hpp"
 

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "base/embedded_file.hpp"
-#include "base/printable.hpp"
+#include "base/text/printable.hpp"
 
 namespace warpsmith {
 namespace {

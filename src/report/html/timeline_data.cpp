@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analyze/work.hpp"
-#include "base/printable.hpp"
+#include "base/text/printable.hpp"
 #include "report/html/page.hpp"
 
 namespace warpsmith {

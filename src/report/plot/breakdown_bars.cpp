@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/quantities.hpp"
+#include "base/text/quantities.hpp"
 #include "report/plot/axis.hpp"
 
 namespace warpsmith {

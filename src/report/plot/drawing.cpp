@@ -5,7 +5,7 @@
 #include <array>
 #include <cmath>
 
-#include "base/printable.hpp"
+#include "base/text/printable.hpp"
 #include "report/table.hpp"
 
 namespace warpsmith {

@@ -10,7 +10,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "base/printable.hpp"
+#include "base/text/printable.hpp"
 #include "report/plot/drawing.hpp"
 
 asm(".pushsection .rodata\n"

@@ -8,8 +8,8 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/quantities.hpp"
-#include "base/strings.hpp"
+#include "base/text/quantities.hpp"
+#include "base/text/strings.hpp"
 #include "report/plot/axis.hpp"
 
 namespace warpsmith {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "results/readers/readers.hpp"
 #include "results/readers/scan.hpp"
 

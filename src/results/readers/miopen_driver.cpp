@@ -2,8 +2,8 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 #include "results/readers/readers.hpp"
 #include "results/readers/scan.hpp"
 #include "results/summary.hpp"

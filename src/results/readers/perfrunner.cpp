@@ -1,8 +1,8 @@
 // The CSV files of rocMLIR's perfRunner, and those that `--format perfrunner` writes.
 #include <algorithm>
 
-#include "base/csv.hpp"
-#include "base/strings.hpp"
+#include "base/text/csv.hpp"
+#include "base/text/strings.hpp"
 #include "results/readers/readers.hpp"
 #include "results/readers/scan.hpp"
 

@@ -1,6 +1,6 @@
 #include "results/readers/readers.hpp"
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "results/readers/scan.hpp"
 
 namespace warpsmith {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/csv.hpp"
 #include "base/error.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
+#include "base/text/csv.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

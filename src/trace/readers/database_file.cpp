@@ -3,8 +3,8 @@
 #include <fcntl.h>
 
 #include "base/arithmetic.hpp"
-#include "base/database_formats.hpp"
-#include "base/strings.hpp"
+#include "base/files/database_formats.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -4,8 +4,8 @@
 #include <functional>
 #include <string>
 
-#include "base/input_stream.hpp"
-#include "base/sqlite.hpp"
+#include "base/files/input_stream.hpp"
+#include "base/files/sqlite.hpp"
 
 namespace warpsmith {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "base/parallel.hpp"
-#include "base/strings.hpp"
+#include "base/process/parallel.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

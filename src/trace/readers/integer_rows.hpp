@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "base/sqlite.hpp"
+#include "base/files/sqlite.hpp"
 
 namespace warpsmith {
 

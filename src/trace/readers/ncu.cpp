@@ -7,7 +7,7 @@
 #include <map>
 #include <utility>
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "trace/readers/ncu_metrics.hpp"
 #include "trace/readers/recording.hpp"
 

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
-#include "base/csv.hpp"
-#include "base/strings.hpp"
+#include "base/text/csv.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

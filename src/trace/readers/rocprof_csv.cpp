@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "trace/readers/amd_agent.hpp"
 #include "trace/readers/recording.hpp"
 #include "trace/readers/rocprof_stats.hpp"

@@ -4,8 +4,8 @@
 #include <array>
 #include <cctype>
 
-#include "base/kernel_name.hpp"
-#include "base/strings.hpp"
+#include "base/gpu/kernel_name.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

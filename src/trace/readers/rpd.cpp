@@ -1,4 +1,4 @@
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "trace/readers/databases.hpp"
 #include "trace/readers/recording.hpp"
 

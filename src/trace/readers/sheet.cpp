@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "base/printable.hpp"
-#include "base/strings.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

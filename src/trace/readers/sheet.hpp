@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/csv.hpp"
+#include "base/text/csv.hpp"
 
 namespace warpsmith {
 

@@ -1,7 +1,7 @@
 #include "trace/readers/tables.hpp"
 
-#include "base/printable.hpp"
-#include "base/strings.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

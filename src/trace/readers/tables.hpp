@@ -8,7 +8,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "base/sqlite.hpp"
+#include "base/files/sqlite.hpp"
 #include "trace/readers/integer_rows.hpp"
 #include "trace/string_table.hpp"
 

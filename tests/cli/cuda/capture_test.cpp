@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/stopwatch.hpp"
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {

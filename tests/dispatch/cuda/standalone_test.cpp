@@ -2,10 +2,10 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "base/strings.hpp"
+#include "base/text/strings.hpp"
 #include "device/nvcc_target.hpp"
 #include "support/devices.hpp"
-#include "workflow/candidates.hpp"
+#include "workflow/sweep/candidates.hpp"
 
 namespace warpsmith {
 namespace {

@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/code_object.hpp"
-#include "base/elf.hpp"
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/kernel_name.hpp"
-#include "base/strings.hpp"
+#include "base/files/files.hpp"
+#include "base/gpu/code_object.hpp"
+#include "base/gpu/elf.hpp"
+#include "base/gpu/kernel_name.hpp"
+#include "base/text/strings.hpp"
 #include "emulator/machine.hpp"
 #include "emulator/translate.hpp"
 #include "state.hpp"

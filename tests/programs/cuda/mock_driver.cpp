@@ -13,9 +13,9 @@
 #include <utility>
 #include <vector>
 
-#include "base/code_object.hpp"
-#include "base/elf.hpp"
-#include "base/library.hpp"
+#include "base/gpu/code_object.hpp"
+#include "base/gpu/elf.hpp"
+#include "base/process/library.hpp"
 #include "mock_cupti.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "base/agent_protocol.hpp"
+#include "base/gpu/agent_protocol.hpp"
 #include "mock_cupti.hpp"
 
 namespace {

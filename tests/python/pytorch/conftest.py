@@ -11,7 +11,7 @@ if os.environ.get("WARPSMITH_REQUIRE_TORCH") == "1" and not importlib.util.find_
     raise pytest.UsageError(f"WARPSMITH_REQUIRE_TORCH is 1, but {sys.executable} has no PyTorch")
 
 ROOT = Path(__file__).resolve().parents[3]
-sys.path += [str(ROOT / "src/workflow"), str(ROOT / "benchmarks")]
+sys.path += [str(ROOT / "src/workflow/suite"), str(ROOT / "benchmarks")]
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])

@@ -1,0 +1,55 @@
+#include "cli/options/sweep_options.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
+#include "report/sweep/problems_report.hpp"
+
+namespace warpsmith::cli {
+namespace {
+
+constexpr std::string_view type_names = "f32, tf32, f16, bf16, fp8, bf8, i8";
+
+/// The one of `choices` that `text` is, in any case.
+std::string choose(std::string_view option, const std::string& text,
+                   const std::vector<std::string>& choices) {
+  const auto found = std::ranges::find(choices, to_lower(trim(text)), to_lower);
+  if (found != choices.end()) return *found;
+  fail(ErrorKind::bad_input, "{} takes {}, not '{}'", option, join(choices, ", "), excerpt(text));
+}
+
+}  // namespace
+
+SweepOptions::SweepOptions(Options& options) {
+  options.option("--op,--operation", "OP", operation_, "gemm or conv: what lines with no verb must be");
+  options.list("--dtype", "TYPE", types_, fmt::format("For lines with no type: {}", type_names));
+  options.list("--layout", "LAYOUT", layouts_, "For lines with no layout: NN, NT, TN, TT; NCHW, NHWC");
+  options.list("--direction", "DIR", directions_, "For convolutions with no direction: fwd, bwd, wrw");
+  options.flag("--skip-damaged", skips_damaged_, "Exit with 0 although lines are damaged");
+}
+
+Sweep SweepOptions::sweep() const {
+  Sweep sweep;
+  if (!operation_.empty()) sweep.operation = choose("--op", operation_, {"gemm", "conv"});
+  for (const std::string& text : types_) {
+    const std::optional<ElementType> type = parse_element_type(trim(text));
+    if (!type) fail(ErrorKind::bad_input, "--dtype takes {}, not '{}'", type_names, excerpt(text));
+    sweep.types.push_back(*type);
+  }
+  std::vector<std::string> layouts;
+  if (sweep.operation != "conv") layouts = {"NN", "NT", "TN", "TT"};
+  if (sweep.operation != "gemm") layouts.insert(layouts.end(), {"NCHW", "NHWC"});
+  for (const std::string& text : layouts_) sweep.layouts.push_back(choose("--layout", text, layouts));
+  for (const std::string& text : directions_) {
+    sweep.directions.push_back(choose("--direction", text, {"fwd", "bwd", "wrw"}));
+  }
+  return sweep;
+}
+
+void warn_of_skipped(const ProblemList& list) {
+  for (const std::string& warning : skipped_warnings(list)) warn(warning);
+}
+
+}  // namespace warpsmith::cli

@@ -1,0 +1,20 @@
+#include "generate/gemm/tiled_gemm.hpp"
+
+#include "generate/gemm/portable_gemm.hpp"
+#include "generate/tiled/tiled_config.hpp"
+
+namespace warpsmith {
+namespace {
+
+KernelPlan plan(std::string_view config, const Gemm& gemm, const DeviceInfo& device) {
+  const SquareTile tile = parse_square_tile(config, device);
+  return {.config = name(tile),
+          .source = tiled_source("portable/tiled_gemm.cl", gemm, tile),
+          .launches = tiled_launches("tiled_gemm", tile_count(gemm, tile), portable_gemm_arguments(gemm))};
+}
+
+}  // namespace
+
+const Family<Gemm> tiled_family{"tiled", square_tile_estimates, plan};
+
+}  // namespace warpsmith

@@ -1,0 +1,171 @@
+#include "generate/wgmma/wgmma_config.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/arithmetic.hpp"
+#include "base/text/strings.hpp"
+#include "generate/core/config_name.hpp"
+#include "generate/core/cuda_source.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr std::array<std::string_view, 3> schedule_names{"solo", "coop", "ping"};
+constexpr int step_bytes = WgmmaConfig::step_bytes;
+constexpr int most_held_registers = 192;
+
+/// The widest swizzle that divides a row of `bytes`.
+int widest_span(int bytes) { return std::gcd(bytes, 128); }
+
+/// wgmma reads an MN-major tile only if its elements have 16 bits. Registers can transpose the first operand.
+Feed feed_for(const WgmmaConfig& config, const Gemm& gemm, bool is_first) {
+  Feed feed = feed_of(gemm, is_first != config.swap ? operand_a : operand_b);
+  const bool aligned = !config.any_address && has_aligned_rows(feed.given, 16);
+  if (!feed.given_k_major && size_bytes(feed.given.type) != 2 && !(is_first && aligned)) {
+    feed.repack = Repack::transposing;
+  } else if (!aligned) {
+    feed.repack = Repack::plain;
+  }
+  return feed;
+}
+
+OperandLayout lay_out_operand(const Feed& feed, int extent, int sharers) {
+  const int bytes = size_bytes(feed.given.type);
+  const int span = feed.k_major() ? step_bytes : widest_span(extent * bytes);
+  const int strip_rows = feed.k_major() ? extent : step_bytes / bytes;
+  return {extent, span, sharers, std::gcd(strip_rows, extent * step_bytes / span / sharers)};
+}
+
+void lay_out_memory(WgmmaLayout& layout, const WgmmaConfig& config, const Gemm& gemm,
+                    const DeviceInfo& device) {
+  const int out_bytes = size_bytes(gemm.out_type);
+  const int warps = 4 * config.consumers();
+  const int inbox_bytes = (config.split - 1) * config.consumer_rows() * config.tile_n;
+  layout.shared_bytes = config.stages * (config.tile_m + config.tile_n) * step_bytes +
+                        static_cast<int>(ceil_div(warps, config.split)) * inbox_bytes +
+                        16 * (config.stages + 3);
+
+  layout.store_span = std::max(32, widest_span(config.tile_n * out_bytes));
+  const bool stages_stores = !config.swap && config.tile_n * out_bytes % layout.store_span == 0;
+  // TMA stores whole 16-byte units, so it would write past a row that ends inside one.
+  layout.tma_stores =
+      stages_stores && !config.any_address && has_aligned_rows(gemm.d(), 16) && gemm.n * out_bytes % 16 == 0;
+  const int boxes = config.consumer_rows() / 64 * config.tile_n * out_bytes / layout.store_span;
+  layout.useful_store_buffers = layout.tma_stores ? std::min(boxes, 8) : stages_stores ? 1 : 0;
+
+  // Each block also takes 1 KiB for the system.
+  const auto half = static_cast<int>(device.shared_bytes - kibibyte) / 2;
+  const int buffer_bytes = warps * 16 * layout.store_span;
+  const bool light = layout.held_registers <= (config.consumers() == 1 ? 112 : 64) &&
+                     layout.shared_bytes + std::min(layout.useful_store_buffers, 1) * buffer_bytes <= half;
+  layout.resident_blocks = light ? 2 : 1;
+  const int fitting =
+      ((light ? half : static_cast<int>(device.shared_bytes)) - layout.shared_bytes) / buffer_bytes;
+  layout.store_buffers = std::min(std::max(fitting, 1), layout.useful_store_buffers);
+  layout.shared_bytes += layout.store_buffers * buffer_bytes;
+}
+
+std::string cluster_obstacle(const WgmmaConfig& config, const Gemm& gemm) {
+  if (std::min(config.cluster_m, config.cluster_n) != 1 || std::max(config.cluster_m, config.cluster_n) > 2)
+    return "a cluster is 1x1, 2x1 or 1x2";
+  if (config.split == 1) return {};
+  if (config.split < 1 || config.split > most_split) return "K can be split among 2 to 8 blocks";
+  if (config.cluster_blocks() != config.split || config.schedule == WgmmaSchedule::ping_pong)
+    return "a split of K needs c1x1, and solo or coop";
+  if (config.split > wgmma_steps(gemm))
+    return fmt::format("K has {} steps, too few for {} blocks", wgmma_steps(gemm), config.split);
+  return {};
+}
+
+}  // namespace
+
+std::string name(const WgmmaConfig& config) {
+  return fmt::format("wgmma_{}x{}_{}_s{}_c{}x{}{}{}{}{}{}", config.tile_m, config.tile_n,
+                     schedule_names.at(static_cast<std::size_t>(config.schedule)), config.stages,
+                     config.cluster_m, config.cluster_n,
+                     config.split != 1 ? fmt::format("_k{}", config.split) : "", config.swap ? "_swap" : "",
+                     config.prefetches != 0 ? fmt::format("_p{}", config.prefetches) : "",
+                     config.chained ? "_chain" : "", config.any_address ? "_any" : "");
+}
+
+std::optional<WgmmaConfig> parse_wgmma_config(std::string_view text) {
+  WgmmaConfig config{.swap = contains(text, "_swap"),
+                     .chained = contains(text, "_chain"),
+                     .any_address = contains(text, "_any")};
+  read_field(text, "", {&config.tile_m, &config.tile_n});
+  read_field(text, "s", {&config.stages});
+  read_field(text, "c", {&config.cluster_m, &config.cluster_n});
+  read_field(text, "k", {&config.split});
+  read_field(text, "p", {&config.prefetches});
+  for (const auto schedule : {WgmmaSchedule::solo, WgmmaSchedule::cooperative, WgmmaSchedule::ping_pong}) {
+    config.schedule = schedule;
+    if (name(config) == text) return config;
+  }
+  return std::nullopt;
+}
+
+std::string tile_name(std::string_view family, const WgmmaConfig& tile) {
+  const std::string own = name(tile);
+  return std::string(family) + own.substr(own.find('_'));
+}
+
+std::optional<WgmmaConfig> parse_leading_tile(std::string_view text) {
+  const std::vector<std::string_view> fields = split(text, '_');
+  if (fields.size() < 5) return std::nullopt;
+  return parse_wgmma_config(fmt::format("wgmma_{}_{}_{}_{}", fields[1], fields[2], fields[3], fields[4]));
+}
+
+std::int64_t wgmma_steps(const Gemm& gemm) { return ceil_div(gemm.k * size_bytes(gemm.a_type), step_bytes); }
+
+std::string wgmma_obstacle(const Gemm& gemm, const DeviceInfo& device) {
+  if (cuda_capability(device) != 90) return "wgmma needs a Hopper GPU under CUDA";
+  if (gemm.a_type == ElementType::f32) return "the tensor cores have no strict f32; tf32 allows them";
+  return common_obstacle(gemm);
+}
+
+std::string wgmma_obstacle(const WgmmaConfig& config, const Gemm& gemm, const DeviceInfo& device) {
+  if (std::string obstacle = wgmma_obstacle(gemm, device); !obstacle.empty()) return obstacle;
+  const int partners = config.schedule == WgmmaSchedule::cooperative ? 2 : 1;
+  if (config.tile_m < 64 || config.tile_m > 256 || config.tile_m % (64 * partners) != 0) {
+    return fmt::format("a tile's rows must be a multiple of {}, up to 256", 64 * partners);
+  }
+  if (config.tile_n < 16 || config.tile_n > 256 || config.tile_n % 16 != 0)
+    return "a tile's columns must be a multiple of 16, up to 256";
+  if (std::string obstacle = cluster_obstacle(config, gemm); !obstacle.empty()) return obstacle;
+  if (config.stages < 2 || config.stages > 32) return "there must be 2 to 32 stages";
+  const WgmmaLayout layout = lay_out(config, gemm, device);
+  if (layout.held_registers > most_held_registers) {
+    return fmt::format("a thread would hold {} sums and operands, and has registers for {}",
+                       layout.held_registers, most_held_registers);
+  }
+  if (layout.shared_bytes > device.shared_bytes) {
+    return fmt::format("it needs {} bytes of shared memory, and a block can have {}", layout.shared_bytes,
+                       device.shared_bytes);
+  }
+  return {};
+}
+
+WgmmaLayout lay_out(const WgmmaConfig& config, const Gemm& gemm, const DeviceInfo& device) {
+  WgmmaLayout layout{.m = config.swap ? gemm.n : gemm.m,
+                     .n = config.swap ? gemm.m : gemm.n,
+                     .feeds = {feed_for(config, gemm, true), feed_for(config, gemm, false)}};
+  layout.tiles = {lay_out_operand(layout.feeds[0], config.tile_m, config.cluster_n),
+                  lay_out_operand(layout.feeds[1], config.tile_n, config.cluster_m)};
+  layout.a_in_registers = !layout.feeds[0].k_major() && size_bytes(gemm.a_type) != 2;
+  const int sums = config.tile_n / 2 * (is_8_bit_float(gemm.a_type) ? 2 : 1);
+  layout.held_registers = config.consumer_rows() / 64 * (sums + (layout.a_in_registers ? 16 : 0));
+  layout.moves_registers = config.consumers() == 2 && layout.held_registers > 112;
+  // One consumer must keep the tensor cores busy alone, and a small tile is stored too soon to repay the
+  // wait.
+  const bool staggers = config.schedule == WgmmaSchedule::cooperative && config.split == 1 &&
+                        !layout.a_in_registers && !is_8_bit_float(gemm.a_type) &&
+                        config.tile_m * config.tile_n >= 128 * 112;
+  layout.lag = staggers ? std::min(config.stages - 1, 4) : 0;
+  lay_out_memory(layout, config, gemm, device);
+  return layout;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,23 @@
+// The host's side of kernels/cuda/wgmma_pipeline.cuh, which GEMM and convolution share.
+#pragma once
+
+#include "generate/core/cuda_source.hpp"
+#include "generate/wgmma/wgmma_config.hpp"
+
+namespace warpsmith {
+
+Settings wgmma_settings(const WgmmaConfig& config, const Gemm& gemm, const WgmmaLayout& layout);
+
+struct WgmmaGrid {
+  PatchOrder order;
+  LaunchShape shape;
+};
+
+WgmmaGrid wgmma_grid(const WgmmaConfig& config, const WgmmaLayout& layout, const Output& output,
+                     std::int64_t batch, const DeviceInfo& device);
+
+PlannedTileMap operand_map(Place place, const Matrix& matrix, const OperandLayout& tile);
+/// A blank where the threads store.
+PlannedArgument output_map(Place place, Matrix matrix, const WgmmaLayout& layout);
+
+}  // namespace warpsmith

@@ -1,0 +1,163 @@
+// rocblas-bench and hipblaslt-bench are column-major. The same memory read as row-major holds the
+// transposes, and D' = B' A', so m changes places with n and A with B.
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
+#include "problem/canonical.hpp"
+#include "problem/dialects.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr std::int64_t default_size = 128;
+
+/// How a function of one of the libraries reads its flags.
+struct Convention {
+  std::string precision;
+  std::string compute_type;
+  std::int64_t least_default_pitch = 0;
+  bool batched = true;
+  bool strided = true;
+  bool has_d = true;  ///< Otherwise the result overwrites C.
+};
+
+void read_types(Flags& flags, const Convention& convention, Gemm& gemm) {
+  const auto type = [&](std::string_view flag) {
+    return flags.element_type(flags.text({flag}).value_or(convention.precision));
+  };
+  gemm.b_type = type("a_type");
+  gemm.a_type = type("b_type");
+  const bool names_d = flags.has({"d_type"});
+  const ElementType c_type = type("c_type");
+  gemm.out_type = names_d ? type("d_type") : c_type;
+  if (gemm.reads_c() && c_type != gemm.out_type) flags.add_extra(fmt::format("c_type={}", name(c_type)));
+
+  std::string compute = flags.text({"compute_type"}).value_or(convention.compute_type);
+  if (compute.starts_with("c_")) compute.erase(0, 2);
+  if (compute.ends_with("_r")) compute.resize(compute.size() - 2);
+  const bool allows_tf32 = flags.integer({"math_mode"}) == 1 || is_one_of(compute, {"xf32", "x"});
+  if (allows_tf32 && gemm.a_type == ElementType::f32 && gemm.b_type == ElementType::f32) {
+    gemm.a_type = gemm.b_type = ElementType::tf32;
+  }
+  if (is_one_of(compute, {"f16", "h", "bf16"})) {
+    flags.add_extra("16-bit_accumulation");
+  } else if (!is_one_of(compute, {"f32", "s", "i32", "xf32", "x"}) && gemm.a_type != ElementType::f64) {
+    flags.add_extra("compute_type=" + compute);
+  }
+}
+
+ListEntry read_column_major(Flags& flags, const Convention& convention) {
+  if (!flags.has({"m", "n", "k", "sizem", "sizen", "sizek"}))
+    fail(ErrorKind::bad_input, "the GEMM has no sizes");
+  const std::int64_t batch = flags.integer({"batch_count"}).value_or(1);
+  Gemm gemm{.trans_a = flags.boolean({"transposeb", "transb"}).value_or(false),
+            .trans_b = flags.boolean({"transposea", "transa"}).value_or(false),
+            .batch = convention.batched ? batch : 1,
+            .m = flags.integer({"n", "sizen"}).value_or(default_size),
+            .n = flags.integer({"m", "sizem"}).value_or(default_size),
+            .k = flags.integer({"k", "sizek"}).value_or(default_size),
+            .alpha = flags.real({"alpha"}).value_or(1),
+            .beta = flags.real({"beta"}).value_or(0)};
+  const std::int64_t least = std::min({gemm.batch, gemm.m, gemm.n, gemm.k});
+  if (least == 0) fail(ErrorKind::unsupported, "an empty GEMM");
+  if (least < 0) fail(ErrorKind::bad_input, "sizes must be at least 1, not {}", least);
+  read_types(flags, convention, gemm);
+
+  const auto place = [&](char letter, Matrix matrix, std::int64_t& pitch, std::int64_t& stride) {
+    pitch = flags.integer({fmt::format("ld{}", letter)})
+                .value_or(std::max(matrix.columns, convention.least_default_pitch));
+    // Checked here so that the message names the operand as the line does.
+    if (pitch < matrix.columns) {
+      fail(ErrorKind::bad_input, "ld{} must be at least {}, not {}", letter, matrix.columns, pitch);
+    }
+    matrix.pitch = pitch;
+    const std::optional<std::int64_t> given = flags.integer({fmt::format("stride_{}", letter)});
+    stride = given && convention.strided ? *given : dense_stride(matrix);
+  };
+  place('a', gemm.b(), gemm.ldb, gemm.stride_b);
+  place('b', gemm.a(), gemm.lda, gemm.stride_a);
+  place('c', gemm.c(), gemm.ldc, gemm.stride_c);
+  if (convention.has_d) {
+    place('d', gemm.d(), gemm.ldd, gemm.stride_d);
+  } else {
+    flags.ignore({"ldd", "stride_d"});
+    gemm.ldd = gemm.ldc;
+    gemm.stride_d = gemm.stride_c;
+  }
+
+  // rocBLAS's bits 2 and 8 only choose a kernel, and bit 1 packs i8 alone.
+  const std::int64_t harmless_bits = gemm.a_type == ElementType::i8 ? 0b1010 : 0b1011;
+  if (const std::int64_t bits = flags.integer({"flags"}).value_or(0); (bits & ~harmless_bits) != 0) {
+    flags.add_extra(fmt::format("flags={}", bits));
+  }
+  flags.ignore({"i", "iters", "j", "cold_iters", "v", "verify", "norm_check", "device", "initialization",
+                "algo", "solution_index", "workspace", "log_function_name", "log_datatype", "rotating",
+                "flush"});
+  flags.ignore_if_off({"alphai", "betai"});
+  gemm.extras = flags.take_extras();
+  const Problem problem{canonical(gemm)};
+  return {to_line(problem), 1, flops(problem), {problem}};
+}
+
+void fold_case(Flags& flags) {
+  flags.rename([](const std::string& name, const std::string&) { return to_lower(name); });
+}
+
+/// A grouped GEMM repeats its flags for each member. The first member stands for it; extras keep the rest.
+void keep_first_of_group(Flags& flags) {
+  for (const std::string_view flag :
+       {"m", "n", "k", "lda", "ldb", "ldc", "ldd", "stride_a", "stride_b", "stride_c", "stride_d"}) {
+    const std::vector<std::string> values = flags.all({flag});
+    if (!values.empty()) flags.add(flag, values.front());
+    if (values.size() > 1) flags.add_extra(fmt::format("{}={}", flag, join(values, ",")));
+  }
+}
+
+}  // namespace
+
+ListEntry read_rocblas(Flags flags) {
+  fold_case(flags);
+  const std::optional<std::string> function = flags.text({"f", "function"});
+  if (!function) fail(ErrorKind::bad_input, "-f is missing");
+  std::string_view base = *function;
+  if (base.starts_with("rocblas_")) base.remove_prefix(8);
+  if (base.ends_with("_64")) base.remove_suffix(3);
+  const bool extended = base.ends_with("_ex");
+  if (extended) base.remove_suffix(3);
+  if (!is_one_of(base, {"gemm", "gemm_batched", "gemm_strided_batched"})) {
+    fail(ErrorKind::unsupported, "another operation (rocBLAS {})", excerpt(*function));
+  }
+  const std::string precision = flags.text({"r", "precision"}).value_or("f32_r");
+  flags.ignore({"atomics_allowed", "atomics_not_allowed", "outofplace", "api", "flush_batch_count",
+                "flush_memory_size", "any_stride"});
+  // Only f16 has functions that accumulate in 16 bits.
+  return read_column_major(flags, {.precision = precision,
+                                   .compute_type = is_one_of(precision, {"f16_r", "h"}) ? "f16" : "f32",
+                                   .least_default_pitch = default_size,
+                                   .batched = base != "gemm",
+                                   .strided = base == "gemm_strided_batched",
+                                   .has_d = extended});
+}
+
+ListEntry read_hipblaslt(Flags flags) {
+  fold_case(flags);
+  if (const std::string function = flags.text({"f", "function"}).value_or("matmul"); function != "matmul") {
+    fail(ErrorKind::unsupported, "another operation (hipBLASLt {})", excerpt(function));
+  }
+  flags.ignore_if_off({"activation_type", "scalea", "scaleb", "scalec", "scaled", "bias_vector",
+                       "grouped_gemm", "scalealpha_vector", "gradient", "use_e"});
+  if (flags.has({"grouped_gemm"})) keep_first_of_group(flags);
+  // These describe a feature that another flag switches on.
+  if (!flags.has({"bias_vector"})) flags.ignore({"bias_type", "bias_source"});
+  if (!flags.has({"activation_type"})) flags.ignore({"activation_arg1", "activation_arg2"});
+  if (!flags.has({"use_e"})) flags.ignore({"aux_type", "lde", "stride_e"});
+  flags.ignore({"api_method", "algo_method", "requested_solution", "print_kernel_info", "scale_type",
+                "splitk", "wgm", "use_gpu_timer", "use_user_args", "skip_slow_solution_ratio", "any_stride",
+                "c_equal_d"});
+  return read_column_major(
+      flags, {.precision = flags.text({"r", "precision"}).value_or("f16_r"), .compute_type = "f32"});
+}
+
+}  // namespace warpsmith

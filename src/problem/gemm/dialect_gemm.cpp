@@ -1,0 +1,100 @@
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text/strings.hpp"
+#include "problem/canonical.hpp"
+#include "problem/dialects.hpp"
+
+namespace warpsmith {
+namespace {
+
+using TypePair = std::pair<ElementType, ElementType>;
+
+/// "f16", or "fp8_bf8" for A's type and B's.
+TypePair read_types(const std::string& spelling, Flags& flags) {
+  const std::vector<std::string_view> parts = split(spelling, '_');
+  if (parts.size() == 2 && !is_one_of(parts[1], {"r", "c", "fnuz"})) {
+    return {flags.element_type(parts[0]), flags.element_type(parts[1])};
+  }
+  const ElementType type = flags.element_type(spelling);
+  return {type, type};
+}
+
+std::vector<std::pair<bool, bool>> swept_transposes(const Sweep& sweep) {
+  std::vector<std::pair<bool, bool>> chosen;
+  for (const std::string& layout : sweep.layouts) {
+    const std::string lower = to_lower(layout);
+    if (is_one_of(lower, {"nn", "nt", "tn", "tt"})) chosen.emplace_back(lower[0] == 't', lower[1] == 't');
+  }
+  if (chosen.empty()) chosen = {{false, false}, {false, true}, {true, false}, {true, true}};
+  return chosen;
+}
+
+/// An operand's pitch and stride as a line gives them.
+struct Placement {
+  std::optional<std::int64_t> pitch;
+  std::optional<std::int64_t> stride;
+
+  void apply(Matrix matrix, std::int64_t& pitch_field, std::int64_t& stride_field) const {
+    matrix.pitch = pitch_field = pitch.value_or(matrix.columns);
+    // The pitch of a single row is reset later, but still spaces the batch.
+    stride_field = stride ? *stride : dense_stride(matrix);
+  }
+};
+
+}  // namespace
+
+ListEntry read_gemm(Flags flags, const Sweep& sweep) {
+  flags.rename([](const std::string& name, const std::string&) { return to_lower(name); });
+  Gemm gemm{.batch = flags.integer({"g"}).value_or(1),
+            .m = flags.required_integer({"m"}),
+            .n = flags.required_integer({"n"}),
+            .k = flags.required_integer({"k"}),
+            .alpha = flags.real({"alpha"}).value_or(1),
+            .beta = flags.real({"beta"}).value_or(0)};
+  const std::optional<bool> trans_a = flags.boolean({"transa"});
+  const std::optional<bool> trans_b = flags.boolean({"transb"});
+  const Placement a{flags.integer({"lda"}), flags.integer({"stride_a"})};
+  const Placement b{flags.integer({"ldb"}), flags.integer({"stride_b"})};
+  const Placement c{flags.integer({"ldc"}), flags.integer({"stride_c"})};
+  const Placement d{flags.integer({"ldd"}), flags.integer({"stride_d"})};
+  if (a.pitch && !trans_a) fail(ErrorKind::bad_input, "-lda needs -transA, which decides what a row is");
+  if (b.pitch && !trans_b) fail(ErrorKind::bad_input, "-ldb needs -transB, which decides what a row is");
+
+  std::vector<TypePair> types;
+  const std::optional<std::string> type = flags.text({"t"});
+  if (type) {
+    types = {read_types(*type, flags)};
+  } else {
+    const std::vector<ElementType> usual{ElementType::f32, ElementType::f16, ElementType::i8};
+    for (const ElementType each : sweep.types.empty() ? usual : sweep.types) types.emplace_back(each, each);
+  }
+  const std::optional<std::string> out_type = flags.text({"out_datatype"});
+  if (out_type) gemm.out_type = flags.element_type(*out_type);
+  flags.ignore({"perf_config", "arch", "num_cu", "num_chiplets"});
+  flags.ignore_if_off({"transc", "transo", "transscalea", "transscaleb", "scaledgemm", "bias", "activation"});
+  gemm.extras = flags.take_extras();
+
+  ListEntry entry{.count = 1};
+  for (const auto& [a_type, b_type] : types) {
+    for (const auto& [swept_a, swept_b] : swept_transposes(sweep)) {
+      gemm.a_type = a_type;
+      gemm.b_type = b_type;
+      if (!out_type) gemm.out_type = default_out_type(a_type);
+      gemm.trans_a = trans_a.value_or(swept_a);
+      gemm.trans_b = trans_b.value_or(swept_b);
+      a.apply(gemm.a(), gemm.lda, gemm.stride_a);
+      b.apply(gemm.b(), gemm.ldb, gemm.stride_b);
+      c.apply(gemm.c(), gemm.ldc, gemm.stride_c);
+      d.apply(gemm.d(), gemm.ldd, gemm.stride_d);
+      const Problem problem{canonical(gemm)};
+      if (std::ranges::find(entry.cases, problem) == entry.cases.end()) entry.cases.push_back(problem);
+    }
+  }
+  entry.line = write_line(std::get<Gemm>(entry.cases.front().operation),
+                          {.type = !type, .out_type = !out_type, .trans_a = !trans_a, .trans_b = !trans_b});
+  entry.flops = flops(entry.cases.front());
+  return entry;
+}
+
+}  // namespace warpsmith
