@@ -4,6 +4,7 @@ project(warpsmith VERSION 0.1.0 LANGUAGES CXX)
 option(WARPSMITH_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WARPSMITH_PYTHON "Build the Python package" OFF)
 option(WARPSMITH_SANITIZE "Build with AddressSanitizer and UBSan; it needs clang" OFF)
+option(WARPSMITH_UNITY "Compile the sources of each folder as one" ON)
 option(WARPSMITH_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

@@ -2,6 +2,7 @@
 
 warpsmith_sources(sources ${CMAKE_CURRENT_SOURCE_DIR}/core)
 add_library(agent_core OBJECT ${sources})
+warpsmith_unity(agent_core)
 target_include_directories(agent_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(agent_core PUBLIC warpsmith_reproducer)
 
@@ -18,6 +19,7 @@ function(warpsmith_agent runtime)
   set(folder ${CMAKE_CURRENT_SOURCE_DIR}/${runtime})
   warpsmith_sources(sources ${folder})
   add_library(agent_${runtime}_objects OBJECT ${sources})
+  warpsmith_unity(agent_${runtime}_objects)
   target_link_libraries(agent_${runtime}_objects PUBLIC agent_core ${ARGN})
   add_library(agent_${runtime} MODULE)
   target_link_libraries(agent_${runtime} PRIVATE agent_${runtime}_objects agent_core)

@@ -14,6 +14,7 @@
 #include "device/runtimes.hpp"
 #include "generate/async/async_model.hpp"
 #include "generate/wgmma/wgmma_model.hpp"
+#include "problem/by_kind.hpp"
 
 namespace warpsmith {
 namespace {
@@ -38,7 +39,8 @@ struct Sample {
 using Survey = std::vector<Sample>;
 
 Survey read_survey(const Json& record, const DeviceInfo& device) {
-  const Gemm gemm = std::get<Gemm>(parse_problem(record.at("problem").get<std::string>()).operation);
+  static const ByKind<Gemm()> as_gemm("the fit", +[](const Gemm& gemm) { return gemm; });
+  const Gemm gemm = as_gemm(parse_problem(record.at("problem").get<std::string>()));
   Survey survey;
   for (const Json& candidate : record.at("candidates")) {
     if (candidate.at("status") != "ok") continue;

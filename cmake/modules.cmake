@@ -3,6 +3,10 @@
 add_library(warpsmith_settings INTERFACE)
 target_compile_options(warpsmith_settings INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+  # In a unity build no source is the main file, which is the only one that the lower level looks at.
+  $<$<CXX_COMPILER_ID:GNU>:-Wunused-const-variable=2>
+  # For the same reason, g++ takes each source for a header that uses an unnamed namespace.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
   # g++ 12 reports overlapping copies in std::string's operator+ that cannot happen.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
   # g++ 13 takes any returned reference for one into a temporary argument.
@@ -28,6 +32,21 @@ function(warpsmith_sources out folder)
   set(${out} ${sources} PARENT_SCOPE)
 endfunction()
 
+# Compiles the sources of each of TARGET's folders as one, since most of a source's time goes to its headers.
+# So the file-local names of a folder must differ. CMake leaves out a source that has flags of its own.
+function(warpsmith_unity target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${WARPSMITH_UNITY} UNITY_BUILD_MODE GROUP
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    get_filename_component(folder ${source} DIRECTORY)
+    get_filename_component(folder "${folder}" ABSOLUTE)
+    file(RELATIVE_PATH group ${PROJECT_SOURCE_DIR} ${folder})
+    string(REPLACE / _ group ${group})
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # Defines warpsmith_NAME from src/NAME. The build fails if it includes from a folder that it does not
 # reach through USES, or if one of those is not in a lower ROW.
 function(warpsmith_module name)
@@ -51,7 +70,9 @@ function(warpsmith_module name)
   add_custom_command(OUTPUT ${stamp} DEPENDS ${sources} VERBATIM
     COMMAND ${CMAKE_COMMAND} "-DSOURCES=${sources}" "-DREACHABLE=${reachable}" -DSTAMP=${stamp}
             -P ${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake)
-  add_library(${target} STATIC ${sources} ${stamp})
+  add_library(${target} STATIC ${sources})
+  warpsmith_unity(${target})
+  target_sources(${target} PRIVATE ${stamp})
   set_target_properties(${target} PROPERTIES
     LINKER_LANGUAGE CXX WARPSMITH_ROW ${arg_ROW} WARPSMITH_REACHABLE "${reachable}")
   list(TRANSFORM arg_USES PREPEND warpsmith_)

@@ -3,7 +3,19 @@
 
 # Prints the object file that a source is compiled to; nothing for one that this build leaves out.
 object_of() {
-  ninja -C build -t query "$PWD/$1" 2>/dev/null | sed -n 's/^ *\(.*\.o\)$/\1/p' | head -n 1 || true
+  ninja -C build -t query "$1" 2>/dev/null | sed -n 's/^ *\(.*\.o\)$/\1/p' | head -n 1 || true
+}
+
+# Prints, once each, what the compiler is given for these files: the unity file that includes one, or itself.
+translation_units() {
+  local file unit line
+  local -A units
+  while read -r unit; do
+    while IFS=\" read -r line file _; do
+      [[ $line != '#include ' ]] || units[${file#"$PWD/"}]=${unit#"$PWD/"}
+    done <"$unit"
+  done < <(sed -n 's|^ *"file": "\(.*/Unity/.*\)",\?$|\1|p' build/compile_commands.json)
+  for file in "$@"; do echo "${units[$file]:-$file}"; done | sort -u
 }
 
 build_tidy_plugin() {
@@ -16,11 +28,13 @@ build_tidy_plugin() {
 # Ninja renews an object whenever its source, headers or flags change. So a source whose object and
 # .clang-tidy are older than its last pass is skipped.
 run_clang_tidy() {
-  local file object sources=() objects=() stale=() index
+  local file object units sources=() objects=() stale=() index
   configure >/dev/null
   build_tidy_plugin || return
-  for file in "$@"; do
-    object=$(object_of "$file")
+  mapfile -t units < <(translation_units "$@")
+  for file in "${units[@]}"; do
+    object=$(object_of "${file#build/}")
+    [[ -n $object ]] || object=$(object_of "$PWD/$file")
     if [[ -n $object ]]; then
       sources+=("$file")
       objects+=("$object")
@@ -35,7 +49,7 @@ run_clang_tidy() {
     local stamp=build/tidy/${sources[index]}.passed
     [[ $stamp -nt build/${objects[index]} && $stamp -nt .clang-tidy ]] || stale+=("${sources[index]}")
   done
-  say "clang-tidy: ${#stale[@]} of $# files have changed since they passed"
+  say "clang-tidy: ${#stale[@]} of ${#units[@]} translation units have changed since they passed"
   ((${#stale[@]} == 0)) || printf '%s\0' "${stale[@]}" | xargs -0 -n 1 -P "$jobs" bash scripts/tidy-file.sh
 }
 

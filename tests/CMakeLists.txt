@@ -13,6 +13,7 @@ set(in_lane ${CMAKE_CURRENT_SOURCE_DIR}/in-lane.sh)
 
 # Makes a test of each of a GoogleTest program's.
 function(warpsmith_discover target)
+  warpsmith_unity(${target})
   set_target_properties(${target} PROPERTIES CROSSCOMPILING_EMULATOR ${in_lane})
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
   set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}_lanes.cmake)
@@ -31,6 +32,7 @@ endfunction()
 
 warpsmith_sources(sources ${CMAKE_CURRENT_SOURCE_DIR}/support)
 add_library(test_support STATIC ${sources})
+warpsmith_unity(test_support)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC warpsmith_base GTest::gmock deps::rapidcheck)
 
@@ -63,6 +65,7 @@ endforeach()
 
 warpsmith_sources(sources ${CMAKE_CURRENT_SOURCE_DIR}/emulator)
 add_library(test_emulator STATIC ${sources})
+warpsmith_unity(test_emulator)
 target_include_directories(test_emulator PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_emulator PUBLIC warpsmith_generate)
 target_compile_options(test_emulator PRIVATE -O2)
@@ -74,6 +77,7 @@ target_link_libraries(vendor_test PRIVATE deps::cuda deps::cudnn)
 
 add_executable(faulty_worker programs/faulty_worker.cpp)
 target_link_libraries(faulty_worker PRIVATE warpsmith_bench)
+target_include_directories(faulty_worker PRIVATE .)
 add_dependencies(bench_test faulty_worker)
 
 add_executable(faulty_tuner programs/faulty_tuner.cpp)
@@ -102,7 +106,7 @@ target_include_directories(reproducer_test PRIVATE ${PROJECT_SOURCE_DIR}/agents)
 
 add_dependencies(dispatch_test warpsmith)
 target_link_libraries(record_test PRIVATE deps::opencl)
-target_link_libraries(dispatch_test PRIVATE warpsmith::warpsmith warpsmith_workflow deps::cuda)
+target_link_libraries(dispatch_test PRIVATE warpsmith::warpsmith warpsmith_workflow warpsmith_kernel_files deps::cuda)
 target_compile_definitions(dispatch_test PRIVATE
   WARPSMITH_EXAMPLES="${PROJECT_SOURCE_DIR}/examples" WARPSMITH_NVCC="${WARPSMITH_NVCC}")
 

@@ -56,6 +56,7 @@ typedef struct {
   warpsmith_int workspace_bytes;  // The query sets this.
   void* stream;                   // The cudaStream_t that all work must go to.
   const char* message;            // Set this to the reason for any answer but WARPSMITH_OK.
+  void* const* tensors;           // All of the problem's, in order: a, b, c and d for a GEMM.
 } warpsmith_call;
 
 #ifdef __cplusplus

@@ -38,6 +38,10 @@ struct Operands {
   void* d = nullptr;
 };
 
+/// The same for a problem with any number of tensors, in the order that its kind gives them. A GEMM's are A,
+/// B, C and D.
+using Tensors = std::vector<const void*>;
+
 /// Device memory that a call may overwrite until its stream has passed it. It starts on a multiple of 256
 /// bytes and needs no initial value. Calls on one stream may share it; calls on different streams may not.
 struct Workspace {
@@ -98,6 +102,7 @@ class Operation {
   /// Enqueues the work on a `cudaStream_t` or an in-order `cl_command_queue`. Under CUDA it neither allocates
   /// nor waits, and can be captured in a graph. The operands must be as aligned as the kernel needs.
   void run(const Operands& operands, const Workspace& workspace, void* stream) const;
+  void run_tensors(const Tensors& tensors, const Workspace& workspace, void* stream) const;
 
   std::int64_t workspace_bytes() const;
   int alignment_bytes() const;
@@ -137,6 +142,7 @@ class Dispatcher {
   Operation prepare(const GemmProblem& problem, const Operands& like = {}) const;
   /// The same for any problem line that stands for one problem.
   Operation prepare(std::string_view problem_line, const Operands& like = {}) const;
+  Operation prepare_tensors(std::string_view problem_line, const Tensors& like) const;
 
   void run(const GemmProblem& problem, const Operands& operands, const Workspace& workspace,
            void* stream) const {

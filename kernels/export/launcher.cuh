@@ -20,10 +20,8 @@ struct Shape {
   int carveout_percent = -1;
 };
 
-inline bool aligned(std::initializer_list<const void*> pointers, std::uintptr_t bytes) {
-  std::uintptr_t bits = 0;
-  for (const void* pointer : pointers) bits |= reinterpret_cast<std::uintptr_t>(pointer);
-  return bits % bytes == 0;
+inline bool aligned(const void* pointer, std::uintptr_t bytes) {
+  return reinterpret_cast<std::uintptr_t>(pointer) % bytes == 0;
 }
 
 // Attributes belong to a device, so they are set on every call. That also makes a context current.

@@ -5,7 +5,8 @@
 KERNEL fill_shared(u32 pattern, int count, SHARED_POINTER u32* words) {
 #else
 KERNEL fill_shared(u32 pattern, int count) {
-  extern __shared__ u32 words[];
+  extern __shared__ __align__(16) u8 memory[];
+  u32* const words = (u32*)memory;
 #endif
   for (int i = THREAD_INDEX; i < count; i += BLOCK_THREADS)
     ((volatile SHARED_POINTER u32*)words)[i] = pattern;

@@ -25,8 +25,7 @@ constexpr std::pair<ElementType, Code> type_codes[] = {{ElementType::f64, Code::
                                                        {ElementType::fp8, Code::Float8_E4M3FN},
                                                        {ElementType::bf8, Code::Float8_E5M2},
                                                        {ElementType::i8, Code::Int},
-                                                       {ElementType::i32, Code::Int},
-                                                       {ElementType::tf32, Code::Float}};
+                                                       {ElementType::i32, Code::Int}};
 
 nb::dlpack::dtype dlpack_type(const std::pair<ElementType, Code>& entry) {
   return {static_cast<std::uint8_t>(entry.second), static_cast<std::uint8_t>(8 * size_bytes(entry.first)), 1};

@@ -44,7 +44,7 @@ ProblemList list_of(const Lines& lines, const std::vector<Path>& files) {
 
 auto progress(std::size_t cases) {
   return [cases](std::int64_t done, const Problem& next) {
-    inform(fmt::format("{} of {}: {}", done + 1, cases, label(next)));
+    inform(fmt::format("{} of {}: {}", done + 1, cases, next.label()));
   };
 }
 
@@ -67,8 +67,8 @@ std::string bench(const Lines& lines, const std::vector<Path>& files, const std:
     const std::vector<CountedProblem> cases = distinct_cases(list);
     settings.damaged = damaged_lines(list, skip_damaged);
     const DeviceInfo chosen = chosen_device(device, settings.bench.providers);
-    settings.keeping.store = new_store_path();
-    inform("results are stored in " + settings.keeping.store.string());
+    settings.storage.store = new_store_path();
+    inform("results are stored in " + settings.storage.store.string());
     return render_results(run_sweep(chosen, cases, settings, {warn, progress(cases.size())}), Format::json,
                           false);
   });

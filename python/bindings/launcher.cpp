@@ -19,8 +19,8 @@ Operands operands(Address a, Address b, Address c, Address d) {
   return {pointer(a), pointer(b), pointer(c), pointer(d)};
 }
 
-void open(Dispatcher* self, const std::string& device, bool use_tuning, const std::string& tuning_db,
-          Address opencl_context) {
+void open_dispatcher(Dispatcher* self, const std::string& device, bool use_tuning,
+                     const std::string& tuning_db, Address opencl_context) {
   new (self) Dispatcher({.device = device,
                          .opencl_context = pointer(opencl_context),
                          .use_tuning = use_tuning,
@@ -31,8 +31,8 @@ Operation prepare(const Dispatcher& self, std::string_view line, Address a, Addr
   return self.prepare(line, operands(a, b, c, d));
 }
 
-void run(const Operation& self, Address a, Address b, Address c, Address d, Address workspace,
-         std::int64_t workspace_bytes, Address stream) {
+void run_operation(const Operation& self, Address a, Address b, Address c, Address d, Address workspace,
+                   std::int64_t workspace_bytes, Address stream) {
   self.run(operands(a, b, c, d), {pointer(workspace), workspace_bytes}, pointer(stream));
 }
 
@@ -42,7 +42,7 @@ void bind_launcher(nb::module_& module) {
   const nb::call_guard<nb::gil_scoped_release> unlocked;
   // `run` keeps the GIL and has no named arguments: either would cost a good part of a launch.
   nb::class_<Operation>(module, "Operation")
-      .def("run", run)
+      .def("run", run_operation)
       .def_prop_ro("problem", &Operation::problem)
       .def_prop_ro("config", &Operation::config)
       .def_prop_ro("workspace_bytes", &Operation::workspace_bytes)
@@ -59,7 +59,7 @@ void bind_launcher(nb::module_& module) {
       .def_ro("speedup_over_heuristic", &TuningRecord::speedup_over_heuristic)
       .def_ro("beats_heuristic", &TuningRecord::beats_heuristic);
   nb::class_<Dispatcher>(module, "Launcher")
-      .def("__init__", open, "device"_a = "cuda", "use_tuning"_a = true, "tuning_db"_a = "",
+      .def("__init__", open_dispatcher, "device"_a = "cuda", "use_tuning"_a = true, "tuning_db"_a = "",
            "opencl_context"_a = 0, unlocked)
       .def("prepare", prepare, "line"_a, "a"_a = 0, "b"_a = 0, "c"_a = 0, "d"_a = 0, unlocked)
       .def("tuning", &Dispatcher::tuning, "line"_a)

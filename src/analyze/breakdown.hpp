@@ -21,7 +21,7 @@ enum class IdleCause : std::uint8_t {
   profiler,
   unknown,  ///< The trace has no calls.
 };
-constexpr std::size_t idle_cause_count = static_cast<std::size_t>(IdleCause::unknown) + 1;
+inline constexpr std::size_t idle_cause_count = static_cast<std::size_t>(IdleCause::unknown) + 1;
 
 struct IdleTimes {
   std::array<double, idle_cause_count> ns{};

@@ -3,37 +3,11 @@
 #include <algorithm>
 
 #include "base/arithmetic.hpp"
+#include "base/gpu/architectures.hpp"
 #include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {
-
-/// Limits and rates are one unit's. The clock is that of the architecture's commonest data-centre part.
-struct Architecture {
-  std::string_view prefix;
-  std::int64_t warp_threads, warps, blocks, registers, shared_kib, clock_mhz;
-  double f32_flops_per_clock, tensor_flops_per_clock;
-  bool has_tf32;
-  double link_gb_per_s;
-};
-
-constexpr std::array<Architecture, 15> architectures{{
-    {"sm_60", 32, 64, 32, 65536, 64, 1480, 128, 0, false, 12},
-    {"sm_61", 32, 64, 32, 65536, 96, 1530, 256, 0, false, 12},
-    {"sm_70", 32, 64, 32, 65536, 96, 1530, 128, 1024, false, 12},
-    {"sm_75", 32, 32, 16, 65536, 64, 1590, 128, 1024, false, 12},
-    {"sm_80", 32, 64, 32, 65536, 164, 1410, 128, 2048, true, 24},
-    {"sm_86", 32, 48, 16, 65536, 100, 1700, 256, 1024, true, 24},
-    {"sm_89", 32, 48, 24, 65536, 100, 2500, 256, 1024, true, 24},
-    {"sm_90", 32, 64, 32, 65536, 228, 1980, 256, 4096, true, 50},
-    {"sm_10", 32, 64, 32, 65536, 228, 1965, 256, 8192, true, 50},
-    {"sm_12", 32, 48, 24, 65536, 100, 2400, 256, 1024, true, 50},
-    {"gfx908", 64, 40, 40, 65536, 64, 1502, 128, 1024, false, 24},
-    {"gfx90a", 64, 32, 32, 131072, 64, 1700, 128, 1024, false, 24},
-    {"gfx90x", 64, 32, 32, 131072, 64, 1700, 128, 1024, false, 24},
-    {"gfx94", 64, 32, 32, 131072, 64, 2100, 256, 2048, true, 50},
-    {"gfx95", 64, 32, 32, 131072, 160, 2400, 256, 4096, false, 50},
-}};
 
 /// For sources that name the device but do not give its bandwidth. The first match counts.
 constexpr std::array<std::pair<std::string_view, std::int64_t>, 15> memory_gb_per_s{{{"H200", 4800},
@@ -81,22 +55,21 @@ DataSheet ceilings_of(const Trace& trace, Index device) {
   for (const auto& [part, rate] : memory_gb_per_s) {
     if (contains(trace.strings[own.name], part)) complete(own.bandwidth_bytes_per_s, rate * 1'000'000'000);
   }
-  const auto* const known = std::ranges::find_if(
-      architectures, [&](const Architecture& one) { return arch.starts_with(one.prefix); });
-  if (known == architectures.end()) return ceilings;
-  complete(own.warp_threads, known->warp_threads);
-  complete(own.max_warps_per_unit, known->warps);
-  complete(own.max_blocks_per_unit, known->blocks);
-  complete(own.registers_per_unit, known->registers);
+  const Architecture* const known = find_architecture(arch);
+  if (known == nullptr || known->limits.warps == 0) return ceilings;
+  complete(own.warp_threads, known->limits.warp_threads);
+  complete(own.max_warps_per_unit, known->limits.warps);
+  complete(own.max_blocks_per_unit, known->limits.blocks);
+  complete(own.registers_per_unit, known->limits.registers);
   complete(own.shared_bytes_per_unit, known->shared_kib * kibibyte);
   complete(own.clock_mhz, known->clock_mhz);
   const double unit_clocks_per_s =
       static_cast<double>(own.compute_units) * static_cast<double>(own.clock_mhz) * 1e6;
-  ceilings.f32_flops_per_s = unit_clocks_per_s * known->f32_flops_per_clock;
-  ceilings.tensor_flops_per_s = unit_clocks_per_s * known->tensor_flops_per_clock;
-  ceilings.lacks_tensor_cores = known->tensor_flops_per_clock == 0;
-  ceilings.has_tf32 = known->has_tf32;
-  ceilings.link_bytes_per_s = known->link_gb_per_s * 1e9;
+  ceilings.f32_flops_per_s = unit_clocks_per_s * known->limits.f32_flops_per_clock;
+  ceilings.tensor_flops_per_s = unit_clocks_per_s * known->rates.f16;
+  ceilings.lacks_tensor_cores = known->rates.f16 == 0;
+  ceilings.has_tf32 = known->limits.has_tf32;
+  ceilings.link_bytes_per_s = known->limits.link_gb_per_s * 1e9;
   return ceilings;
 }
 

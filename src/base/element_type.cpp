@@ -9,10 +9,9 @@
 namespace warpsmith {
 namespace {
 
-constexpr std::array<ElementTraits, 9> all_traits{{
+constexpr std::array<ElementTraits, 8> all_traits{{
     {"f64", 8, 11, 52, std::numeric_limits<double>::max()},
     {"f32", 4, 8, 23, std::numeric_limits<float>::max()},
-    {"tf32", 4, 8, 23, std::numeric_limits<float>::max()},
     {"f16", 2, 5, 10, 65504.0},
     {"bf16", 2, 8, 7, 0x1.fep127},
     {"fp8", 1, 4, 3, 448.0},
@@ -22,12 +21,12 @@ constexpr std::array<ElementTraits, 9> all_traits{{
 }};
 
 constexpr std::pair<std::string_view, ElementType> other_spellings[] = {
-    {"fp64", ElementType::f64},    {"double", ElementType::f64}, {"float64", ElementType::f64},
-    {"fp32", ElementType::f32},    {"float", ElementType::f32},  {"float32", ElementType::f32},
-    {"xf32", ElementType::tf32},   {"fp16", ElementType::f16},   {"half", ElementType::f16},
-    {"float16", ElementType::f16}, {"bfp16", ElementType::bf16}, {"bfloat16", ElementType::bf16},
-    {"f8", ElementType::fp8},      {"e4m3", ElementType::fp8},   {"e5m2", ElementType::bf8},
-    {"int8", ElementType::i8},     {"int32", ElementType::i32},
+    {"fp64", ElementType::f64},   {"double", ElementType::f64},    {"float64", ElementType::f64},
+    {"fp32", ElementType::f32},   {"float", ElementType::f32},     {"float32", ElementType::f32},
+    {"fp16", ElementType::f16},   {"half", ElementType::f16},      {"float16", ElementType::f16},
+    {"bfp16", ElementType::bf16}, {"bfloat16", ElementType::bf16}, {"f8", ElementType::fp8},
+    {"e4m3", ElementType::fp8},   {"e5m2", ElementType::bf8},      {"int8", ElementType::i8},
+    {"int32", ElementType::i32},
 };
 
 }  // namespace

@@ -6,9 +6,8 @@
 
 namespace warpsmith {
 
-/// `tf32` is stored as f32 and allows products to be formed from 11 significant bits; `f32` is strict.
 /// `fp8` is OCP E4M3 and `bf8` is OCP E5M2.
-enum class ElementType { f64, f32, tf32, f16, bf16, fp8, bf8, i8, i32 };
+enum class ElementType { f64, f32, f16, bf16, fp8, bf8, i8, i32 };
 
 struct ElementTraits {
   std::string_view name;

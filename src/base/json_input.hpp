@@ -11,9 +11,9 @@
 namespace warpsmith {
 
 /// Copying and printing a value recurse.
-constexpr std::size_t most_json_depth = 64;
+inline constexpr std::size_t most_json_depth = 64;
 /// An object keeps its members in order, and so searches them one by one.
-constexpr std::size_t most_json_members = 10'000;
+inline constexpr std::size_t most_json_members = 10'000;
 
 /// Follows a text's first JSON value as it arrives. The parser's own callback would take quadratic time on a
 /// long array.

@@ -107,7 +107,6 @@ void load_numbers(ElementType type, const void* from, std::int64_t step, double*
     case f64:
       return load<double>(from, step, to, count, widen);
     case f32:
-    case tf32:
       return load<float>(from, step, to, count, widen);
     case f16:
       return load<std::uint16_t>(from, step, to, count, decoder<f16>());

@@ -11,7 +11,7 @@
 namespace warpsmith {
 
 /// Announced while the providers take turns.
-constexpr const char* timing_stage = "*";
+inline constexpr const char* timing_stage = "*";
 
 /// One result for each provider, in order, with only the measured fields set. Before a provider's code
 /// runs alone its name is announced, and "" before anything else. A fault is thrown.

@@ -6,23 +6,27 @@
 
 #include "base/refusal.hpp"
 #include "device/runtimes.hpp"
+#include "problem/by_kind.hpp"
+#include "problem/gemm/gemm.hpp"
 
 namespace warpsmith {
 namespace {
 
 /// Bytes from 0x30 to 0x3f make ordinary numbers in every type. They vary, since Oclgrind overlooks two
 /// writes of one value.
-std::shared_ptr<Buffer> operand(Device& device, const Matrix& matrix, std::minstd_rand& random) {
-  std::string bytes(static_cast<std::size_t>(matrix.span_bytes()), '\0');
+std::shared_ptr<Buffer> varied_buffer(Device& device, const TensorSpec& tensor, std::minstd_rand& random) {
+  if (!tensor.is_used()) return nullptr;
+  std::string bytes(static_cast<std::size_t>(tensor.span_bytes()), '\0');
   std::ranges::generate(bytes, [&] { return static_cast<char>(0x30 + random() / 16 % 16); });
   std::shared_ptr<Buffer> buffer = device.allocate(std::ssize(bytes));
   device.write(*buffer, 0, bytes.data(), std::ssize(bytes));
   return buffer;
 }
 
-}  // namespace
-
-Gemm shrunk(Gemm gemm, std::int64_t most) {
+/// Dense, with sizes of at most `most`, and K of at most twice that. Each keeps its remainder by 16, so that
+/// the same edges and alignments remain.
+Problem shrunk_gemm(const Gemm& large, std::int64_t most) {
+  Gemm gemm = large;
   const auto shrink = [](std::int64_t& size, std::int64_t limit) {
     if (size > limit) size = limit - (16 - size % 16) % 16;
   };
@@ -33,10 +37,13 @@ Gemm shrunk(Gemm gemm, std::int64_t most) {
   return packed(gemm);
 }
 
+}  // namespace
+
 CandidateRaces::CandidateRaces(std::vector<std::string> worker_command, std::string device, double timeout_s)
     : worker_command_(std::move(worker_command)), device_(std::move(device)), timeout_s_(timeout_s) {}
 
-void CandidateRaces::examine(const UserKernel& kernel, const Gemm& gemm, Result& result) {
+void CandidateRaces::examine(const UserKernel& kernel, const Problem& problem, Result& result) {
+  static const ByKind<Problem(std::int64_t)> shrunk("the race detector", shrunk_gemm);
   const bool is_cuda = device_.starts_with("cuda");
   if (!is_cuda && !kernel.library.empty()) {
     result.note = "races were not examined: there is no detector for code that runs on the host";
@@ -46,7 +53,7 @@ void CandidateRaces::examine(const UserKernel& kernel, const Gemm& gemm, Result&
   Json request{{"device", device_}, {"races", kernel}, {"problems", Json::array()}};
   for (const std::int64_t most : {48, 64, 128, 256, 512}) {
     // Oclgrind interprets each instruction, but a GPU has time for several tiles and stages.
-    if (!is_cuda || most >= 256) request["problems"].push_back(to_line(Problem{shrunk(gemm, most)}));
+    if (!is_cuda || most >= 256) request["problems"].push_back(shrunk(problem, most).line());
   }
   const auto [entry, is_new] = reports_.try_emplace(to_text(request));
   if (is_new) entry->second = detect_races(worker_command_, request, timeout_s_);
@@ -69,11 +76,10 @@ RaceLaunch launch_for_race_detector(const Json& request) {
     const Problem problem = parse_problem(line);
     std::vector<Candidate> candidates;
     if (refusal([&] { candidates = provider->candidates(problem); })) continue;
-    const Gemm& gemm = std::get<Gemm>(problem.operation);
     std::minstd_rand random(1);
-    const BufferSet buffers{operand(*device, gemm.a(), random), operand(*device, gemm.b(), random),
-                            gemm.reads_c() ? operand(*device, gemm.c(), random) : nullptr,
-                            operand(*device, gemm.d(), random)};
+    BufferSet buffers;
+    for (const TensorSpec& tensor : problem.signature().tensors)
+      buffers.push_back(varied_buffer(*device, tensor, random));
     candidates.front().launchable->enqueue(buffers);
     device->synchronize();
     return {device->info().name};

@@ -12,17 +12,13 @@
 
 namespace warpsmith {
 
-/// `gemm`, dense, with sizes of at most `most`, and K of at most twice that. Each keeps its remainder by 16,
-/// so that the same edges and alignments remain.
-Gemm shrunk(Gemm gemm, std::int64_t most);
-
 class CandidateRaces {
  public:
   /// `worker_command` is a program that passes a request with "races" to `launch_for_race_detector`.
   CandidateRaces(std::vector<std::string> worker_command, std::string device, double timeout_s);
 
   /// Marks `result` wrong if there is a race, or notes why none could be looked for.
-  void examine(const UserKernel& kernel, const Gemm& gemm, Result& result);
+  void examine(const UserKernel& kernel, const Problem& problem, Result& result);
 
  private:
   std::vector<std::string> worker_command_;

@@ -101,7 +101,7 @@ std::optional<WorkerFailure> BenchSupervisor::attempt(const Problem& problem,
                                                       Json& answer) {
   if (!worker_) start_worker();
   auto failure =
-      worker_->ask({{"problem", to_line(problem)}, {"providers", providers}}, answer, settings_.timeout_s);
+      worker_->ask({{"problem", problem.line()}, {"providers", providers}}, answer, settings_.timeout_s);
   if (failure) worker_.reset();
   return failure;
 }
@@ -146,7 +146,7 @@ std::vector<Result> BenchSupervisor::run_case(const Problem& problem) {
   for (Result& result : results) {
     const auto candidate = std::ranges::find(settings_.candidates, result.provider, &UserKernel::name);
     if (candidate != settings_.candidates.end() && !result.samples_ns.empty())
-      races_.examine(*candidate, std::get<Gemm>(problem.operation), result);
+      races_.examine(*candidate, problem, result);
     describe_case(result, problem);
     result.floor_ns =
         floor_ns(problem, {run_.bandwidth_bytes_per_s, run_.peak_flops_per_s}, settings_.timing.warm);

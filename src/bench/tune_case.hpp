@@ -11,7 +11,7 @@
 namespace warpsmith {
 
 /// Announced while several candidates compile at once.
-constexpr const char* compiling_stage = "compiling";
+inline constexpr const char* compiling_stage = "compiling";
 
 /// Where a search gets its kernels, and its word of disturbances.
 struct SearchTools {

@@ -89,9 +89,9 @@ Search TuneSupervisor::search(const Problem& problem, std::vector<Trial> trials)
   for (bool compile_in_turn = false;;) {
     if (!worker_) start_worker();
     Json answer;
-    const auto failure = worker_->ask(
-        {{"problem", to_line(problem)}, {"trials", trials}, {"compile_in_turn", compile_in_turn}}, answer,
-        settings_.timeout_s, Worker::Limit::each_stage);
+    const auto failure =
+        worker_->ask({{"problem", problem.line()}, {"trials", trials}, {"compile_in_turn", compile_in_turn}},
+                     answer, settings_.timeout_s, Worker::Limit::each_stage);
     if (!failure) return answer;
     worker_.reset();
     if (failure->stage == compiling_stage && !std::exchange(compile_in_turn, true)) continue;
@@ -99,7 +99,7 @@ Search TuneSupervisor::search(const Problem& problem, std::vector<Trial> trials)
     const Status status = failure->timed_out ? Status::timeout : Status::failed;
     const std::optional<std::int64_t> culprit = parse_integer(failure->stage);
     if (!culprit) {
-      return {.result = {.problem = to_line(problem),
+      return {.result = {.problem = problem.line(),
                          .provider = "warpsmith",
                          .status = status,
                          .reason = failure->reason},
@@ -114,7 +114,7 @@ Search TuneSupervisor::search(const Problem& problem, std::vector<Trial> trials)
 void TuneSupervisor::race_vendor(const Problem& problem, double budget_s, Search& search) {
   if (!worker_) start_worker();
   Json answer;
-  const Json request{{"problem", to_line(problem)}, {"winner", search.result.config}, {"budget_s", budget_s}};
+  const Json request{{"problem", problem.line()}, {"winner", search.result.config}, {"budget_s", budget_s}};
   if (const auto failure = worker_->ask(request, answer, settings_.timeout_s, Worker::Limit::each_stage)) {
     worker_.reset();
     // A configuration that the heuristic would not propose may be the one that failed.

@@ -10,15 +10,17 @@
 #include "base/error.hpp"
 #include "base/text/printable.hpp"
 #include "generate/core/plan.hpp"
+#include "problem/by_kind.hpp"
+#include "problem/gemm/gemm.hpp"
 
 namespace warpsmith {
 namespace {
 
 constexpr const char* entry_name = "warpsmith_candidate";
 
-int type_code(ElementType type) {
-  constexpr std::pair<ElementType, int> codes[] = {
-      {ElementType::f32, WARPSMITH_F32}, {ElementType::tf32, WARPSMITH_TF32},
+int type_code(InputType type) {
+  constexpr std::pair<InputType, int> codes[] = {
+      {ElementType::f32, WARPSMITH_F32}, {tf32, WARPSMITH_TF32},
       {ElementType::f16, WARPSMITH_F16}, {ElementType::bf16, WARPSMITH_BF16},
       {ElementType::fp8, WARPSMITH_FP8}, {ElementType::bf8, WARPSMITH_BF8},
       {ElementType::i8, WARPSMITH_I8},   {ElementType::i32, WARPSMITH_I32}};
@@ -28,10 +30,7 @@ int type_code(ElementType type) {
   fail(ErrorKind::unsupported, "candidates are not given {}", name(type));
 }
 
-warpsmith_gemm describe(const Problem& problem) {
-  const auto* gemm = std::get_if<Gemm>(&problem.operation);
-  if (gemm == nullptr) fail(ErrorKind::unsupported, "candidates are given only GEMMs");
-  const Gemm& g = *gemm;
+warpsmith_gemm describe_gemm(const Gemm& g) {
   return {g.batch,
           g.m,
           g.n,
@@ -49,8 +48,13 @@ warpsmith_gemm describe(const Problem& problem) {
           type_code(g.out_type),
           g.trans_a ? 1 : 0,
           g.trans_b ? 1 : 0,
-          static_cast<float>(g.alpha),
-          static_cast<float>(g.beta)};
+          static_cast<float>(g.epilogue.alpha),
+          static_cast<float>(g.epilogue.beta)};
+}
+
+warpsmith_gemm describe(const Problem& problem) {
+  static const ByKind<warpsmith_gemm()> descriptions("--candidate", describe_gemm);
+  return descriptions(problem);
 }
 
 void require_ok(int status, std::string_view message, std::int64_t workspace_bytes) {
@@ -85,7 +89,7 @@ using EntryPoint = decltype(&warpsmith_candidate);
 class LibraryCall final : public Launchable {
  public:
   LibraryCall(Device& device, EntryPoint entry, const Problem& problem)
-      : device_(device), entry_(entry), line_(to_line(problem)), gemm_(describe(problem)) {
+      : device_(device), entry_(entry), line_(problem.line()), gemm_(describe(problem)) {
     const std::int64_t bytes = invoke({.is_query = 1});
     if (bytes > 0) workspace_ = device.allocate(bytes);
   }
@@ -94,13 +98,16 @@ class LibraryCall final : public Launchable {
     const auto address = [](const std::shared_ptr<Buffer>& buffer) {
       return buffer ? buffer->address() : nullptr;
     };
+    std::vector<void*> tensors(buffers.size());
+    std::ranges::transform(buffers, tensors.begin(), address);
     if (device_.info().is_cpu) device_.synchronize();
-    invoke({.a = address(buffers[operand_a]),
-            .b = address(buffers[operand_b]),
-            .c = address(buffers[operand_c]),
-            .d = address(buffers[operand_d]),
+    invoke({.a = tensors[operand_a],
+            .b = tensors[operand_b],
+            .c = tensors[operand_c],
+            .d = tensors[operand_d],
             .workspace = address(workspace_),
-            .workspace_bytes = workspace_ ? workspace_->size_bytes() : 0});
+            .workspace_bytes = workspace_ ? workspace_->size_bytes() : 0,
+            .tensors = tensors.data()});
   }
 
  private:
@@ -187,6 +194,10 @@ class OpenClProvider final : public UserProvider {
     }
     // The kernels take a workspace whether or not they use it.
     KernelPlan plan{.source = source_, .workspace_bytes = std::max<std::int64_t>(answer.workspace_bytes, 1)};
+    std::vector<PlannedArgument> arguments{by_value(gemm)};
+    for (std::size_t place = 0; place < problem.signature().tensors.size(); ++place)
+      arguments.emplace_back(Place{place});
+    arguments.emplace_back(Place{});
     for (int i = 0; i < answer.launch_count; ++i) {
       const warpsmith_launch& launch = answer.launches[i];
       const std::string kernel = text(launch.name);
@@ -195,10 +206,7 @@ class OpenClProvider final : public UserProvider {
       if (!has_kernel(kernel)) fail(ErrorKind::failed, "there is no kernel named '{}'", printable(kernel));
       if (std::min(std::ranges::min(shape.grid), std::ranges::min(shape.block)) < 1)
         fail(ErrorKind::failed, "the launch of {} has a size below 1", kernel);
-      plan.launches.push_back({kernel,
-                               shape,
-                               {by_value(gemm), Place{operand_a}, Place{operand_b}, Place{operand_c},
-                                Place{operand_d}, Place{}}});
+      plan.launches.push_back({kernel, shape, arguments});
     }
     return bind_plan(plan, device());
   }

@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/refusal.hpp"
 #include "base/stopwatch.hpp"
-#include "measure/check/problem_checker.hpp"
+#include "measure/check/checker.hpp"
 
 namespace warpsmith {
 namespace {
@@ -107,7 +107,7 @@ class TunedLibrary final : public Provider {
   /// conditions.
   std::vector<Candidate> candidates(const Problem& problem) override {
     std::vector<Candidate> offered = library_->candidates(problem);
-    for (const TuningEntry& entry : tuning_.entries(to_line(problem))) {
+    for (const TuningEntry& entry : tuning_.entries(problem.line())) {
       const std::string& config = entry.vendor_config;
       if (config.empty() || entry.vendor.library != name() ||
           std::ranges::count(offered, config, &Candidate::config) > 0)
@@ -134,12 +134,12 @@ std::vector<std::string> search_library(Device& device, SearchableProvider& libr
   refusal([&] {
     const std::vector<Candidate> proposals = library.candidates(problem);
     const Rotation rotation = fitting_rotation(device.info(), problem, settings.warm);
-    const std::unique_ptr<Checker> checker = make_checker(device, problem, rotation.sets);
-    checker->load(Pattern::random);
+    Checker checker(device, problem, rotation.sets);
+    checker.load(Pattern::random);
     // One launch alone would be timed mostly by its timestamps.
     constexpr std::size_t least_launches = 8;
-    std::vector<BufferSet> sets = checker->sets();
-    if (settings.warm) sets.assign(least_launches, checker->sets().front());
+    std::vector<BufferSet> sets = checker.sets();
+    if (settings.warm) sets.assign(least_launches, checker.sets().front());
     const BatchMaker maker(device, sets, rotation.flush, settings.method);
     found = LibrarySearch(library, problem, maker, sets.front(), announce).run(proposals, [&] {
       return watch.seconds() >= budget_s;

@@ -13,7 +13,7 @@
 namespace warpsmith {
 
 /// Announced before each configuration of a search.
-constexpr const char* searching_stage = "searching";
+inline constexpr const char* searching_stage = "searching";
 
 /// Goes from the fastest of the library's proposals to ever faster neighbours, for about `budget_s` at most.
 /// Returns the few best that it did not propose. They have been timed briefly, and not checked.

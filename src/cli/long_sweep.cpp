@@ -141,7 +141,7 @@ SweepSession::SweepSession(const LongSweep& options, std::optional<SlurmTask> it
   task->report({.done = done_, .fresh = fresh_});  // Forgets the last attempt's error.
 }
 
-Keeping SweepSession::keeping(const std::string& subject) {
+SweepStorage SweepSession::storage(const std::string& subject) {
   store_ = task ? task->store() : options_.store_for(subject);
   // The next merge of the shards would undo a rerun.
   if ((!is_file(store_) || options_.reruns_) && is_folder(shards_folder(store_))) {
@@ -149,14 +149,14 @@ Keeping SweepSession::keeping(const std::string& subject) {
          store_.string(), options_.reruns_ ? "--rerun-failed" : "--resume");
   }
   interrupts_.emplace();
-  Keeping keeping{.store = store_,
-                  .resume = task || options_.resumes(),
-                  .reruns = options_.reruns_,
-                  .fresh_cases = fresh_};
-  if (!options_.shard_.empty()) keeping.shard = parse_shard(options_.shard_);
-  if (task) keeping.shard = task->shard;
-  keeping.counted = [this](std::int64_t done, std::int64_t total) { count(done, total); };
-  return keeping;
+  SweepStorage storage{.store = store_,
+                       .resume = task || options_.resumes(),
+                       .reruns = options_.reruns_,
+                       .fresh_cases = fresh_};
+  if (!options_.shard_.empty()) storage.shard = parse_shard(options_.shard_);
+  if (task) storage.shard = task->shard;
+  storage.counted = [this](std::int64_t done, std::int64_t total) { count(done, total); };
+  return storage;
 }
 
 void SweepSession::count(std::int64_t done, std::int64_t total) {

@@ -14,7 +14,7 @@ namespace warpsmith::cli {
 
 /// What a command hands to Slurm. It is made on a machine that may have no device.
 struct Submission {
-  std::string subject;  ///< As `SweepSession::keeping` takes it.
+  std::string subject;  ///< As `SweepSession::storage` takes it.
   std::int64_t cases = 0;
   std::function<void(const SlurmTask& task)> prepare = [](const SlurmTask&) {};
 };
@@ -68,7 +68,7 @@ class SweepSession {
 
   /// `subject` is any text that tells this command and list from another, by which `--resume` finds its
   /// store. From here on, Ctrl-C is an error.
-  Keeping keeping(const std::string& subject);
+  SweepStorage storage(const std::string& subject);
 
   void starting(std::int64_t started, std::string_view label);
   void note(const std::string& line);

@@ -25,7 +25,7 @@ StoredSweep tune_here(const TuneJob& job, SweepSession& session, std::int64_t& s
   TuneSettings settings = job.settings;
   settings.damaged = damaged;
   if (session.task) settings.database = session.task->tuning_database();
-  settings.keeping = session.keeping(subject_of("tune", cases));
+  settings.storage = session.storage(subject_of("tune", cases));
   const auto finished = [&](const RunInfo& run, const Search& search) {
     stored += search.stored && !session.task ? 1 : 0;
     if (log && !write_all(log.get(), render_search_line(run, search)))
@@ -33,7 +33,7 @@ StoredSweep tune_here(const TuneJob& job, SweepSession& session, std::int64_t& s
     for (const std::string& note : search_notes(search)) session.note(note);
   };
   const auto starting = [&](std::int64_t started, const Problem& next) {
-    session.starting(started, label(next));
+    session.starting(started, next.label());
   };
   return sweep_tuning(devices, cases, settings, {session.warner(), starting, finished});
 }

@@ -20,7 +20,7 @@
 namespace warpsmith {
 
 /// Slices start on multiples of this, which satisfies every runtime.
-constexpr std::int64_t slice_alignment_bytes = 1024;
+inline constexpr std::int64_t slice_alignment_bytes = 1024;
 
 /// Device memory. It must not outlive its device.
 class Buffer {

@@ -10,11 +10,8 @@
 
 namespace warpsmith {
 
-/// The operands of one launch: A, B, C (null when beta is zero) and D. problem/conv/conv_operands.hpp says
-/// which of a convolution's tensors these are.
+/// The memory of one launch, in the order of the problem's signature. An unused tensor's is null.
 using BufferSet = std::vector<std::shared_ptr<Buffer>>;
-
-enum GemmOperand : std::size_t { operand_a, operand_b, operand_c, operand_d };
 
 /// How a result is computed, which decides how close to the reference it must be.
 enum class Method {

@@ -5,7 +5,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "problem/gemm/gemm.hpp"
+#include "base/precision.hpp"
+#include "problem/matrix.hpp"
 
 namespace warpsmith {
 
@@ -24,7 +25,7 @@ struct PixelWalk {
 struct TileMapSpec {
   static constexpr std::size_t rank = 3;
 
-  ElementType type = ElementType::f32;  ///< Only its size matters, except that tf32 is rounded on the way in.
+  InputType type;  ///< Only its size matters, except that tf32 is rounded on the way in.
   std::array<std::uint64_t, rank> sizes{};
   std::array<std::uint64_t, rank - 1> stride_bytes{};
   std::array<std::uint32_t, rank> box{};  ///< Its rows are 32, 64 or 128 bytes, the swizzle's span.

@@ -40,10 +40,6 @@ std::shared_ptr<void> converted(const MatrixView& from, ElementType type, char l
   return memory;
 }
 
-bool is_stored_alike(ElementType array, ElementType operand) {
-  return array == (operand == ElementType::tf32 ? ElementType::f32 : operand);
-}
-
 bool is_dense(const MatrixView& view) {
   return view.strides == std::array<std::int64_t, 2>{view.shape[1], 1};
 }
@@ -59,7 +55,7 @@ std::optional<std::int64_t> check_operand(const MatrixView& view, const Matrix& 
   if (!view.gpu) return std::nullopt;
   if (const std::string place = fmt::format("cuda:{}", *view.gpu); place != device.id)
     fail(ErrorKind::bad_input, "{} is on {}, but the dispatcher is on {}", letter, place, device.id);
-  if (!is_stored_alike(view.type, wanted.type)) {
+  if (view.type != wanted.type) {
     fail(ErrorKind::bad_input, "{} is {}, and memory on the GPU is read in place; convert it to {} first",
          letter, name(view.type), name(wanted.type));
   }
@@ -129,7 +125,7 @@ class ArrayDispatcher::Session {
                     std::vector<std::shared_ptr<Buffer>>& keep) {
     if (view.gpu) return view.data;
     const Buffer& buffer = *keep.emplace_back(device_->allocate(matrix.span_bytes()));
-    const bool is_ready = is_stored_alike(view.type, matrix.type) && is_dense(view);
+    const bool is_ready = view.type == matrix.type && is_dense(view);
     const std::shared_ptr<void> copy = is_ready ? nullptr : converted(view, matrix.type, letter);
     device_->write(buffer, 0, is_ready ? view.data : copy.get(), matrix.span_bytes());
     return handle(buffer);

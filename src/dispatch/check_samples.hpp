@@ -14,9 +14,6 @@ struct CheckSample {
 
 /// At least one, each smaller than the one before, and all running the very source that `plan` runs for
 /// `problem`. The first is small enough to check in a moment, if the kernel takes any such problem.
-///
-/// A verdict stands for the kernel on every problem. So a GEMM's sample has a sum long enough to go round
-/// the kernel's pipeline, and an alpha and a beta that cannot overflow.
 std::vector<CheckSample> check_samples(const Problem& problem, const KernelPlan& plan,
                                        const DeviceInfo& device);
 

@@ -9,19 +9,19 @@
 
 namespace warpsmith {
 
-/// The runtime's handles for one call: the operands in the order of a `BufferSet`, then the workspace.
-using CallMemory = std::array<const void*, 5>;
+/// The runtime's handles for one call. They are on the stack, since a call allocates nothing.
+struct CallMemory {
+  static constexpr std::size_t max_tensors = 16;
 
-constexpr std::size_t workspace_slot = 4;
+  std::array<const void*, max_tensors> tensors{};  ///< In the order of the signature.
+  void* workspace = nullptr;
 
-inline std::size_t slot_of(const Place& place) {
-  return place.buffer == Place::workspace ? workspace_slot : place.buffer;
-}
-
-/// Under a runtime with addresses.
-inline void* address_of(const Place& place, const CallMemory& memory) {
-  return const_cast<char*>(static_cast<const char*>(memory[slot_of(place)])) + place.offset_bytes;
-}
+  void* handle(const Place& place) const {
+    return place.buffer == Place::workspace ? workspace : const_cast<void*>(tensors[place.buffer]);
+  }
+  /// Under a runtime with addresses.
+  void* address(const Place& place) const { return static_cast<char*>(handle(place)) + place.offset_bytes; }
+};
 
 class LoadedPlan {
  public:

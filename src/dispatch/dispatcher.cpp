@@ -61,10 +61,10 @@ class Dispatcher::State {
 
   const Selector& selector() const { return selector_; }
 
-  Operation prepare(const GemmProblem& problem, const Operands& like) {
+  Operation prepare(const GemmProblem& problem, Handles like) {
     return prepare(by_fields_, problem, like, [&] { return Problem{to_gemm(problem)}; });
   }
-  Operation prepare(std::string_view line, const Operands& like) {
+  Operation prepare(std::string_view line, Handles like) {
     return prepare(by_line_, line, like, [&] { return parse_problem(line); });
   }
 
@@ -72,17 +72,17 @@ class Dispatcher::State {
   /// A problem's kernels, each the best for some range of alignments.
   using Kernels = std::vector<std::shared_ptr<const Operation::State>>;
 
-  int alignment(const Operands& like, bool reads_c) const {
-    return context_->has_addresses() ? alignment_of(like, reads_c) : full_alignment_bytes;
+  int alignment(Handles like, const Signature& signature) const {
+    return context_->has_addresses() ? alignment_of(like, signature) : full_alignment_bytes;
   }
 
   template <typename Index, typename Key, typename MakeProblem>
-  Operation prepare(Index& index, const Key& key, const Operands& like, MakeProblem make_problem) {
+  Operation prepare(Index& index, const Key& key, Handles like, MakeProblem make_problem) {
     {
       const std::shared_lock lock(mutex_);
       if (const auto known = index.find(key); known != index.end()) {
         for (const auto& kernel : known->second) {
-          const int bytes = alignment(like, kernel->reads_c);
+          const int bytes = alignment(like, kernel->signature);
           if (bytes >= kernel->alignment_bytes && bytes < kernel->better_alignment_bytes)
             return Operation(kernel);
         }
@@ -91,11 +91,9 @@ class Dispatcher::State {
     // With no lock held, so that a compile delays no other thread's calls. Two threads may both get here;
     // the context then loads the kernel once, and the second entry is never reached.
     const Problem problem = make_problem();
-    const auto* gemm = std::get_if<Gemm>(&problem.operation);
     const auto clear = [&](const KernelPlan& plan) { return check_->clear(problem, plan); };
     const auto kernel = std::make_shared<const Operation::State>(
-        context_, problem,
-        selector_.select(problem, alignment(like, gemm != nullptr && gemm->reads_c()), clear));
+        context_, problem, selector_.select(problem, alignment(like, problem.signature()), clear));
     const std::scoped_lock lock(mutex_);
     index[typename Index::key_type(key)].push_back(kernel);
     return Operation(kernel);
@@ -147,17 +145,21 @@ bool Dispatcher::is_supported(const GemmProblem& problem) const {
 }
 
 Operation Dispatcher::prepare(const GemmProblem& problem, const Operands& like) const {
-  return state_->prepare(problem, like);
+  return state_->prepare(problem, handles_of(like));
 }
 
 Operation Dispatcher::prepare(std::string_view problem_line, const Operands& like) const {
+  return state_->prepare(problem_line, handles_of(like));
+}
+
+Operation Dispatcher::prepare_tensors(std::string_view problem_line, const Tensors& like) const {
   return state_->prepare(problem_line, like);
 }
 
 TuningRecord Dispatcher::tuning(std::string_view problem_line) const {
   const Selector& selector = state_->selector();
   const Problem problem = parse_problem(problem_line);
-  const std::string line = to_line(problem);
+  const std::string line = problem.line();
   if (selector.tuning->entries(line).empty()) return {line};
   const TunedPlan best = plan_tuned(problem, selector.device, *selector.tuning);
   if (best.winner == nullptr) return {.problem = line, .note = best.note};

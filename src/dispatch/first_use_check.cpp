@@ -11,7 +11,7 @@
 #include "device/runtimes.hpp"
 #include "dispatch/check_samples.hpp"
 #include "generate/tuned_plan.hpp"
-#include "measure/check/problem_checker.hpp"
+#include "measure/check/checker.hpp"
 
 namespace warpsmith {
 namespace {
@@ -62,22 +62,20 @@ std::optional<std::string> obstacle_to(const Work& work) {
 }
 
 std::string fault_on(Device& device, const CheckSample& sample) {
-  const std::unique_ptr<Checker> checker = make_checker(device, sample.problem, 1);
+  Checker checker(device, sample.problem);
   const std::shared_ptr<Launchable> kernel = bind_plan(sample.plan, device);
-  std::vector<Pattern> patterns = checker->untimed_patterns();
-  patterns.push_back(Pattern::random);
-  for (const Pattern pattern : patterns) {
-    checker->load(pattern);
+  for (const Pattern pattern : checker.patterns()) {
+    checker.load(pattern);
     // An error up to here is not the kernel's, and must not be remembered as that.
     device.synchronize();
     std::string fault;
     try {
-      fault = checker->check(*kernel).fault;
+      fault = checker.check(*kernel).fault;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::failed || is_lack_of_memory(error)) throw;
       fault = error.what();
     }
-    if (!fault.empty()) return fmt::format("on {}, {}", label(sample.problem), fault);
+    if (!fault.empty()) return fmt::format("on {}, {}", sample.problem.label(), fault);
   }
   return {};
 }
@@ -113,22 +111,23 @@ bool is_familiar(const DeviceInfo& device, const std::string& compiler_version) 
 FirstUseCheck::FirstUseCheck(std::shared_ptr<CallerContext> context)
     : context_(std::move(context)), is_needed_(is_check_needed(*context_)) {}
 
-Path FirstUseCheck::verdict_path(const KernelPlan& plan) {
-  if (setting_.empty()) {
+Path FirstUseCheck::verdict_path(const Problem& problem, const KernelPlan& plan) {
+  std::string& setting = settings_[problem.kind().verb];
+  if (setting.empty()) {
     const DeviceInfo& device = context_->info();
     std::vector<std::string> parts{device.name, device.arch, device.driver, context_->compiler().identity()};
     // A better checker may find what an older one missed.
-    for (const KernelSource& source : checker_sources(device)) parts.push_back(content_hash(source.text));
-    setting_ = join(parts, "\n");
+    for (const KernelSource& source : checker_sources(device, problem))
+      parts.push_back(content_hash(source.text));
+    setting = join(parts, "\n");
   }
-  return cache_folder() / "verdicts" /
-         content_hash(join({setting_, plan.config, kernel_version(plan)}, "\n"));
+  return cache_folder() / "verdicts" / content_hash(join({setting, plan.config, kernel_version(plan)}, "\n"));
 }
 
 Clearance FirstUseCheck::clear(const Problem& problem, const KernelPlan& plan) {
   if (!is_needed_) return {};
   const std::scoped_lock lock(mutex_);
-  const Path path = verdict_path(plan);
+  const Path path = verdict_path(problem, plan);
   if (!faults_.contains(path)) {
     std::optional<std::string> fault = stored_fault(path);
     if (!fault) {

@@ -24,12 +24,13 @@ class FirstUseCheck {
   Clearance clear(const Problem& problem, const KernelPlan& plan);
 
  private:
-  Path verdict_path(const KernelPlan& plan);
+  Path verdict_path(const Problem& problem, const KernelPlan& plan);
 
   std::shared_ptr<CallerContext> context_;
   bool is_needed_;
-  std::mutex mutex_;                    ///< Held through a check, so that no two need memory at once.
-  std::string setting_;                 ///< All of a verdict's key but the kernel; empty until one is needed.
+  std::mutex mutex_;  ///< Held through a check, so that no two need memory at once.
+  /// All of a verdict's key but the kernel, for each kind of problem that has needed one.
+  std::map<std::string_view, std::string> settings_;
   std::map<Path, std::string> faults_;  ///< By the verdict's file, which may be impossible to write.
 };
 

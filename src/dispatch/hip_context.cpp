@@ -14,21 +14,20 @@ namespace warpsmith {
 namespace {
 
 using hip::calls;
-using hip::check;
 
 /// A call builds its arguments on the stack.
 constexpr std::size_t max_arguments = 64;
 
 int current_device() {
   int ordinal = 0;
-  check(calls().get_device(&ordinal), "finding the current device");
+  hip::check(calls().get_device(&ordinal), "finding the current device");
   return ordinal;
 }
 
 /// Returns the mode that this thread had.
 int relax_capture() {
   int mode = hip::RuntimeCalls::relaxed_capture;
-  check(calls().exchange_capture_mode(&mode), "relaxing graph capture");
+  hip::check(calls().exchange_capture_mode(&mode), "relaxing graph capture");
   return mode;
 }
 
@@ -36,7 +35,7 @@ int relax_capture() {
 class DeviceScope {
  public:
   explicit DeviceScope(int ordinal) : former_(current_device()), changed_(former_ != ordinal) {
-    if (changed_) check(calls().set_device(ordinal), "entering the dispatcher's device");
+    if (changed_) hip::check(calls().set_device(ordinal), "entering the dispatcher's device");
   }
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;
@@ -60,7 +59,7 @@ struct HipPlan final : LoadedPlan {
       std::array<void*, max_arguments> addresses;
       for (std::size_t i = 0; i < planned.arguments.size(); ++i) {
         const auto* place = std::get_if<Place>(&planned.arguments[i]);
-        if (place != nullptr) addresses.at(i) = address_of(*place, memory);
+        if (place != nullptr) addresses.at(i) = memory.address(*place);
         parameters.at(i) = place != nullptr
                                ? static_cast<void*>(&addresses[i])
                                : const_cast<char*>(std::get<std::string>(planned.arguments[i]).data());
@@ -93,8 +92,8 @@ class HipContext final : public CallerContext {
     loaded->ordinal = ordinal_;
     for (const PlannedLaunch& launch : plan.launches) {
       hip::Function function = nullptr;
-      check(calls().find_function(&function, module, launch.kernel.c_str()),
-            "finding the kernel " + launch.kernel);
+      hip::check(calls().find_function(&function, module, launch.kernel.c_str()),
+                 "finding the kernel " + launch.kernel);
       loaded->launches.emplace_back(function, launch);
     }
     return loaded;
@@ -111,7 +110,7 @@ class HipContext final : public CallerContext {
     if (code.module) return code.module.get();
     code.image = compile_cached(*compiler_, source).image;
     hip::ModuleHandle module = nullptr;
-    check(calls().load_module(&module, code.image.c_str()), "loading a kernel");
+    hip::check(calls().load_module(&module, code.image.c_str()), "loading a kernel");
     code.module.reset(module);
     return module;
   }

@@ -14,7 +14,6 @@ namespace warpsmith {
 namespace {
 
 using opencl::api;
-using opencl::check;
 using opencl::Owned;
 
 template <typename Value>
@@ -56,7 +55,7 @@ class OpenClPlan final : public LoadedPlan {
 
  private:
   static cl_mem handle(const CallMemory& memory, const Place& place) {
-    return static_cast<cl_mem>(const_cast<void*>(memory[slot_of(place)]));
+    return static_cast<cl_mem>(memory.handle(place));
   }
 
   static void enqueue(cl_kernel kernel, const PlannedLaunch& launch, const CallMemory& memory,
@@ -66,18 +65,18 @@ class OpenClPlan final : public LoadedPlan {
       if (const auto* place = std::get_if<Place>(&argument)) {
         cl_mem buffer = handle(memory, *place);
         if (place->offset_bytes > 0) buffer = parts.emplace_back(rest_of(buffer, place->offset_bytes)).get();
-        check(api().clSetKernelArg(kernel, index++, sizeof(cl_mem), static_cast<void*>(&buffer)),
-              "passing a buffer");
+        opencl::check(api().clSetKernelArg(kernel, index++, sizeof(cl_mem), static_cast<void*>(&buffer)),
+                      "passing a buffer");
       } else {
         const auto& value = std::get<std::string>(argument);
-        check(api().clSetKernelArg(kernel, index++, value.size(), value.data()), "passing a value");
+        opencl::check(api().clSetKernelArg(kernel, index++, value.size(), value.data()), "passing a value");
       }
     }
     const opencl::Range range = opencl::range_of(launch.shape);
-    check(api().clEnqueueNDRangeKernel(
-              queue, kernel, range.dimensions, range.offset.data(), range.global.data(),
-              launch.shape.free_block ? nullptr : range.local.data(), 0, nullptr, nullptr),
-          "launching a kernel");
+    opencl::check(api().clEnqueueNDRangeKernel(
+                      queue, kernel, range.dimensions, range.offset.data(), range.global.data(),
+                      launch.shape.free_block ? nullptr : range.local.data(), 0, nullptr, nullptr),
+                  "launching a kernel");
   }
 
   std::vector<PlannedLaunch> launches_;
@@ -87,7 +86,7 @@ class OpenClPlan final : public LoadedPlan {
 };
 
 Owned<cl_context> retained(cl_context context) {
-  check(api().clRetainContext(context), "clRetainContext");
+  opencl::check(api().clRetainContext(context), "clRetainContext");
   return Owned<cl_context>(context);
 }
 
@@ -136,9 +135,9 @@ std::vector<cl_device_id> devices_of(cl_context context) {
   constexpr std::string_view call = "listing the context's devices";
   std::vector<cl_device_id> devices(
       opencl::query<cl_uint>(call, api().clGetContextInfo, context, CL_CONTEXT_NUM_DEVICES));
-  check(api().clGetContextInfo(context, CL_CONTEXT_DEVICES, devices.size() * sizeof(cl_device_id),
-                               static_cast<void*>(devices.data()), nullptr),
-        call);
+  opencl::check(api().clGetContextInfo(context, CL_CONTEXT_DEVICES, devices.size() * sizeof(cl_device_id),
+                                       static_cast<void*>(devices.data()), nullptr),
+                call);
   return devices;
 }
 

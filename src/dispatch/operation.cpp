@@ -1,5 +1,6 @@
 #include "dispatch/operation.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "base/error.hpp"
@@ -9,76 +10,76 @@ namespace {
 
 std::uintptr_t number(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
 
-std::array<int, 4> element_sizes(const Gemm& gemm) {
-  const int out = size_bytes(gemm.out_type);
-  return {size_bytes(gemm.a_type), size_bytes(gemm.b_type), out, out};
-}
-
-std::array<int, 4> element_sizes(const Conv& conv) {
-  const int out = size_bytes(default_out_type(conv.type));
-  return {size_bytes(conv.type), size_bytes(conv.type), out, out};
-}
-
 }  // namespace
 
-std::array<int, 4> operand_element_bytes(const Problem& problem) {
-  return std::visit([](const auto& each) { return element_sizes(each); }, problem.operation);
-}
-
-int alignment_of(const Operands& operands, bool reads_c) {
-  return 1 << std::countr_zero(number(operands.a) | number(operands.b) | (reads_c ? number(operands.c) : 0) |
-                               number(operands.d) | full_alignment_bytes);
+int alignment_of(Handles handles, const Signature& signature) {
+  std::uintptr_t bits = full_alignment_bytes;
+  for (std::size_t place = 0; place < std::min(handles.size(), signature.tensors.size()); ++place) {
+    if (signature.tensors[place].is_used()) bits |= number(handles[place]);
+  }
+  return 1 << std::countr_zero(bits);
 }
 
 Operation::State::State(std::shared_ptr<CallerContext> owner, const Problem& problem, Selection selection)
     : context(std::move(owner)),
       loaded(context->load(selection.plan)),
-      line(to_line(problem)),
+      line(problem.line()),
       config(std::move(selection.plan.config)),
       note(std::move(selection.note)),
       is_tuned(selection.is_tuned),
       workspace_bytes(selection.plan.workspace_bytes),
       alignment_bytes(selection.plan.alignment_bytes),
       better_alignment_bytes(selection.better_alignment_bytes),
-      element_bytes(operand_element_bytes(problem)) {
-  if (const auto* gemm = std::get_if<Gemm>(&problem.operation)) {
-    reads_c = gemm->reads_c();
-    allows_in_place = gemm->allows_in_place();
-  }
-}
+      signature(problem.signature()),
+      conflicts(conflicts_of(signature)) {}
 
-void Operation::run(const Operands& operands, const Workspace& workspace, void* stream) const {
-  const State& state = *state_;
-  const bool has_addresses = state.context->has_addresses();
-  const CallMemory memory{operands.a, operands.b, state.reads_c ? operands.c : nullptr, operands.d,
-                          state.workspace_bytes > 0 ? workspace.memory : nullptr};
-  for (const GemmOperand operand : {operand_a, operand_b, operand_c, operand_d}) {
-    if (operand == operand_c && !state.reads_c) continue;
-    const char letter = "ABCD"[operand];
-    if (memory[operand] == nullptr) fail(ErrorKind::bad_input, "{} is null", letter);
-    if (operand == operand_c && operands.c == operands.d && !state.allows_in_place)
-      fail(ErrorKind::bad_input, "C and D can be the same memory only with the same pitch and batch stride");
-    if (operand <= operand_b && memory[operand] == operands.d)
-      fail(ErrorKind::bad_input, "D is the same memory as {}; give it its own", letter);
+void Operation::State::run(Handles handles, const Workspace& workspace, void* stream) const {
+  if (handles.size() != signature.tensors.size())
+    fail(ErrorKind::bad_input, "the problem has {} tensors, not {}", signature.tensors.size(),
+         handles.size());
+  const bool has_addresses = context->has_addresses();
+  CallMemory memory{.workspace = workspace_bytes > 0 ? workspace.memory : nullptr};
+  for (std::size_t place = 0; place < handles.size(); ++place) {
+    const TensorSpec& tensor = signature.tensors[place];
+    if (!tensor.is_used()) continue;
+    if (handles[place] == nullptr) fail(ErrorKind::bad_input, "{} is null", tensor.name);
+    memory.tensors.at(place) = handles[place];
     if (!has_addresses) continue;
-    if (number(memory[operand]) % state.element_bytes[operand] != 0)
-      fail(ErrorKind::bad_input, "{} does not start on a multiple of its element's size", letter);
-    if (number(memory[operand]) % state.alignment_bytes != 0) {
+    if (number(handles[place]) % size_bytes(tensor.type) != 0)
+      fail(ErrorKind::bad_input, "{} does not start on a multiple of its element's size", tensor.name);
+    if (number(handles[place]) % alignment_bytes != 0) {
       fail(ErrorKind::bad_input,
            "{} needs {} on a multiple of {} bytes; give the operands to prepare, which then chooses another "
            "kernel",
-           state.config, letter, state.alignment_bytes);
+           config, tensor.name, alignment_bytes);
     }
   }
-  if (state.workspace_bytes > 0) {
-    if (workspace.memory == nullptr || workspace.bytes < state.workspace_bytes) {
-      fail(ErrorKind::bad_input, "{} needs a workspace of {} bytes, but was given {}", state.config,
-           state.workspace_bytes, workspace.memory == nullptr ? 0 : workspace.bytes);
+  for (const auto [output, other] : conflicts) {
+    if (handles[output] != handles[other]) continue;
+    const TensorSpec &written = signature.tensors[output], &shared = signature.tensors[other];
+    if (shared.in_place_output == output) {
+      fail(ErrorKind::bad_input, "{} and {} can be the same memory only with the same pitch and batch stride",
+           shared.name, written.name);
+    }
+    fail(ErrorKind::bad_input, "{} is the same memory as {}; give it its own", written.name, shared.name);
+  }
+  if (workspace_bytes > 0) {
+    if (workspace.memory == nullptr || workspace.bytes < workspace_bytes) {
+      fail(ErrorKind::bad_input, "{} needs a workspace of {} bytes, but was given {}", config,
+           workspace_bytes, workspace.memory == nullptr ? 0 : workspace.bytes);
     }
     if (has_addresses && number(workspace.memory) % full_alignment_bytes != 0)
       fail(ErrorKind::bad_input, "the workspace must start on a multiple of {} bytes", full_alignment_bytes);
   }
-  state.loaded->launch(memory, stream);
+  loaded->launch(memory, stream);
+}
+
+void Operation::run(const Operands& operands, const Workspace& workspace, void* stream) const {
+  state_->run(handles_of(operands), workspace, stream);
+}
+
+void Operation::run_tensors(const Tensors& tensors, const Workspace& workspace, void* stream) const {
+  state_->run(tensors, workspace, stream);
 }
 
 std::int64_t Operation::workspace_bytes() const { return state_->workspace_bytes; }

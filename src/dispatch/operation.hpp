@@ -1,6 +1,7 @@
 // What an `Operation` holds.
 #pragma once
 
+#include <span>
 #include <warpsmith/dispatcher.hpp>
 
 #include "dispatch/context.hpp"
@@ -9,16 +10,22 @@
 namespace warpsmith {
 
 /// No kernel asks more of an operand, and a workspace always has this much.
-constexpr int full_alignment_bytes = 256;
+inline constexpr int full_alignment_bytes = 256;
 
-/// Of A, B, C and D.
-std::array<int, 4> operand_element_bytes(const Problem& problem);
+/// A call's handles, in the order of the signature.
+using Handles = std::span<const void* const>;
 
-/// The largest power of two, up to `full_alignment_bytes`, that divides the address of every operand in use.
-int alignment_of(const Operands& operands, bool reads_c);
+inline std::array<const void*, 4> handles_of(const Operands& operands) {
+  return {operands.a, operands.b, operands.c, operands.d};
+}
+
+/// The largest power of two, up to `full_alignment_bytes`, that divides the address of every tensor in use.
+int alignment_of(Handles handles, const Signature& signature);
 
 struct Operation::State {
   State(std::shared_ptr<CallerContext> owner, const Problem& problem, Selection selection);
+
+  void run(Handles handles, const Workspace& workspace, void* stream) const;
 
   std::shared_ptr<CallerContext> context;
   std::unique_ptr<LoadedPlan> loaded;
@@ -26,12 +33,11 @@ struct Operation::State {
   std::string config;
   std::string note;
   bool is_tuned;
-  bool reads_c = false;
-  bool allows_in_place = false;
   std::int64_t workspace_bytes;
   int alignment_bytes;
-  int better_alignment_bytes;        ///< As in `Selection`.
-  std::array<int, 4> element_bytes;  ///< Of each operand.
+  int better_alignment_bytes;  ///< As in `Selection`.
+  Signature signature;
+  std::vector<Conflict> conflicts;
 };
 
 }  // namespace warpsmith

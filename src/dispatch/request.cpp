@@ -4,13 +4,12 @@
 
 #include "base/error.hpp"
 #include "base/text/printable.hpp"
-#include "problem/canonical.hpp"
 
 namespace warpsmith {
 namespace {
 
-ElementType type_named(const std::string& text) {
-  if (const std::optional<ElementType> type = parse_element_type(text)) return *type;
+InputType type_named(const std::string& text) {
+  if (const std::optional<InputType> type = parse_input_type(text)) return *type;
   fail(ErrorKind::bad_input, "'{}' is not a type; choose from f32, tf32, f16, bf16, fp8, bf8, i8 and i32",
        excerpt(text));
 }
@@ -26,18 +25,17 @@ auto fields(const GemmProblem& problem) {
 }  // namespace
 
 Gemm to_gemm(const GemmProblem& problem) {
-  const ElementType type = type_named(problem.dtype_a);
+  const InputType type = type_named(problem.dtype_a);
   Gemm gemm{.a_type = type,
             .b_type = problem.dtype_b.empty() ? type : type_named(problem.dtype_b),
-            .out_type = problem.dtype_c.empty() ? default_out_type(type) : type_named(problem.dtype_c),
+            .out_type = problem.dtype_c.empty() ? default_out_type(type) : type_named(problem.dtype_c).stored,
             .trans_a = problem.trans_a,
             .trans_b = problem.trans_b,
             .batch = problem.batch,
             .m = problem.m,
             .n = problem.n,
             .k = problem.k,
-            .alpha = problem.alpha,
-            .beta = problem.beta};
+            .epilogue = {problem.alpha, problem.beta}};
   gemm.lda = problem.lda.value_or(gemm.a().columns);
   gemm.ldb = problem.ldb.value_or(gemm.b().columns);
   gemm.ldc = problem.ldc.value_or(gemm.n);

@@ -3,7 +3,7 @@
 
 #include <warpsmith/dispatcher.hpp>
 
-#include "problem/problem.hpp"
+#include "problem/gemm/gemm.hpp"
 
 namespace warpsmith {
 

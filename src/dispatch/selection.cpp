@@ -11,6 +11,7 @@
 #include "generate/core/config_name.hpp"
 #include "generate/generator.hpp"
 #include "generate/tuned_plan.hpp"
+#include "problem/by_kind.hpp"
 
 namespace warpsmith {
 namespace {
@@ -22,16 +23,16 @@ constexpr int most_failures_in_a_family = 8;
 
 std::string family_of(const std::string& config) { return config.substr(0, config.find('_')); }
 
-void require_kind(const KernelConfig& config, const Problem& problem) {
-  const Gemm wanted = to_gemm(sample_problem(config));
-  const auto kind = [](const Gemm& gemm) {
-    return fmt::format("{} x {} -> {} {}{}", name(gemm.a_type), name(gemm.b_type), name(gemm.out_type),
-                       gemm.trans_a ? 'T' : 'N', gemm.trans_b ? 'T' : 'N');
-  };
-  const auto* gemm = std::get_if<Gemm>(&problem.operation);
-  if (gemm == nullptr || kind(*gemm) != kind(wanted))
-    fail(ErrorKind::unsupported, "this dispatcher is configured for {}, not {}", kind(wanted),
-         label(problem));
+std::string types_and_transposes(const Gemm& gemm) {
+  return fmt::format("{} x {} -> {} {}{}", name(gemm.a_type), name(gemm.b_type), name(gemm.out_type),
+                     gemm.trans_a ? 'T' : 'N', gemm.trans_b ? 'T' : 'N');
+}
+
+void require_configured(const KernelConfig& config, const Problem& problem) {
+  static const ByKind<std::string()> describe("a KernelConfig", types_and_transposes);
+  const std::string wanted = describe(to_gemm(sample_problem(config)));
+  if (!describe.has(problem) || describe(problem) != wanted)
+    fail(ErrorKind::unsupported, "this dispatcher is configured for {}, not {}", wanted, problem.label());
 }
 
 /// In doublings, summed over the sides that both give. A name has its tile after the family:
@@ -138,7 +139,7 @@ class Screen {
 }  // namespace
 
 Selection Selector::select(const Problem& problem, int alignment_bytes, const Clearing& clear) const {
-  if (config) require_kind(*config, problem);
+  if (config) require_configured(*config, problem);
   Screen screen(alignment_bytes, clear);
   std::vector<std::string> configs;
   if (config && !config->name.empty()) {

@@ -27,44 +27,30 @@ namespace warpsmith {
 namespace {
 
 /// Among equal predictions, the earlier family is preferred.
-auto families_for(const Gemm& /*gemm*/) {
-  return std::array{wgmma_family, mma_family, fma_family, mfma_family, cpu_family, tiled_family};
+std::vector<BoundFamily> gemm_families(const Gemm& gemm) {
+  return bind_families(gemm, {wgmma_family, mma_family, fma_family, mfma_family, cpu_family, tiled_family});
 }
 
 /// A family is given the convolution as it was written, and calls `plain` itself.
-auto families_for(const Conv& /*conv*/) {
-  return std::array{depthwise_family, pointwise_family, im2col_family,   planes_family,    stem_family,
-                    gather_family,    mfma_conv_family, cpu_conv_family, tiled_conv_family};
-}
-
-void require_supported(const Problem& problem) {
-  if (const std::string reason = unsupported_reason(problem); !reason.empty())
-    fail(ErrorKind::unsupported, "{}", reason);
-}
-
-template <typename Operation>
-std::vector<Estimate> rank(const Operation& operation, const DeviceInfo& device) {
-  std::vector<Estimate> all;
-  for (const Family<Operation>& family : families_for(operation))
-    std::ranges::move(family.estimates(operation, device), std::back_inserter(all));
-  std::ranges::stable_sort(all, {}, &Estimate::predicted_ns);
-  return all;
-}
-
-template <typename Operation>
-KernelPlan plan_named(const Operation& operation, const DeviceInfo& device, std::string_view config) {
-  for (const Family<Operation>& family : families_for(operation)) {
-    if (family_of(config) == family.prefix) return family.plan(config, operation, device);
-  }
-  fail(ErrorKind::unsupported, "'{}' is not a configuration for this problem; try {}", config,
-       rank(operation, device).front().config);
+std::vector<BoundFamily> conv_families(const Conv& conv) {
+  return bind_families(conv, {depthwise_family, pointwise_family, im2col_family, planes_family, stem_family,
+                              gather_family, mfma_conv_family, cpu_conv_family, tiled_conv_family});
 }
 
 }  // namespace
 
+ByKind<std::vector<BoundFamily>()>& kernel_families() {
+  static ByKind<std::vector<BoundFamily>()> families("the generator", gemm_families, conv_families);
+  return families;
+}
+
 std::vector<Estimate> ranked_estimates(const Problem& problem, const DeviceInfo& device) {
   require_supported(problem);
-  return std::visit([&](const auto& operation) { return rank(operation, device); }, problem.operation);
+  std::vector<Estimate> all;
+  for (const BoundFamily& family : kernel_families()(problem))
+    std::ranges::move(family.estimates(device), std::back_inserter(all));
+  std::ranges::stable_sort(all, {}, &Estimate::predicted_ns);
+  return all;
 }
 
 std::vector<std::string> ranked_configs(const Problem& problem, const DeviceInfo& device) {
@@ -76,8 +62,11 @@ std::vector<std::string> ranked_configs(const Problem& problem, const DeviceInfo
 KernelPlan plan_problem(const Problem& problem, const DeviceInfo& device, const std::string& config) {
   require_supported(problem);
   const std::string chosen = config.empty() ? ranked_estimates(problem, device).front().config : config;
-  return std::visit([&](const auto& operation) { return plan_named(operation, device, chosen); },
-                    problem.operation);
+  for (const BoundFamily& family : kernel_families()(problem)) {
+    if (family_of(chosen) == family.prefix) return family.plan(chosen, device);
+  }
+  fail(ErrorKind::unsupported, "'{}' is not a configuration for this problem; try {}", chosen,
+       ranked_estimates(problem, device).front().config);
 }
 
 std::string chained_config(const std::string& config) {

@@ -18,7 +18,7 @@ std::vector<std::string> ranked_configs(const Problem& problem, const DeviceInfo
 /// `config` as it runs best in a chain of its own launches.
 std::string chained_config(const std::string& config);
 
-constexpr std::size_t default_shortlist = 32;
+inline constexpr std::size_t default_shortlist = 32;
 
 /// What tuning tries: up to `count` of the `ranked` estimates. Of the families with no model only the first
 /// takes part, and only if nothing else can run the problem.

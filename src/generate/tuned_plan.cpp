@@ -14,7 +14,7 @@ std::string kernel_version(const KernelPlan& plan) {
 
 TunedPlan plan_tuned(const Problem& problem, const DeviceInfo& device, const TuningTable& table) {
   std::string note;
-  for (const TuningEntry& entry : table.entries(to_line(problem))) {
+  for (const TuningEntry& entry : table.entries(problem.line())) {
     std::string objection = table.objection(entry);
     if (objection.empty()) {
       std::optional<KernelPlan> plan;

@@ -1,44 +1,45 @@
-// The one form that equal work has: checked, normalised, and written as a line.
+// What every kind of problem uses to bring its description into the one form that equal work has.
 #pragma once
 
+#include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "problem/problem.hpp"
+#include "base/precision.hpp"
 
 namespace warpsmith {
 
-/// Resets the fields that cannot matter, such as strides in a batch of one. Throws `bad_input` if the
-/// problem is impossible, or if its elements, bytes or FLOPs would overflow.
-Gemm canonical(Gemm gemm);
-Conv canonical(Conv conv);
+/// These leave room to add a problem's tensors together in 64 bits.
+inline constexpr double max_bytes = 0x1p60;
+inline constexpr double max_flops = 0x1p62;
 
-/// The stride of matrices that follow each other with no gap. Throws `bad_input` if it overflows.
-std::int64_t dense_stride(const Matrix& matrix);
+/// As a double, which cannot overflow.
+template <typename... Factors>
+double product(Factors... factors) {
+  return (static_cast<double>(factors) * ...);
+}
 
-/// The fields that a line leaves to the sweep.
-struct GemmOmissions {
-  bool type = false;
-  bool out_type = false;
-  bool trans_a = false;
-  bool trans_b = false;
-};
+/// Both throw `bad_input`.
+void require_below(double limit, double value, std::string_view what);
+void require_range(std::string_view what, std::int64_t value, std::int64_t least,
+                   std::int64_t most = std::numeric_limits<std::int64_t>::max());
 
-struct ConvOmissions {
-  bool verb = false;
-  bool type = false;
-  bool in_layout = false;
-  bool filter_layout = false;
-  bool out_layout = false;
-};
-
-/// The line of a canonical GEMM.
-std::string write_line(const Gemm& gemm, const GemmOmissions& omit);
-/// The line of a canonical convolution, with `direction_mask` as its `-F`; 0 leaves that out.
-std::string write_line(const Conv& conv, const ConvOmissions& omit, int direction_mask);
+/// Extras are the features of a source line that change the work and that no field can hold. This sorts them,
+/// and drops repeats.
+void sort_extras(std::vector<std::string>& extras);
 
 /// An extra as its line has it: one word, with `%XX` for what a shell or the tokeniser would take.
 std::string encode_extra(std::string_view extra);
 std::string decode_extra(std::string_view word);
+
+/// Why no kind of problem runs with this type or these extras; empty if neither is an obstacle.
+std::string common_unsupported_reason(InputType type, const std::vector<std::string>& extras);
+
+/// About half of `size`, with the same remainder by `unit`, and never less than `unit`.
+inline std::int64_t halved(std::int64_t size, std::int64_t unit) {
+  return size < 2 * unit ? size : size / unit / 2 * unit + size % unit;
+}
 
 }  // namespace warpsmith

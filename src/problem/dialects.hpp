@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string_view>
 
@@ -11,6 +12,11 @@
 #include "problem/list.hpp"
 
 namespace warpsmith {
+
+using LineReader = ListEntry (*)(const std::string& verb, Flags flags, const Sweep& sweep);
+
+/// For each kind of problem, by its verb, the reader of the lines that start with it.
+std::map<std::string_view, LineReader>& line_readers();
 
 /// rocMLIR's GEMM line, with our flags for scalars, pitches and strides.
 ListEntry read_gemm(Flags flags, const Sweep& sweep);

@@ -158,10 +158,10 @@ std::vector<std::string> Flags::take_extras() {
   return std::move(extras_);
 }
 
-ElementType Flags::element_type(std::string_view spelling) {
+InputType Flags::input_type(std::string_view spelling) {
   std::string_view bare = spelling;
   if (bare.ends_with("_r")) bare.remove_suffix(2);
-  if (const auto type = parse_element_type(bare)) return *type;
+  if (const auto type = parse_input_type(bare)) return *type;
   if (bare == "h") return ElementType::f16;
   if (bare == "s") return ElementType::f32;
   if (bare == "d") return ElementType::f64;

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/element_type.hpp"
+#include "base/precision.hpp"
 
 namespace warpsmith {
 
@@ -62,7 +62,7 @@ class Flags {
 
   /// A type by any tool's name for it. For one that `ElementType` lacks (complex, 4-bit), an extra is
   /// added and the nearest type stands in.
-  ElementType element_type(std::string_view spelling);
+  InputType input_type(std::string_view spelling);
 
  private:
   struct Flag {

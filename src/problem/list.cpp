@@ -120,9 +120,9 @@ ListEntry read_line(Words words, const Sweep& sweep, bool is_log) {
   const bool has_sizes = std::ranges::any_of(words, [](const std::string& word) {
     return is_one_of(word, {"-m", "-n", "-k", "-H", "-W", "--in_channels", "--lda"});
   });
-  const bool is_verb = verb == "gemm" || verb.starts_with("conv");
-  if (is_verb && (!is_log || has_sizes || first_flag == 1))
-    return read_bare_line(verb, Flags(words.subspan(1)), sweep);
+  const auto reader = line_readers().find(kind_of_line(verb));
+  if (reader != line_readers().end() && (!is_log || has_sizes || first_flag == 1))
+    return reader->second(verb, Flags(words.subspan(1)), sweep);
   if (is_log && !has_sizes) fail(ErrorKind::unsupported, "not a command");
   fail(ErrorKind::bad_input, "a problem starts with gemm, conv, a flag or a driver's name, not '{}'",
        excerpt(words.front()));
@@ -157,7 +157,24 @@ std::string SkippedLine::place() const {
   return line_number > 0 ? fmt::format("{}:{}", file, line_number) : file;
 }
 
-ListEntry entry_of(const Problem& problem) { return {to_line(problem), 1, flops(problem), {problem}}; }
+void ListEntry::add(const Problem& problem) {
+  if (cases.empty()) flops = problem.signature().flops;
+  if (std::ranges::find(cases, problem) == cases.end()) cases.push_back(problem);
+}
+
+std::string_view kind_of_line(std::string_view line) {
+  // MIOpenDriver's verbs end in the type.
+  return line.starts_with("conv") ? "conv" : line.substr(0, line.find(' '));
+}
+
+std::map<std::string_view, LineReader>& line_readers() {
+  static std::map<std::string_view, LineReader> readers{{"gemm", read_bare_line}, {"conv", read_bare_line}};
+  return readers;
+}
+
+ListEntry entry_of(const Problem& problem) {
+  return {problem.line(), 1, problem.signature().flops, {problem}};
+}
 
 ProblemList parse_problem_list(std::string_view text, const std::string& source_name, const Sweep& sweep) {
   ProblemList list;
@@ -200,7 +217,7 @@ std::vector<CountedProblem> distinct_cases(const ProblemList& list) {
   std::unordered_map<std::string, std::size_t> positions;
   for (const ListEntry& entry : list.entries) {
     for (const Problem& problem : entry.cases) {
-      const auto [found, is_new] = positions.emplace(to_line(problem), cases.size());
+      const auto [found, is_new] = positions.emplace(problem.line(), cases.size());
       if (is_new) cases.push_back({problem});
       cases[found->second].count += entry.count;
     }
@@ -213,8 +230,12 @@ ProblemList expanded(const ProblemList& list) {
   Collector collector(result);
   for (const ListEntry& entry : list.entries) {
     for (const Problem& problem : entry.cases) {
-      collector.add(
-          {to_line(problem), entry.count, flops(problem), {problem}, entry.device_time_ns, entry.notes});
+      collector.add({problem.line(),
+                     entry.count,
+                     problem.signature().flops,
+                     {problem},
+                     entry.device_time_ns,
+                     entry.notes});
     }
   }
   return result;

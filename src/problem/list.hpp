@@ -15,7 +15,7 @@ namespace warpsmith {
 /// Chooses the values of the fields that a line omits. An empty list keeps perfRunner's sweep.
 struct Sweep {
   std::optional<std::string> operation;  ///< "gemm" or "conv", for lines with no verb; else by their flags.
-  std::vector<ElementType> types;
+  std::vector<InputType> types;
   std::vector<std::string> layouts;     ///< NCHW or NHWC; for a GEMM, NN, NT, TN or TT.
   std::vector<std::string> directions;  ///< fwd, bwd or wrw.
 };
@@ -27,8 +27,11 @@ struct ListEntry {
   std::int64_t flops = 0;  ///< Of one of its cases.
   std::vector<Problem> cases;
   std::optional<std::int64_t> device_time_ns;  ///< Of all its occurrences in a trace.
-  std::set<std::string>
-      notes;  ///< What the source did besides, such as adding a bias, that the line leaves out.
+  /// What the source did besides, such as adding a bias, that the line leaves out.
+  std::set<std::string> notes;
+
+  /// Adds a case, unless the entry has it already. The first gives `flops`.
+  void add(const Problem& problem);
 };
 
 struct SkippedLine {
@@ -47,6 +50,9 @@ struct ProblemList {
   std::vector<SkippedLine> skipped;
   std::vector<std::string> warnings;  ///< About a file as a whole.
 };
+
+/// The verb of the kind of problem that a canonical line is of.
+std::string_view kind_of_line(std::string_view line);
 
 /// An entry that occurs once, for a canonical problem.
 ListEntry entry_of(const Problem& problem);

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
+#include "problem/conv/conv.hpp"
 
 namespace warpsmith {
 namespace {
@@ -19,7 +20,7 @@ constexpr std::string_view demo_lines = R"(
 -m 333 -n 555 -k 777                             # No size fills a tile.
 )";
 
-Sweep with_gemm_defaults(Sweep sweep, ElementType default_type) {
+Sweep with_gemm_defaults(Sweep sweep, InputType default_type) {
   sweep.operation = "gemm";
   if (sweep.types.empty()) sweep.types = {default_type};
   std::erase_if(sweep.layouts, [](const std::string& layout) { return parse_layout(layout).has_value(); });
@@ -56,7 +57,7 @@ std::string resnet50_lines() {
 
 std::vector<std::string> suite_names() { return {"default", "demo", "resnet50"}; }
 
-ProblemList builtin_suite(std::string_view name, const Sweep& sweep, ElementType default_type) {
+ProblemList builtin_suite(std::string_view name, const Sweep& sweep, InputType default_type) {
   if (name == "default") {
     return sized_gemms({"512", "1024", "2048", "4096", "1024x2048x512", "2048x1024x2048"}, sweep,
                        default_type);
@@ -71,7 +72,7 @@ ProblemList builtin_suite(std::string_view name, const Sweep& sweep, ElementType
        join(suite_names(), ", "));
 }
 
-ProblemList sized_gemms(const std::vector<std::string>& sizes, const Sweep& sweep, ElementType default_type) {
+ProblemList sized_gemms(const std::vector<std::string>& sizes, const Sweep& sweep, InputType default_type) {
   ProblemList list;
   for (const std::string& size : sizes) {
     const std::string lower = to_lower(trim(size));

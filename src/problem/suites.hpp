@@ -13,9 +13,9 @@ std::vector<std::string> suite_names();
 
 /// A GEMM that has no type or transposes of its own takes the sweep's, or else `default_type` and none.
 /// Convolutions are swept as in any list. Throws `bad_input` for an unknown name.
-ProblemList builtin_suite(std::string_view name, const Sweep& sweep, ElementType default_type);
+ProblemList builtin_suite(std::string_view name, const Sweep& sweep, InputType default_type);
 
 /// A GEMM for each size, which is "N" for a cube or "MxNxK". Throws `bad_input` for anything else.
-ProblemList sized_gemms(const std::vector<std::string>& sizes, const Sweep& sweep, ElementType default_type);
+ProblemList sized_gemms(const std::vector<std::string>& sizes, const Sweep& sweep, InputType default_type);
 
 }  // namespace warpsmith

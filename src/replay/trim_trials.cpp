@@ -79,7 +79,7 @@ bool TrimTrials::is_needless(const RegionRange& part, bool drop) {
   const auto put_back = set_aside(part);
   const bool needless = std::ranges::all_of(all_fillers, [&](Filler filler) {
     stage_.filler().fill(memory_of(part), part.range, filler);
-    // Reading the range back is the dear part, and `written_chunks` has done it under another filler.
+    // Reading the range back is the slow part, and `written_chunks` has done it under another filler.
     return matches_program() && (filler != Filler::huge ||
                                  stage_.filler().overwritten(memory_of(part), part.range, filler).empty());
   });

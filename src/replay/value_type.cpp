@@ -10,6 +10,7 @@
 
 #include "base/element_type.hpp"
 #include "base/numbers.hpp"
+#include "base/precision.hpp"
 #include "base/text/strings.hpp"
 
 namespace warpsmith {
@@ -58,10 +59,8 @@ double ValueType::rounding() const {
 double ValueType::least_normal() const { return std::ldexp(1.0, 2 - (1 << (exponent_bits - 1))); }
 
 const ValueType* find_value_type(std::string_view spelling) {
-  const std::optional<ElementType> element = parse_element_type(spelling);
-  const std::string wanted = element == ElementType::tf32 ? "f32"
-                             : element                    ? std::string(name(*element))
-                                                          : to_lower(spelling);
+  const std::optional<InputType> element = parse_input_type(spelling);
+  const std::string wanted = element ? std::string(name(element->stored)) : to_lower(spelling);
   const auto* found = std::ranges::find(value_types, wanted, &ValueType::name);
   return found == value_types.end() ? nullptr : found;
 }

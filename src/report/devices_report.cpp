@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/gpu/architectures.hpp"
 #include "base/text/strings.hpp"
-#include "device/hip/architectures.hpp"
 #include "device/hip/runtime.hpp"
 #include "report/table.hpp"
 #include "results/results.hpp"
@@ -56,7 +56,7 @@ Table device_table(const SurveyedDevice& device) {
     if (type != "f32" && rate == f32_rate) continue;
     table.rows.push_back({{type},
                           {fmt::format("{} TFLOP/s, {}", format_number(rate / 1e12),
-                                       type == "f32" && hip::peak_flops(info.arch, ElementType::f32) == 0
+                                       type == "f32" && peak_flops(info.arch, ElementType::f32) == 0
                                            ? "measured"
                                            : "nominal at the highest clock")}});
   }

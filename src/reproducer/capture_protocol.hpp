@@ -63,7 +63,7 @@ enum class LaunchEvent : char {
   in_graph = 'g',  ///< A matching kernel was put into a graph, where it does not run yet.
 };
 
-constexpr const char* launch_log_extension = ".launches";
+inline constexpr const char* launch_log_extension = ".launches";
 
 struct KernelEvents {
   std::string symbol;

@@ -10,7 +10,7 @@
 namespace warpsmith {
 
 /// The unit of trimming, counted from a region's start. A region's last page may be shorter.
-constexpr std::int64_t trim_page_bytes = 1 << 16;
+inline constexpr std::int64_t trim_page_bytes = 1 << 16;
 
 struct RegionRange {
   int region = 0;

@@ -14,7 +14,7 @@
 namespace warpsmith {
 
 /// A region is cut into chunks of this size from its start; the last may be shorter.
-constexpr std::int64_t chunk_bytes = mebibyte;
+inline constexpr std::int64_t chunk_bytes = mebibyte;
 
 struct ChunkId {
   int region = 0;

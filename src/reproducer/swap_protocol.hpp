@@ -26,7 +26,7 @@ struct ScalarField {
   int exponent_bits = 0;  ///< Of a real.
 };
 
-constexpr double default_check_time_s = 10;
+inline constexpr double default_check_time_s = 10;
 
 struct SwapSettings {
   std::string symbol;  ///< Of the kernel to replace.
@@ -71,7 +71,7 @@ enum class LaunchFate : char {
   failed = 'f',              ///< The variant could not take its place, and the agent has reported why.
 };
 
-constexpr const char* swap_log_extension = ".fates";
+inline constexpr const char* swap_log_extension = ".fates";
 
 /// How many launches met each fate, in all the logs in `agent_folder`.
 std::map<LaunchFate, std::int64_t> read_swap_logs(const Path& agent_folder);

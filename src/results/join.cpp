@@ -8,6 +8,7 @@
 #include "base/text/printable.hpp"
 #include "base/text/quantities.hpp"
 #include "base/text/strings.hpp"
+#include "problem/list.hpp"
 
 namespace warpsmith {
 namespace {
@@ -114,19 +115,16 @@ bool is_stand_in(const CaseRecord* record, const CaseRecords& of_case) {
 /// A case must have the providers that the others have, but a library only for its kind of problem.
 std::vector<std::string> absent_providers(const std::vector<NamedShard>& shards,
                                           const std::map<CaseKey, Finished>& finished) {
-  std::set<std::string_view> for_gemms;
-  std::set<std::string_view> for_convolutions;
-  const auto expected = [&](const CaseKey& key) -> auto& {
-    return key.first.starts_with("conv") ? for_convolutions : for_gemms;
-  };
+  std::map<std::string_view, std::set<std::string_view>> by_kind;
+  std::set<std::string_view> for_all;
+  const auto expected = [&](const CaseKey& key) -> auto& { return by_kind[kind_of_line(key.first)]; };
   for (const auto& [key, kept] : finished) {
     for (const CaseRecord* record : kept.records) {
       if (!is_stand_in(record, kept.records)) expected(key).insert(record->provider);
-      if (record->is_baseline) continue;
-      for_gemms.insert(record->provider);
-      for_convolutions.insert(record->provider);
+      if (!record->is_baseline) for_all.insert(record->provider);
     }
   }
+  for (auto& [kind, providers] : by_kind) providers.insert(for_all.begin(), for_all.end());
   std::map<std::pair<std::size_t, std::string_view>, CaseTally> lacking;
   for (const auto& [key, kept] : finished) {
     for (const std::string_view provider : expected(key)) {

@@ -39,9 +39,9 @@ std::vector<std::string> summarise(const Omissions& omissions);
 std::vector<std::string> describe(const Omissions& omissions, std::size_t most_lines = 100);
 
 /// The CSV column that holds `describe`'s sentences, in a table that has any omission.
-constexpr const char* omissions_column = "omissions";
+inline constexpr const char* omissions_column = "omissions";
 /// The CSV column beside it, which is "false" unless the omissions were accepted.
-constexpr const char* complete_column = "complete";
+inline constexpr const char* complete_column = "complete";
 
 /// These add keys to a JSON object, and read them from one that may lack them. Reading throws `bad_input`.
 void write_damaged_lines(Json& object, const DamagedLines& damaged);

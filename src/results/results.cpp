@@ -98,10 +98,10 @@ std::optional<Status> parse_status(std::string_view text) {
 }
 
 void describe_case(Result& result, const Problem& problem) {
-  result.problem = to_line(problem);
-  result.label = label(problem);
-  result.family = family(problem);
-  result.flops = flops(problem);
+  result.problem = problem.line();
+  result.label = problem.label();
+  result.family = problem.family();
+  result.flops = problem.signature().flops;
 }
 
 bool is_failure(Status status) {

@@ -25,8 +25,8 @@ std::optional<Status> parse_status(std::string_view text);
 bool is_failure(Status status);
 
 /// As `Result::timed_by` and `checked_by`: our own timer or checker; and no check at all.
-constexpr const char* by_warpsmith = "warpsmith";
-constexpr const char* unchecked = "nobody";
+inline constexpr const char* by_warpsmith = "warpsmith";
+inline constexpr const char* unchecked = "nobody";
 
 /// One provider on one case in one round. It describes its case in plain values, so that it can also hold a
 /// replayed launch or another tool's row.
@@ -97,7 +97,7 @@ struct Results {
 };
 
 /// Of the JSON document and of the store.
-constexpr int results_schema_version = 1;
+inline constexpr int results_schema_version = 1;
 
 /// The stored and exchanged forms. Reading throws `bad_input`.
 void to_json(Json& json, const DeviceInfo& device);

@@ -57,7 +57,7 @@ void add_fact(Run& run, const std::string& name, const std::string& value);
 Run run_of_results(const Results& results, const std::string& name);
 
 /// The reason of a record that `relate_to_vendor` cannot judge, and so marks as disturbed.
-constexpr const char* no_vendor_time = "the vendor has no time here; compare it without --relative-to";
+inline constexpr const char* no_vendor_time = "the vendor has no time here; compare it without --relative-to";
 
 /// Leaves out the vendor's records and sets `times_of_vendor` in the rest. Throws `bad_input` if the run has
 /// no vendor.

@@ -12,7 +12,7 @@
 
 namespace warpsmith {
 
-constexpr int most_shards = 100'000;
+inline constexpr int most_shards = 100'000;
 
 struct Shard {
   int index = 1;  ///< From 1.
@@ -34,7 +34,7 @@ struct PlannedCase {
 };
 
 /// With a candidate's name after it, a key of `SweepPlan::method`.
-constexpr std::string_view candidate_setting = "--candidate ";
+inline constexpr std::string_view candidate_setting = "--candidate ";
 
 struct SweepPlan {
   std::string command;                        ///< "bench", "tune" or "suite"; empty where a file has no plan.

@@ -36,7 +36,7 @@ struct Ratio {
 Ratio ratio_of(const std::vector<Level>& baseline, const std::vector<Level>& candidate);
 
 /// The share of sets of intervals in which any one misses its true value.
-constexpr double family_error_rate = 0.05;
+inline constexpr double family_error_rate = 0.05;
 
 /// The half-width, in logarithms, of one interval among `comparisons`: Student's t with Bonferroni's
 /// correction.

@@ -25,15 +25,15 @@ double relative_deviation(std::span<const double> values);
 double quantile(std::span<const double> values, double share);
 
 /// The fewest samples that give a median a 95% interval.
-constexpr int min_interval_samples = 6;
+inline constexpr int min_interval_samples = 6;
 
 /// The median with its distribution-free 95% interval, from order statistics. Below
 /// `min_interval_samples` the interval is the range, which covers less than 95%.
 Interval median_estimate(std::span<const double> values);
 
 /// The fewest pairs on which a speed-up is judged, and the fewest whose ranks give it a 99% interval.
-constexpr int min_judged_pairs = 4;
-constexpr int min_ranked_pairs = 8;
+inline constexpr int min_judged_pairs = 4;
+inline constexpr int min_ranked_pairs = 8;
 
 /// How many times faster the candidate is. Sample i of each was taken in the same turn, so the ratio of a
 /// pair cancels whatever drifted during the run. The interval is at 99%, since at 95% a noisy table of

@@ -21,7 +21,7 @@ Trace read_traces(InputStream& input, const std::string& path);
 bool is_truncated(const Trace& trace);
 
 /// The end of the warning about a process that did not run its exit handlers.
-constexpr std::string_view abrupt_exit_warning =
+inline constexpr std::string_view abrupt_exit_warning =
     "did not exit in good order, so the work of its last moments may be missing";
 /// Whether it has that warning.
 bool has_abrupt_exit(const Trace& trace);

@@ -24,7 +24,7 @@ enum class Table {
   counters,
   totals
 };
-constexpr std::size_t table_count = static_cast<std::size_t>(Table::totals) + 1;
+inline constexpr std::size_t table_count = static_cast<std::size_t>(Table::totals) + 1;
 
 /// Calls `visit(table, name, rows)` for all but the strings.
 template <typename AnyTrace, typename Visit>

@@ -15,10 +15,10 @@
 namespace warpsmith {
 
 using Index = std::uint32_t;
-constexpr Index no_index = std::numeric_limits<Index>::max();
-constexpr std::int64_t no_time = std::numeric_limits<std::int64_t>::min();
+inline constexpr Index no_index = std::numeric_limits<Index>::max();
+inline constexpr std::int64_t no_time = std::numeric_limits<std::int64_t>::min();
 /// For a size or a count that the source does not give.
-constexpr int not_known = -1;
+inline constexpr int not_known = -1;
 
 /// Nanoseconds on the clock of a `TraceHost`, counted from the start of its run.
 struct Span {

@@ -53,7 +53,7 @@ std::optional<WorkerFailure> Worker::ask(const Json& request, Json& answer, doub
     } else if (arrival == Channel::Arrival::closed) {
       const std::optional<ExitStatus> exit = process_->wait_for(10);
       failure.reason =
-          fmt::format("the worker {}{}", exit ? exit->describe() : "stopped answering", last_words());
+          fmt::format("the worker {}{}", exit ? exit->describe() : "stopped answering", last_error_line());
     } else if (message.contains("stage")) {
       failure.stage = message["stage"];
       if (limit == Limit::each_stage) watch = {};
@@ -76,7 +76,7 @@ std::string Worker::finish() {
   return read_memory_file(output_);
 }
 
-std::string Worker::last_words() const {
+std::string Worker::last_error_line() const {
   const std::string output = read_memory_file(output_);
   const std::string_view text = trim(output);
   if (text.empty()) return "";

@@ -40,7 +40,7 @@ class Worker {
   std::string finish();
 
  private:
-  std::string last_words() const;
+  std::string last_error_line() const;
 
   Descriptor output_;
   std::unique_ptr<Channel> channel_;

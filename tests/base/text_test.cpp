@@ -1,6 +1,7 @@
 #include "base/arithmetic.hpp"
 #include "base/element_type.hpp"
 #include "base/hash.hpp"
+#include "base/precision.hpp"
 #include "base/text/csv.hpp"
 #include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
@@ -31,7 +32,9 @@ TEST(Base, SmallHelpersMatchLiteralValues) {
   EXPECT_EQ(round_up(8, 4), 8);
   EXPECT_EQ(parse_element_type("FP16"), ElementType::f16);
   EXPECT_FALSE(parse_element_type("f17"));
-  EXPECT_EQ(size_bytes(ElementType::tf32), 4);
+  EXPECT_EQ(size_bytes(tf32), 4);
+  EXPECT_EQ(parse_input_type("XF32"), tf32);
+  EXPECT_NE(parse_input_type("float"), tf32);
   EXPECT_EQ(content_hash(""), "99aa06d3014798d86001c324468d497f");
   EXPECT_EQ(Error(ErrorKind::failed, "").exit_code(), 1);
   EXPECT_EQ(Error(ErrorKind::bad_input, "").exit_code(), 2);

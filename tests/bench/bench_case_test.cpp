@@ -7,8 +7,9 @@
 #include <thread>
 
 #include "generate/provider.hpp"
-#include "measure/check/problem_checker.hpp"
+#include "measure/check/checker.hpp"
 #include "support/devices.hpp"
+#include "support/kinds.hpp"
 
 namespace warpsmith {
 namespace {
@@ -51,7 +52,7 @@ class Slow final : public Provider {
 class BenchCase : public test::DeviceTest {
  protected:
   /// One launch on each pattern.
-  int checks() { return static_cast<int>(make_checker(device(), problem, 1)->untimed_patterns().size()) + 1; }
+  int checks() { return static_cast<int>(Checker(device(), problem).patterns().size()); }
 
   const Problem problem{make_gemm(ElementType::f32, 16, 16, 16)};
 };

@@ -1,5 +1,6 @@
 #include "bench/providers.hpp"
 
+#include "support/kinds.hpp"
 #include "support/support.hpp"
 #include "vendor/vendors.hpp"
 

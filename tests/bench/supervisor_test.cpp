@@ -4,6 +4,7 @@
 
 #include "stats/stats.hpp"
 #include "support/devices.hpp"
+#include "support/kinds.hpp"
 
 namespace warpsmith {
 namespace {

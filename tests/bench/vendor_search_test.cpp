@@ -3,6 +3,7 @@
 #include "base/stopwatch.hpp"
 #include "base/text/strings.hpp"
 #include "support/devices.hpp"
+#include "support/kinds.hpp"
 
 namespace warpsmith {
 namespace {
@@ -57,10 +58,9 @@ TEST_P(VendorSearch, StaysWithinItsBudget) { EXPECT_THAT(search(0), ElementsAre(
 TEST_P(VendorSearch, BenchIsOfferedWhatWasStoredIfItStillRuns) {
   const Path path = test::scratch_folder() / "tuning.sqlite";
   for (const char* config : {"2", "7", "gone"}) {
-    TuningWriter(path).store(device().info(), {.problem = to_line(problem),
-                                               .kernel_version = config,
-                                               .vendor = {"ladder"},
-                                               .vendor_config = config});
+    TuningWriter(path).store(
+        device().info(),
+        {.problem = problem.line(), .kernel_version = config, .vendor = {"ladder"}, .vendor_config = config});
   }
   const auto library = with_stored_configs(std::make_unique<Ladder>(), TuningTable(path, device().info()));
   std::vector<std::string> names;

@@ -18,7 +18,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
-const std::string gemm = "gemm -t f16 -transA false -transB true -g 1 -m 64 -n 32 -k 16\n";
+const std::string small_gemm = "gemm -t f16 -transA false -transB true -g 1 -m 64 -n 32 -k 16\n";
 
 std::string conv(int direction = 1, const std::string& verb = "convfp16") {
   return fmt::format(
@@ -47,7 +47,7 @@ class AmdDrivers : public test::RocmStandIns {
                   int exit_code, const char* timeout_s = "60") {
     variables = {fmt::format("STAND_IN={}:{}", program, fault)};
     return results({"--provider", provider, "--mlir-build-dir", mlir, "--timeout", timeout_s},
-                   provider.starts_with("miopen") ? conv() : gemm, exit_code)
+                   provider.starts_with("miopen") ? conv() : small_gemm, exit_code)
         .at(0);
   }
 
@@ -100,7 +100,7 @@ TEST_P(EachAmdDriver, ReportsItsOwnTimeThoughItWarns) {
 
 TEST_P(EachAmdDriver, SaysWhenItDidNotVerify) {
   const json result = results({"--provider", GetParam().provider, "--mlir-build-dir", mlir, "--no-verify"},
-                              GetParam().provider == "miopen" ? conv() : gemm)[0];
+                              GetParam().provider == "miopen" ? conv() : small_gemm)[0];
   EXPECT_EQ(result["status"], "ok");
   EXPECT_EQ(result["checked_by"], "nobody");
 }
@@ -143,7 +143,7 @@ TEST_F(AmdDrivers, NoProcessOutlivesItsCaseOrTheRun) {
 
 TEST_F(AmdDrivers, AFailureCostsOnlyItsOwnResult) {
   variables = {"STAND_IN=MIOpenDriver:crash"};
-  const json all = results({"--provider", "miopen,ck"}, conv() + gemm, 1);
+  const json all = results({"--provider", "miopen,ck"}, conv() + small_gemm, 1);
   ASSERT_EQ(all.size(), 3);
   EXPECT_EQ(all[0]["status"], "failed");
   EXPECT_EQ(all[1]["status"], "ok");
@@ -151,7 +151,7 @@ TEST_F(AmdDrivers, AFailureCostsOnlyItsOwnResult) {
 }
 
 TEST_F(AmdDrivers, TheirCommandsReadBackAsTheProblemsThatWereAsked) {
-  const std::string list = gemm + conv(4) +
+  const std::string list = small_gemm + conv(4) +
                            "gemm -t bf16 -out_datatype f32 -transA true -transB false -g 3 -m 5 -n 7 -k 9 "
                            "-alpha 2 -beta -0.5 -lda 8 -ldb 16 -ldc 10 -ldd 12 -stride_a 100\n"
                            "gemm -t tf32 -transA true -transB true -m 5 -n 7 -k 9\n"
@@ -188,7 +188,7 @@ TEST_F(AmdDrivers, WhatADriverWouldNotRunAsAskedIsUnsupported) {
 
 TEST_F(AmdDrivers, CkProfilerGetsTheArgumentsOfItsRelease) {
   const std::string shape = "1 2 0 1 2 2 2 3 4 3 5 9 11 2 3 1 1 1 2 1 2";
-  const std::string list = conv(1) + conv(2) + conv(4, "convbfp16") + gemm;
+  const std::string list = conv(1) + conv(2) + conv(4, "convbfp16") + small_gemm;
   results({"--provider", "ck"}, list);
   EXPECT_THAT(read_file(log), AllOf(HasSubstr("grouped_conv_fwd 1 1 0 " + shape + " |"),
                                     HasSubstr("grouped_conv_bwd_data 1 1 " + shape + " 0 |"),
@@ -211,7 +211,7 @@ TEST_F(AmdDrivers, CkProfilersWinnerMustBeCorrectAndItsRunComplete) {
 TEST_F(AmdDrivers, TheVendorIsMiopenAndHipblasltOrElseRocblas) {
   const auto providers = [&] {
     std::vector<std::string> names;
-    for (const json& result : results({"--device", "hip", "--provider", "vendor"}, conv() + gemm))
+    for (const json& result : results({"--device", "hip", "--provider", "vendor"}, conv() + small_gemm))
       names.push_back(result["provider"]);
     return names;
   };
@@ -225,7 +225,7 @@ TEST_F(AmdDrivers, TheVendorIsMiopenAndHipblasltOrElseRocblas) {
 TEST_F(AmdDrivers, RunOnTheGpuThatHipWouldNumberSo) {
   const auto device = [&](const char* id) {
     return json::parse(
-        bench({"--provider", "ck", "--device", id, "--format", "json"}, gemm).out)["run"]["device"];
+        bench({"--provider", "ck", "--device", id, "--format", "json"}, small_gemm).out)["run"]["device"];
   };
   EXPECT_EQ(device("hip:1")["name"], "gfx1030");
   EXPECT_THAT(calls("ckProfiler"), ElementsAre(HasSubstr("HIP_VISIBLE_DEVICES=1 ")));
@@ -309,7 +309,7 @@ TEST_F(AmdDrivers, TheMlirSolversAreTunedAndRunAsPerfRunnerDoes) {
 }
 
 TEST_F(AmdDrivers, OurSamplesBesideAReportedTimeGiveARatioAndNoVerdict) {
-  json document = json::parse(bench({"--provider", "ck", "--no-verify", "--format", "json"}, gemm).out);
+  json document = json::parse(bench({"--provider", "ck", "--no-verify", "--format", "json"}, small_gemm).out);
   document["results"].push_back({{"problem", document["results"][0]["problem"]},
                                  {"provider", "warpsmith"},
                                  {"status", "ok"},

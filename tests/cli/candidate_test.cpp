@@ -13,11 +13,11 @@ using testing::HasSubstr;
 const std::string opencl_template = WARPSMITH_EXAMPLES "/candidate/my_gemm.cl";
 const std::string library = executable_path().parent_path().parent_path() / "lib/mock/libhost_candidate.so";
 
-std::string line(int m, const std::string& more = "-t f32 -transA false -transB false") {
+std::string line_of_size(int m, const std::string& more = "-t f32 -transA false -transB false") {
   return fmt::format("gemm {} -m {} -n 19 -k 33\n", more, m);
 }
 
-test::Output bench(std::vector<std::string> arguments, const std::string& list = line(16)) {
+test::Output bench(std::vector<std::string> arguments, const std::string& list = line_of_size(16)) {
   arguments.insert(arguments.begin(), {"bench", "-c", "-", "--device", "opencl", "--provider", "warpsmith",
                                        "--warm", "--iterations", "3", "--retries", "0", "--format", "json"});
   return test::run_warpsmith(arguments, list);
@@ -51,10 +51,10 @@ TEST(Candidate, ASweepIsNotResumedOnceAHeaderHasChanged) {
 }
 
 TEST(Candidate, TheOpenClTemplateIsRightAndMayRefuse) {
-  const test::Output output =
-      bench({"--candidate", opencl_template, "-D", "TILE=4"},
-            line(37) + line(5, "-t f32 -transA true -transB true -g 3 -alpha 2 -beta -1 -ldd 23") +
-                line(8, "-t f16 -transA false -transB false"));
+  const test::Output output = bench(
+      {"--candidate", opencl_template, "-D", "TILE=4"},
+      line_of_size(37) + line_of_size(5, "-t f32 -transA true -transB true -g 3 -alpha 2 -beta -1 -ldd 23") +
+          line_of_size(8, "-t f16 -transA false -transB false"));
   ASSERT_EQ(output.exit_code, 0) << output.err;
   EXPECT_THAT(outcomes(output, "my_gemm.cl"),
               testing::ElementsAre("ok", "ok", "unsupported: it has only f32"));
@@ -77,7 +77,8 @@ TEST(Candidate, ARaceOrAReadOfUnwrittenLocalMemoryIsWrong) {
     std::string text = read_file(opencl_template);
     text.insert(text.find("  if (row >= g.m"), "local float s[2];" + before_return);
     text.insert(text.find("  sum *= g.alpha"), after_sum);
-    return outcomes(bench({"--candidate", scratch_file("mine.cl", text)}, line(300)), "mine.cl").at(0);
+    return outcomes(bench({"--candidate", scratch_file("mine.cl", text)}, line_of_size(300)), "mine.cl")
+        .at(0);
   };
   EXPECT_THAT(outcome("", "((volatile local float*)s)[0] = sum;"),
               testing::StartsWith("wrong: Oclgrind finds a data race in local memory"));
@@ -87,9 +88,11 @@ TEST(Candidate, ARaceOrAReadOfUnwrittenLocalMemoryIsWrong) {
 
 TEST(Candidate, ACrashOrAHangCostsOnlyItsOwnCase) {
   // With the cache filled, nothing but the hang comes near the limit.
-  bench({}, line(11) + line(12) + line(13) + line(14) + line(15) + line(16));
+  bench({}, line_of_size(11) + line_of_size(12) + line_of_size(13) + line_of_size(14) + line_of_size(15) +
+                line_of_size(16));
   const test::Output output = bench({"--candidate", library, "--timeout", "5"},
-                                    line(11) + line(12) + line(13) + line(14) + line(15) + line(16));
+                                    line_of_size(11) + line_of_size(12) + line_of_size(13) +
+                                        line_of_size(14) + line_of_size(15) + line_of_size(16));
   EXPECT_EQ(output.exit_code, 1) << output.err;
   EXPECT_THAT(
       outcomes(output, "libhost_candidate.so"),
@@ -105,7 +108,7 @@ TEST(Candidate, ABadPlanFailsWithTheReason) {
       if (g.m == 3) warpsmith_add_launch(plan, "warpsmith_candidate", (long3)(0), (long3)(1));
     })");
   EXPECT_THAT(
-      outcomes(bench({"--candidate", file}, line(1) + line(2) + line(3)), "plans.cl"),
+      outcomes(bench({"--candidate", file}, line_of_size(1) + line_of_size(2) + line_of_size(3)), "plans.cl"),
       testing::ElementsAre(HasSubstr("adds 0 launches"), HasSubstr("'absent'"), HasSubstr("below 1")));
 }
 

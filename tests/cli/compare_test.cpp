@@ -19,7 +19,7 @@ std::string perf_line(double tflops, const std::string& instance) {
 }
 
 /// Twenty steps of two kernels, with `pause_us` of idling after each.
-std::string trace_file(const std::string& second_kernel, int second_us, int pause_us) {
+std::string timed_trace_file(const std::string& second_kernel, int second_us, int pause_us) {
   Json events = Json::array();
   for (int i = 0; i < 20; ++i) {
     const int start = i * (100 + second_us + pause_us);
@@ -85,15 +85,16 @@ TEST(Compare, FitsMarkdownInAComment) {
 }
 
 TEST(Compare, SeesIdleTimeInTracesAndForgivesARenamedKernel) {
-  const std::string baseline = trace_file("second", 100, 10);
-  const Json idle = compared(baseline, trace_file("second", 100, 100), 1);
+  const std::string baseline = timed_trace_file("second", 100, 10);
+  const Json idle = compared(baseline, timed_trace_file("second", 100, 100), 1);
   EXPECT_EQ(idle["failures"], Json::array({"wall time"}));
   EXPECT_NEAR(idle["pairs"][0]["speedup"].get<double>(), 0.7, 0.01);
-  const std::string slower = trace_file("second", 108, 2);
+  const std::string slower = timed_trace_file("second", 108, 2);
   EXPECT_EQ(compared(baseline, slower, 0)["summary"]["slower"], 1)
       << "the step decides, and the kernel is listed";
   EXPECT_EQ(run_warpsmith({"compare", baseline, slower, "--kernel", "second"}).exit_code, 1);
-  EXPECT_EQ(compared(baseline, trace_file("fused", 50, 10), 0)["only_in_baseline"], Json::array({"second"}));
+  EXPECT_EQ(compared(baseline, timed_trace_file("fused", 50, 10), 0)["only_in_baseline"],
+            Json::array({"second"}));
 }
 
 TEST(Compare, ReadsBenchsJsonAndDatabaseAlike) {
@@ -121,7 +122,7 @@ TEST(Compare, RefusesWhatItCannotJudgeAndKeepsItsInputs) {
   };
   EXPECT_THAT(error({"compare", log, scratch_file("notes", "hello\n")}), HasSubstr("notes holds no results"));
   EXPECT_THAT(error({"compare", log, scratch_file("empty", "")}), HasSubstr("empty holds no results"));
-  EXPECT_THAT(error({"compare", log, trace_file("k", 1, 1)}), HasSubstr("two of a kind"));
+  EXPECT_THAT(error({"compare", log, timed_trace_file("k", 1, 1)}), HasSubstr("two of a kind"));
   EXPECT_THAT(error({"compare", log, log, "-o", log}), HasSubstr("would replace"));
   EXPECT_THAT(error({"compare", log, log, "--fail-on", "same"}), HasSubstr("--fail-on takes"));
 }
@@ -192,7 +193,7 @@ TEST(Compare, AFasterStepPassesWithItsSlowerKernelsListed) {
 }
 
 TEST(Compare, CutsBothTracesToTheWindow) {
-  const std::string trace = trace_file("second", 100, 10);
+  const std::string trace = timed_trace_file("second", 100, 10);
   EXPECT_THAT(run_warpsmith({"compare", trace, trace, "--duration", "0.0021", "--format", "csv"}).out,
               HasSubstr(",9 calls"));
   for (const char* option : {"--delay=9", "--nvtx=absent"})
@@ -210,7 +211,7 @@ TEST(Compare, ATraceThatIsOnlyTheStartOfTheOtherDoesNotPass) {
 }
 
 TEST(Compare, ATraceThatLostItsWorkIsNoSpeedUp) {
-  const std::string whole = trace_file("second", 100, 10);
+  const std::string whole = timed_trace_file("second", 100, 10);
   const std::string copy = scratch_file(
       "copy.json", R"({"traceEvents":[{"ph":"X","cat":"gpu_memcpy","name":"Memcpy HtoD","ts":0,"dur":5}]})");
   EXPECT_THAT(run_warpsmith({"compare", whole, copy}).err, HasSubstr("the candidate has no kernel launches"));

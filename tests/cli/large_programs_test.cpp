@@ -101,8 +101,9 @@ TEST_F(TrimmedCapture, IsSmallAndExactAndCatchesAVariantThatStrays) {
     return validate(scratch_file("v.cl", edited(folder / "src/gather.cl", "cache[i] = sum;", ending)),
                     options);
   };
+  // Poison in the table of indices makes the original fault, so nothing shows which bytes it writes.
   EXPECT_THAT(with("cache[i] = sum + 0;", {"--dump-output"}),
-              Ends(0, "the variant matches the program (bit-exact)"));
+              Ends(1, "INCONCLUSIVE: the variant matches the program (bit-exact)"));
   EXPECT_EQ(file_size(folder / "output/buffer-0.bin"), (12 << 20) + 20);
   EXPECT_THAT(with("cache[i] = sum + (i == 7 && cache[1000000] == 0x7b7b7b7b);"), Ends(1, "--no-trim"));
   EXPECT_THAT(with("cache[i] = sum; cache[2000000 + i] = cache[2100000 + i];"),

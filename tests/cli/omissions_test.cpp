@@ -12,7 +12,7 @@ using test::run_warpsmith;
 using testing::HasSubstr;
 using testing::Not;
 
-std::string gemm(int m) {
+std::string gemm_of_size(int m) {
   return fmt::format("gemm -t f32 -transA false -transB false -m {} -n 8 -k 8\n", m);
 }
 
@@ -41,7 +41,7 @@ class Incomplete : public test::Loop {
   }
 
   Path store = test::scratch_folder() / "run.sqlite";
-  std::string damaged = gemm(8) + "gemm -t f32 -m 77x -n 8 -k 8\n";
+  std::string damaged = gemm_of_size(8) + "gemm -t f32 -m 77x -n 8 -k 8\n";
   Words tables{"text", "json", "csv", "markdown"};
   Words pages{"text", "json", "csv", "markdown", "html"};
 };
@@ -96,7 +96,7 @@ TEST_F(Incomplete, AListOfWhichNothingRanFails) {
   const std::string misspelt = "gemm -t f32 -transA false -trasB false -m 8 -n 8 -k 8\n";
   EXPECT_THAT(bench(misspelt, {"--store", store, "--skip-damaged"}), Ends(1, "nothing was done"));
   expect_named({"report", store}, 1, "nothing was done", pages);
-  EXPECT_EQ(bench(misspelt + gemm(8), {}).exit_code, 0);
+  EXPECT_EQ(bench(misspelt + gemm_of_size(8), {}).exit_code, 0);
   EXPECT_EQ(bench(misspelt, {"--shard", "1/2"}).exit_code, 0) << "only the merge can tell";
 }
 
@@ -107,7 +107,7 @@ TEST_F(Incomplete, ACandidateThatRanNoCaseFails) {
 }
 
 TEST_F(Incomplete, AnUnfinishedStoreSaysSoInAllThatIsMadeOfIt) {
-  ASSERT_EQ(bench(gemm(8) + gemm(9) + gemm(10), {"--store", store}).exit_code, 0);
+  ASSERT_EQ(bench(gemm_of_size(8) + gemm_of_size(9) + gemm_of_size(10), {"--store", store}).exit_code, 0);
   Database::open_for_writing(store).execute("DELETE FROM results WHERE id > 1");
   expect_named({"report", store}, 1, "only 1 of 3 cases", pages);
   const Path part = undisturbed(run_warpsmith({"report", store, "--format", "json"}).out);

@@ -7,26 +7,26 @@ using test::run_warpsmith;
 using testing::HasSubstr;
 using testing::StartsWith;
 
-const std::string line = "gemm -t f16 -transA false -transB true -g 1 -m 8 -n 16 -k 32";
+const std::string one_line = "gemm -t f16 -transA false -transB true -g 1 -m 8 -n 16 -k 32";
 
 TEST(ProblemsCommand, ItsTextIsAList) {
-  const test::Output first = run_warpsmith({"problems", "-"}, line + "\n" + line + "\n");
+  const test::Output first = run_warpsmith({"problems", "-"}, one_line + "\n" + one_line + "\n");
   EXPECT_EQ(first.exit_code, 0);
-  EXPECT_THAT(first.out, StartsWith(line + "  # 2 times\n"));
-  EXPECT_THAT(run_warpsmith({"problems", "-"}, first.out).out, StartsWith(line + "\n"));
+  EXPECT_THAT(first.out, StartsWith(one_line + "  # 2 times\n"));
+  EXPECT_THAT(run_warpsmith({"problems", "-"}, first.out).out, StartsWith(one_line + "\n"));
 }
 
 TEST(ProblemsCommand, AppliesTheSweep) {
   EXPECT_THAT(
       run_warpsmith({"problems", "--dtype", "fp16", "--layout", "nt", "--", "-m", "8", "-n 16 -k 32"}).out,
-      StartsWith(line + "\n#"));
+      StartsWith(one_line + "\n#"));
   EXPECT_THAT(run_warpsmith({"problems", "--dtype", "f17", "-"}).err, HasSubstr("--dtype takes f32"));
 }
 
 TEST(ProblemsCommand, ExitCodesTellDamageFromOtherOperations) {
-  const test::Output damaged = run_warpsmith({"problems", "-"}, line + "\n-m 1 -n \x1b -k 1\n");
+  const test::Output damaged = run_warpsmith({"problems", "-"}, one_line + "\n-m 1 -n \x1b -k 1\n");
   EXPECT_EQ(damaged.exit_code, 1);
-  EXPECT_EQ(run_warpsmith({"problems", "--strict", "-"}, line + "\n-m x -n 1 -k 1\n").exit_code, 1);
+  EXPECT_EQ(run_warpsmith({"problems", "--strict", "-"}, one_line + "\n-m x -n 1 -k 1\n").exit_code, 1);
   EXPECT_THAT(damaged.err, StartsWith("warpsmith: standard input:2: -n takes a whole number, not '\\x1b'\n"));
   const test::Output others = run_warpsmith({"problems", "-"}, "pool -n 1\npool -n 2\n");
   EXPECT_EQ(others.exit_code, 0);
@@ -41,7 +41,7 @@ TEST(ProblemsCommand, WritesAFileAndNeverLosesOne) {
   EXPECT_EQ(run_warpsmith({"problems", "-o", output, "--", "hello"}).exit_code, 2);
   EXPECT_THAT(run_warpsmith({"problems", output, "-o", output}).err, HasSubstr("replace the input"));
   EXPECT_EQ(read_file(output), "old");
-  EXPECT_EQ(run_warpsmith({"problems", "-o", output, "--", line}).out, "");
+  EXPECT_EQ(run_warpsmith({"problems", "-o", output, "--", one_line}).out, "");
   EXPECT_THAT(read_file(output), HasSubstr(R"("flops": 8192)"));
 }
 

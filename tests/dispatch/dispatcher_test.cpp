@@ -35,15 +35,14 @@ TEST_P(Dispatch, RunsAConvolutionLineInEveryDirection) {
     const Operation operation = Dispatcher(options()).prepare(line);
     const Workspace workspace = workspace_for(operation);
     test::Calls calls([&](const BufferSet& set) { operation.run(operands(set), workspace, queue()); });
-    EXPECT_EQ(test::check_conv(device(), std::get<Conv>(parse_problem(line).operation), calls).fault, "")
-        << line;
+    EXPECT_EQ(test::check_problem(device(), parse_problem(line), calls).fault, "") << line;
   }
 }
 
 TEST_P(Dispatch, EveryFamilyCanUpdateCInPlace) {
   for (const ElementType type : {bf16, f32}) {
     Gemm gemm = make_gemm(type, 200, 136, 520, false, false, 2);
-    gemm.beta = -2;
+    gemm.epilogue.beta = -2;
     std::set<std::string> families;
     for (const std::string& config : ranked_configs({gemm}, device().info())) {
       if (!families.insert(config.substr(0, config.find('_'))).second) continue;
@@ -57,7 +56,7 @@ TEST_P(Dispatch, EveryFamilyCanUpdateCInPlace) {
         same.c = same.d;
         operation.run(same, workspace, queue());
       });
-      EXPECT_EQ(test::check_gemm(device(), gemm, in_place).fault, "") << config;
+      EXPECT_EQ(test::check_problem(device(), gemm, in_place).fault, "") << config;
     }
     EXPECT_GE(families.size(), 2U);
   }
@@ -82,7 +81,7 @@ TEST_P(Dispatch, LaunchesShareAWorkspaceAtOffsets) {
   const auto result = device().allocate(4);
   const auto workspace =
       device().allocate(4 * slice_alignment_bytes)->slice(slice_alignment_bytes, plan.workspace_bytes);
-  loaded->launch({nullptr, nullptr, nullptr, handle(result), handle(workspace)}, queue());
+  loaded->launch({{nullptr, nullptr, nullptr, handle(result)}, handle(workspace)}, queue());
   int value = 0;
   device().read(&value, *result, 0, sizeof(value));
   EXPECT_EQ(value, 42);
@@ -110,7 +109,7 @@ class DispatchRules : public test::DispatchTest {
 TEST_P(DispatchRules, ALineAndItsFieldsAreOneProblem) {
   const Dispatcher dispatcher(options());
   const Operation operation = dispatcher.prepare("-t f32 -transA false -transB false -m 40 -n 24 -k 56");
-  EXPECT_EQ(operation.problem(), to_line(small_problem));
+  EXPECT_EQ(operation.problem(), small_problem.line());
   EXPECT_EQ(dispatcher.prepare(small).problem(), operation.problem());
   EXPECT_EQ(&dispatcher.prepare(small).config(), &dispatcher.prepare(small).config()) << "it is remembered";
   GemmProblem padded = small;
@@ -141,7 +140,7 @@ TEST_P(DispatchRules, UsesATunedWinnerAndPassesOverAStaleOne) {
   DispatcherOptions tuned = options();
   const auto prepare_with = [&](const std::string& version) {
     tuned.tuning_db = test::scratch_folder() / "tuning.sqlite";
-    TuningWriter(tuned.tuning_db).store(device().info(), {to_line(small_problem), last.config, version, 1});
+    TuningWriter(tuned.tuning_db).store(device().info(), {small_problem.line(), last.config, version, 1});
     return Dispatcher(tuned).prepare(small);
   };
   const Operation stale = prepare_with("older");
@@ -152,7 +151,7 @@ TEST_P(DispatchRules, UsesATunedWinnerAndPassesOverAStaleOne) {
   const Operation winner = prepare_with(kernel_version(last));
   EXPECT_EQ(winner.config(), last.config);
   EXPECT_TRUE(winner.is_tuned());
-  EXPECT_EQ(fault_of(Dispatcher(tuned), std::get<Gemm>(small_problem.operation)), "");
+  EXPECT_EQ(fault_of(Dispatcher(tuned), test::as<Gemm>(small_problem)), "");
   tuned.use_tuning = false;
   EXPECT_EQ(Dispatcher(tuned).prepare(small).config(), configs.front());
 }

@@ -41,8 +41,9 @@ TEST(CheckSamples, AreSmallAndRunTheCallersKernel) {
     const KernelPlan plan = plan_problem(problem, hopper);
     const std::vector<CheckSample> samples = check_samples(problem, plan, hopper);
     ASSERT_GT(samples.size(), 1U);
-    EXPECT_LE(moved_bytes(samples.front().problem), 128 << 20);
-    EXPECT_LT(moved_bytes(samples.back().problem), moved_bytes(samples.front().problem));
+    EXPECT_LE(samples.front().problem.signature().moved_bytes(), 128 << 20);
+    EXPECT_LT(samples.back().problem.signature().moved_bytes(),
+              samples.front().problem.signature().moved_bytes());
     for (const CheckSample& sample : samples) EXPECT_TRUE(sample.plan.source.text == plan.source.text);
   }
 }
@@ -65,7 +66,7 @@ class FirstUse : public test::DispatchTest {
 
   const Gemm gemm = [] {
     Gemm scaled = make_gemm(bf16, 200, 136, 72, false, true);
-    scaled.alpha = 2;
+    scaled.epilogue.alpha = 2;
     return scaled;
   }();
 

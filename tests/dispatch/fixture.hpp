@@ -17,8 +17,8 @@ inline GemmProblem as_request(const Gemm& g) {
                       .n = g.n,
                       .k = g.k,
                       .batch = g.batch,
-                      .alpha = g.alpha,
-                      .beta = g.beta};
+                      .alpha = g.epilogue.alpha,
+                      .beta = g.epilogue.beta};
   std::tie(problem.dtype_a, problem.dtype_b, problem.dtype_c) =
       std::tuple(name(g.a_type), name(g.b_type), name(g.out_type));
   std::tie(problem.lda, problem.ldb, problem.ldc, problem.ldd) = std::tie(g.lda, g.ldb, g.ldc, g.ldd);
@@ -70,7 +70,7 @@ class DispatchTest : public DeviceTest {
     const Workspace workspace = workspace_for(dispatcher.prepare(as_request(gemm)));
     Calls calls(
         [&](const BufferSet& set) { dispatcher.run(as_request(gemm), operands(set), workspace, queue()); });
-    return test::check_gemm(device(), gemm, calls).fault;
+    return test::check_problem(device(), gemm, calls).fault;
   }
 
   /// The same for a thread on each stream. They race for the first call, and have no current context.
@@ -82,7 +82,7 @@ class DispatchTest : public DeviceTest {
     for (Workspace& workspace : own) workspace = workspace_for(sized);
 
     const Dispatcher dispatcher(options());
-    GemmChecker checker(device(), gemm, static_cast<int>(streams.size()));
+    Checker checker(device(), gemm, static_cast<int>(streams.size()));
     checker.load(Pattern::random);
     const auto calls = [&](std::size_t i) {
       for (int call = 0; call < 50; ++call)

@@ -112,9 +112,12 @@ TEST(Selection, APipelineChoosesAmongTheRingsOfOneKernel) {
 
 TEST(Selection, AlignmentIsThatOfTheWorstOperandInUse) {
   const auto at = [](std::uintptr_t address) { return reinterpret_cast<void*>(address); };
-  EXPECT_EQ(alignment_of({}, true), full_alignment_bytes);
-  EXPECT_EQ(alignment_of({at(4096), at(4096 + 48), at(2), at(8192)}, false), 16);
-  EXPECT_EQ(alignment_of({at(4096), at(4096 + 48), at(2), at(8192)}, true), 2);
+  Gemm gemm = make_gemm(ElementType::f16, 8, 8, 8);
+  const Tensors tensors{at(4096), at(4096 + 48), at(2), at(8192)};
+  EXPECT_EQ(alignment_of({}, gemm.signature()), full_alignment_bytes);
+  EXPECT_EQ(alignment_of(tensors, gemm.signature()), 16);
+  gemm.epilogue.beta = 1;
+  EXPECT_EQ(alignment_of(tensors, gemm.signature()), 2);
 }
 
 }  // namespace

@@ -110,8 +110,7 @@ Action load_box(bool walks, bool multicasts) {
         const int bytes = size_bytes(spec.type);
         std::uint32_t bits = 0;
         if (from != 0) std::memcpy(&bits, thread.machine->global(from, bytes, bytes), bytes);
-        if (spec.type == ElementType::tf32 && (bits & 0x7f800000) != 0x7f800000)
-          bits += 0xfff + (bits >> 13 & 1);
+        if (spec.type == tf32 && (bits & 0x7f800000) != 0x7f800000) bits += 0xfff + (bits >> 13 & 1);
         std::memcpy(box_element(thread, in_block(call[0], rank), offset, spec), &bits, bytes);
         landed += bytes;
       });

@@ -12,10 +12,10 @@
 
 namespace warpsmith::emulator {
 
-constexpr int warp_lanes = 32;
-constexpr int wave_lanes = 64;  ///< AMD's.
+inline constexpr int warp_lanes = 32;
+inline constexpr int wave_lanes = 64;  ///< AMD's.
 /// What memory holds before it is written. It is NaN in every float type.
-constexpr unsigned char poison = 0xff;
+inline constexpr unsigned char poison = 0xff;
 
 using Bytes = std::span<unsigned char>;
 using Lanes = std::array<Call*, warp_lanes>;

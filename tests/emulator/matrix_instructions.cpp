@@ -38,12 +38,12 @@ Action move_matrices(bool loads, bool transposed) {
 }
 
 /// Sets the elements that are in word `position` of a line.
-void unpack(Line& line, int position, Word word, ElementType type) {
+void unpack(Line& line, int position, Word word, InputType type) {
   const int count = 4 / size_bytes(type);
   for (int i = 0; i < count; ++i) line[position * count + i] = value_of(type, word >> 32 / count * i);
 }
 
-std::vector<Line> a_from_registers(const Lanes& lanes, int first, ElementType type) {
+std::vector<Line> a_from_registers(const Lanes& lanes, int first, InputType type) {
   std::vector<Line> rows(16);
   for (int lane = 0; lane < warp_lanes; ++lane) {
     for (int i = 0; i < 4; ++i)
@@ -53,7 +53,7 @@ std::vector<Line> a_from_registers(const Lanes& lanes, int first, ElementType ty
 }
 
 /// Operand 4j + i is a sum of the jth eight columns; `first_addend` is where the sums to add to start.
-void accumulate(const Lanes& lanes, const std::vector<Line>& a, const std::vector<Line>& b, ElementType type,
+void accumulate(const Lanes& lanes, const std::vector<Line>& a, const std::vector<Line>& b, InputType type,
                 std::optional<int> first_addend) {
   const int depth = slice_bytes / size_bytes(type);
   const bool integers = is_integer(type);
@@ -83,7 +83,7 @@ Action mma(const std::vector<std::string_view>& parts) {
 
 /// Lines `first` and on of the matrix that a wgmma descriptor names. Only swizzled layouts are known.
 std::vector<Line> from_shared(const Thread& thread, Word descriptor, bool mn_major, int first, int count,
-                              ElementType type) {
+                              InputType type) {
   const auto field = [&](int bit) { return (descriptor >> bit & 0x3fff) * 16; };
   const Word span = 256 >> (descriptor >> 62);
   const Word bytes = size_bytes(type);

@@ -11,8 +11,8 @@ using enum ElementType;
 
 int bias_of(const ElementTraits& type) { return (1 << (type.exponent_bits - 1)) - 1; }
 
-std::vector<float> all_values(ElementType element) {
-  const ElementTraits& type = traits(element);
+std::vector<float> all_values(InputType element) {
+  const ElementTraits& type = traits(element.stored);
   const int sign = 1 << (8 * type.bytes - 1);
   const int one = 1 << type.fraction_bits;
   std::vector<float> values(std::size_t{2} * sign);
@@ -29,13 +29,13 @@ std::vector<float> all_values(ElementType element) {
 
 }  // namespace
 
-ElementType ptx_element(std::string_view spelling) {
+InputType ptx_element(std::string_view spelling) {
   if (spelling.starts_with("e4m3")) return fp8;
   if (spelling.starts_with("e5m2")) return bf8;
-  return spelling == "s8" ? i8 : parse_element_type(spelling.substr(0, spelling.find('x'))).value();
+  return spelling == "s8" ? InputType(i8) : parse_input_type(spelling.substr(0, spelling.find('x'))).value();
 }
 
-float value_of(ElementType type, std::uint32_t bits) {
+float value_of(InputType type, std::uint32_t bits) {
   static const std::vector<float> halves = all_values(f16), e4m3 = all_values(fp8), e5m2 = all_values(bf8);
   if (type == f16) return halves[bits & 0xffff];
   if (type == bf16) return as_float(bits << 16);
@@ -44,8 +44,8 @@ float value_of(ElementType type, std::uint32_t bits) {
   return (type == fp8 ? e4m3 : e5m2)[bits & 0xff];
 }
 
-std::uint32_t nearest_code(ElementType element, float value) {
-  const ElementTraits& type = traits(element);
+std::uint32_t nearest_code(InputType element, float value) {
+  const ElementTraits& type = traits(element.stored);
   const std::uint32_t sign = 1U << (8 * type.bytes - 1);
   if (std::isnan(value)) return sign - 1;
   // One step past the largest value is where infinity's code is.

@@ -73,9 +73,9 @@ void each(const Parsers&... parsers) {
 void problems(std::string_view bytes) {
   for (const auto& [problem, count] :
        distinct_cases(parse_problem_list(decode_text(bytes, "list"), "list"))) {
-    const std::string line = to_line(problem);
+    const std::string line = problem.line();
     const std::vector<CountedProblem> again = distinct_cases(parse_problem_list(line, "line"));
-    if (again.size() != 1 || to_line(again.front().problem) != line)
+    if (again.size() != 1 || again.front().problem.line() != line)
       throw std::logic_error("it does not read back: " + line);
   }
 }

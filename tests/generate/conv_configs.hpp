@@ -9,14 +9,10 @@
 #include "generate/conv/planes/planes_model.hpp"
 #include "generate/generator.hpp"
 #include "support/conv_cases.hpp"
+#include "support/kinds.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith::test {
-
-inline const DeviceInfo hopper{
-    .arch = "sm_90", .compute_units = 132, .max_block_threads = 1024, .shared_bytes = 227 << 10};
-
-inline Conv conv_of(std::string_view line) { return std::get<Conv>(parse_problem(line).operation); }
 
 /// Each case is a line, a configuration that Hopper must refuse for it, and part of the reason.
 inline void expect_refusals(const std::vector<std::array<std::string, 3>>& cases) {
@@ -33,7 +29,7 @@ inline void expect_refusals(const std::vector<std::array<std::string, 3>>& cases
 inline Conv sweep_case(int index, bool is_small) {
   using enum ElementType;
   std::mt19937 random(index);
-  constexpr std::array types{f16, f32, bf16, i8, f16, tf32, f16, bf16};
+  constexpr auto types = std::to_array<InputType>({f16, f32, bf16, i8, f16, tf32, f16, bf16});
   return random_conv(types.at(random() % types.size()), random, is_small ? 1 : 1 + index % 3 * 2);
 }
 
@@ -79,7 +75,7 @@ inline std::pair<Conv, std::string> planes_case(int index, const DeviceInfo& dev
     conv.n *= 1 + static_cast<std::int64_t>(random() % 6);
     (random() % 2 == 0 ? conv.c : conv.k) *= 1 + static_cast<std::int64_t>(random() % 6);
     const std::vector<PlanesConfig> configs = planes_configs(plain(conv), device);
-    if (configs.empty() || flops({conv}) > 1e8) continue;
+    if (configs.empty() || conv.signature().flops > 1e8) continue;
     PlanesConfig config = configs[random() % configs.size()];
     if (random() % 2 == 0) config.slabs = config.tile.stages = 2;
     return {conv, name(config)};
@@ -97,7 +93,7 @@ inline std::pair<Conv, std::string> stem_case(int index, const DeviceInfo& devic
     conv.w.input += static_cast<std::int64_t>(random() % 200);
     std::vector<std::string> configs = ranked_configs({conv}, device);
     std::erase_if(configs, [](const std::string& config) { return !config.starts_with("stem_"); });
-    if (!configs.empty() && flops({conv}) < 3e7) return {conv, configs[random() % configs.size()]};
+    if (!configs.empty() && conv.signature().flops < 3e7) return {conv, configs[random() % configs.size()]};
   }
 }
 

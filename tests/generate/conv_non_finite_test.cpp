@@ -64,7 +64,7 @@ TEST_P(NonFiniteInputs, OneInfinityAnywhereIsRepaired) {
   for (const auto& [shape, config] : cases) {
     const Conv conv = conv_of("convfp16 " + shape);
     const auto launchable = bind(plan_of(conv, config));
-    ConvChecker checker(device(), conv);
+    Checker checker(device(), conv);
     const BufferSet& buffers = checker.sets().front();
     for (int trial = 0; trial < 6; ++trial) {
       checker.load(Pattern::exact);
@@ -81,9 +81,9 @@ TEST_P(NonFiniteInputs, TheCheckerFindsEachSafeguardMissing) {
                                  std::string_view wrong) {
     const Conv conv = conv_of("convbfp16 " + shape);
     KernelPlan plan = plan_of(conv, config);
-    EXPECT_EQ(test::check_conv(device(), conv, *bind(plan)).fault, "") << config << " for " << shape;
+    EXPECT_EQ(test::check_problem(device(), conv, *bind(plan)).fault, "") << config << " for " << shape;
     plan.source.text.replace(plan.source.text.rfind(right), right.size(), wrong);
-    EXPECT_THAT(test::check_conv(device(), conv, *bind(plan)).fault, testing::HasSubstr("non-finite data"))
+    EXPECT_THAT(test::check_problem(device(), conv, *bind(plan)).fault, testing::HasSubstr("non-finite data"))
         << config << " for " << shape;
   };
   const std::string forward = fmt::format("-F 1 {} {}", channels_last, stem);
@@ -106,7 +106,7 @@ TEST_P(RepairSpeed, AnInputOfNansTakesFarLessThanADirectConvolution) {
   for (const auto& [shape, config] : cases) {
     const Conv conv = conv_of(fmt::format("convfp16 -n 64 -k 64 {} {}", channels_last, shape));
     const auto launchable = bind(plan_problem({conv}, device().info(), config));
-    ConvChecker checker(device(), conv);
+    Checker checker(device(), conv);
     checker.load(Pattern::random);
     const BufferSet& buffers = checker.sets().front();
     const auto fastest_us = [&] {

@@ -3,7 +3,7 @@
 
 #include "conv_configs.hpp"
 #include "generate/core/resources.hpp"
-#include "measure/conv/conv_checker.hpp"
+#include "measure/check/checker.hpp"
 #include "support/checks.hpp"
 #include "support/devices.hpp"
 #include "support/sweep.hpp"
@@ -17,9 +17,9 @@ using testing::HasSubstr;
 class ConvKernels : public test::DeviceTest {
  protected:
   void expect_correct(const Conv& conv, const std::vector<std::string>& configs) {
-    SCOPED_TRACE(to_line({conv}));
-    ConvChecker checker(device(), conv);
-    for (const Pattern pattern : test::all_patterns(checker)) {
+    SCOPED_TRACE(conv.line());
+    Checker checker(device(), conv);
+    for (const Pattern pattern : checker.patterns()) {
       checker.load(pattern);
       for (const std::string& config : configs) {
         try {
@@ -123,8 +123,8 @@ class HopperConvKernels : public ConvKernels {
       if (index % 2 == 0) target.compute_units = 4;
       const auto [conv, config] = draw(index, target);
       const auto launchable = bind_plan(plan_problem({conv}, target, config), device());
-      EXPECT_EQ(test::check_conv(device(), conv, *launchable).fault, "")
-          << config << " for " << to_line({conv});
+      EXPECT_EQ(test::check_problem(device(), conv, *launchable).fault, "")
+          << config << " for " << conv.line();
     }
   }
 };
@@ -165,7 +165,7 @@ class ConvCompile : public testing::Test {
     const KernelPlan plan = plan_problem({conv}, target.device, config);
     const KernelBinary binary = compile_cached(*target.compiler, plan.source);
     const KernelResources resources = parse_resources(binary.log);
-    const std::string what = plan.config + " on " + target.device.arch + " for " + to_line({conv});
+    const std::string what = plan.config + " on " + target.device.arch + " for " + conv.line();
     EXPECT_EQ(resources.spill_bytes + resources.stack_bytes, 0) << what;
     EXPECT_THAT(binary.log, testing::Not(HasSubstr("(C75"))) << what;
     return resources;

@@ -49,7 +49,7 @@ TEST(ConvWalk, BackwardPhasesMakeExactlyTheForwardProducts) {
           walked.insert({x, down.first_tap.at(phase) + j * down.tap_step, y});
       }
     }
-    ASSERT_EQ(walked, forward) << to_line({conv});
+    ASSERT_EQ(walked, forward) << conv.line();
   }
 }
 
@@ -57,7 +57,7 @@ TEST(ConvConfigs, EveryOneConsideredIsValidAndKeepsItsName) {
   std::mt19937 random(3);
   std::size_t seen = 0;
   for (int i = 0; i < 30; ++i) {
-    const Conv conv = plain(test::random_conv(i % 2 == 0 ? ElementType::f16 : ElementType::tf32, random, 4));
+    const Conv conv = plain(test::random_conv(i % 2 == 0 ? ElementType::f16 : tf32, random, 4));
     for (const ConvConfig& config : im2col_configs(conv, hopper)) {
       ASSERT_EQ(im2col_obstacle(config, conv, hopper), "") << name(config);
       ASSERT_EQ(parse_conv_config(name(config)), config);

@@ -7,6 +7,7 @@
 #include "generate/generator.hpp"
 #include "generate/wgmma/wgmma_model.hpp"
 #include "support/gemm_cases.hpp"
+#include "support/kinds.hpp"
 #include "support/sweep.hpp"
 
 namespace warpsmith::test {
@@ -39,7 +40,7 @@ struct CudaVariant {
 inline CudaVariant cuda_variant(std::mt19937& random) {
   using enum ElementType;
   const auto pick = [&](const auto& choices) { return choices.at(random() % choices.size()); };
-  const ElementType type = pick(std::array{f32, tf32, f16, bf16, i8, fp8});
+  const InputType type = pick(std::to_array<InputType>({f32, tf32, f16, bf16, i8, fp8}));
   CudaVariant variant{.gemm = make_gemm(type, 1, 1, 1, random() % 2 == 0, random() % 2 == 0)};
   Gemm& gemm = variant.gemm;
   if (type == fp8) {
@@ -69,7 +70,7 @@ inline Gemm sized_gemm(const CudaVariant& variant, std::mt19937& random) {
   if (variant.row_alignment_bytes[2] == 16) gemm.n = round_up(gemm.n, 16 / size_bytes(gemm.out_type));
   gemm = packed(gemm);
 
-  const auto pad = [&](std::int64_t& pitch, ElementType type, int bytes) {
+  const auto pad = [&](std::int64_t& pitch, InputType type, int bytes) {
     const std::int64_t unit = std::max(1, bytes / size_bytes(type));
     pitch = unit * (bytes == 16 ? ceil_div(pitch, unit) + below(2) : ceil_div(pitch, unit) | 1);
   };
@@ -87,7 +88,7 @@ inline Gemm sized_gemm(const CudaVariant& variant, std::mt19937& random) {
 
 /// Cases come in groups that share a variant and, where it is valid, a configuration, so that few kernels
 /// serve many shapes. The last of a group takes the model's choice.
-constexpr int cases_per_group = 8;
+inline constexpr int cases_per_group = 8;
 
 inline std::vector<CudaCase> cuda_group(int group, const DeviceInfo& device) {
   std::mt19937 random(group);

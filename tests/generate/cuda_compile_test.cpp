@@ -42,7 +42,7 @@ class CudaCompile : public testing::TestWithParam<int> {
     EXPECT_FALSE(binary.log.find("(C75") != std::string::npos) << what << '\n' << binary.log;
   }
 
-  static Gemm transposed(ElementType type, std::int64_t size, int transposes) {
+  static Gemm transposed(InputType type, std::int64_t size, int transposes) {
     return make_gemm(type, size, size, size, (transposes & 1) != 0, (transposes & 2) != 0);
   }
   static Target other_target() {
@@ -75,7 +75,7 @@ TEST_P(CudaCompile, EveryTileIsFreeOfSpills) {
 TEST_P(CudaCompile, OtherArchitecturesGetTensorCoresWithoutSpills) {
   const Target target = other_target();
   int transposes = GetParam();
-  for (const ElementType type : {f32, tf32, f16, bf16, fp8, i8}) {
+  for (const InputType type : test::Types{f32, tf32, f16, bf16, fp8, i8}) {
     for (const std::int64_t size : {65, 4096}) {
       const Gemm gemm = transposed(type, size, ++transposes);
       const std::string config = ranked_configs({gemm}, target.device).front();

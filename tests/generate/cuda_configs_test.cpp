@@ -1,4 +1,5 @@
 #include "cuda_cases.hpp"
+#include "support/kinds.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {
@@ -7,8 +8,7 @@ namespace {
 using enum ElementType;
 using testing::HasSubstr;
 
-const DeviceInfo hopper{
-    .arch = "sm_90", .compute_units = 132, .max_block_threads = 1024, .shared_bytes = 227 * kibibyte};
+using test::hopper;
 const DeviceInfo ampere{
     .arch = "sm_80", .compute_units = 108, .max_block_threads = 1024, .shared_bytes = 163 * kibibyte};
 
@@ -65,11 +65,11 @@ TEST(CudaConfigs, EveryAsyncRefusalSaysWhy) {
 }
 
 TEST(CudaConfigs, EachProblemGetsTheFastestFamilyThatCanRunIt) {
-  const auto family = [](ElementType type, const DeviceInfo& device) {
+  const auto family = [](InputType type, const DeviceInfo& device) {
     const std::string config = plan_problem({make_gemm(type, 4095, 4097, 4099)}, device).config;
     return config.substr(0, config.find('_'));
   };
-  for (const ElementType type : {f16, bf16, tf32, i8, fp8}) EXPECT_EQ(family(type, hopper), "wgmma");
+  for (const InputType type : test::Types{f16, bf16, tf32, i8, fp8}) EXPECT_EQ(family(type, hopper), "wgmma");
   EXPECT_EQ(family(f32, hopper), "fma");
   EXPECT_EQ(family(bf16, ampere), "mma");
   EXPECT_EQ(family(fp8, ampere), "tiled");
@@ -92,7 +92,8 @@ TEST(CudaConfigs, OnlyOperandsThatWgmmaCannotReadAreRepacked) {
 }
 
 TEST(CudaConfigs, EveryFamilyHasOneForOperandsAtAnyAddress) {
-  for (const auto& [type, device] : {std::pair{bf16, hopper}, {i8, hopper}, {f32, hopper}, {tf32, ampere}}) {
+  for (const auto& [type, device] :
+       {std::pair<InputType, DeviceInfo>{bf16, hopper}, {i8, hopper}, {f32, hopper}, {tf32, ampere}}) {
     const Problem problem{make_gemm(type, 4096, 4096, 4096)};
     const std::vector<std::string> ranked = ranked_configs(problem, device);
     const auto first =

@@ -15,7 +15,7 @@ class CudaKernels : public test::DeviceTest {
     const KernelPlan plan = plan_problem({gemm}, device().info(), config);
     SCOPED_TRACE(plan.config + " on " + test::describe(gemm));
     try {
-      EXPECT_EQ(test::check_gemm(device(), gemm, *bind_plan(plan, device())).fault, "");
+      EXPECT_EQ(test::check_problem(device(), gemm, *bind_plan(plan, device())).fault, "");
     } catch (const Error& error) {
       ADD_FAILURE() << error.what();
       throw;
@@ -51,7 +51,7 @@ TEST_P(CudaKernels, SingleRowsAndColumnsAreRight) {
 }
 
 TEST_P(CudaKernels, ALongSumStaysWithinTheBound) {
-  for (const ElementType type : {f16, tf32, fp8}) {
+  for (const InputType type : test::Types{f16, tf32, fp8}) {
     Gemm gemm = make_gemm(type, 256, 256, 65536);
     gemm.out_type = f32;
     expect_families_correct(gemm);

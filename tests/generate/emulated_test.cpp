@@ -11,9 +11,9 @@ namespace {
 using testing::HasSubstr;
 
 /// So few SMs that a persistent block gets several tiles of a small problem.
-const DeviceInfo hopper{
+const DeviceInfo small_hopper{
     .arch = "sm_90", .compute_units = 4, .max_block_threads = 1024, .shared_bytes = 227 << 10};
-const DeviceInfo ampere{
+const DeviceInfo small_ampere{
     .arch = "sm_80", .compute_units = 4, .max_block_threads = 1024, .shared_bytes = 163 << 10};
 
 class EmulatedKernels : public test::DeviceTest {
@@ -27,25 +27,25 @@ class EmulatedKernels : public test::DeviceTest {
     }
   }
 
-  void expect_correct(const Conv& conv, const std::string& config, const DeviceInfo& target = hopper) {
+  void expect_correct(const Conv& conv, const std::string& config, const DeviceInfo& target = small_hopper) {
     const KernelPlan plan = plan_problem({conv}, target, config);
-    EXPECT_EQ(
-        fault_of(plan, target, [&](Launchable& kernel) { return test::check_conv(device(), conv, kernel); }),
-        "")
-        << plan.config << " for " << to_line({conv});
+    EXPECT_EQ(fault_of(plan, target,
+                       [&](Launchable& kernel) { return test::check_problem(device(), conv, kernel); }),
+              "")
+        << plan.config << " for " << conv.line();
   }
 
   void expect_sweep_correct(test::DrawCase draw) {
     const auto [part, parts] = test::sweep_part();
     for (int index = part; index < test::sweep_length(6); index += parts) {
-      const auto [conv, config] = draw(index, hopper);
+      const auto [conv, config] = draw(index, small_hopper);
       expect_correct(conv, config);
     }
   }
 
   std::string fault_of(const KernelPlan& plan, const Gemm& gemm) {
-    return fault_of(plan, hopper,
-                    [&](Launchable& kernel) { return test::check_gemm(device(), gemm, kernel); });
+    return fault_of(plan, small_hopper,
+                    [&](Launchable& kernel) { return test::check_problem(device(), gemm, kernel); });
   }
 };
 
@@ -59,8 +59,8 @@ TEST_P(EmulatedKernels, ASweepOfGemmsIsRight) {
       gemm = test::sized_gemm(variant, random);
     } while (gemm.batch * std::max<std::int64_t>(gemm.m, 64) * std::max<std::int64_t>(gemm.n, 64) * gemm.k >
              1 << 23);
-    const std::vector<std::string> configs = test::considered_configs(gemm, hopper, index % 2 == 0);
-    const KernelPlan plan = plan_problem({gemm}, hopper, configs.at(random() % configs.size()));
+    const std::vector<std::string> configs = test::considered_configs(gemm, small_hopper, index % 2 == 0);
+    const KernelPlan plan = plan_problem({gemm}, small_hopper, configs.at(random() % configs.size()));
     EXPECT_EQ(fault_of(plan, gemm), "") << plan.config << " on " << test::describe(gemm);
   }
 }
@@ -70,7 +70,7 @@ TEST_P(EmulatedKernels, StaggeredConsumersAreRightOverSeveralTiles) {
   for (const int k : {128, 192, 320}) {
     const Gemm gemm = make_gemm(ElementType::bf16, 260, 250, k, false, true);
     for (const char* config : {"wgmma_128x128_coop_s3_c1x1_p2", "wgmma_128x128_coop_s3_c2x1_p9"})
-      EXPECT_EQ(fault_of(plan_problem({gemm}, hopper, config), gemm), "") << config << " with k " << k;
+      EXPECT_EQ(fault_of(plan_problem({gemm}, small_hopper, config), gemm), "") << config << " with k " << k;
   }
 }
 
@@ -78,7 +78,7 @@ TEST_P(EmulatedKernels, ASweepOfConvolutionsIsRight) {
   const auto [part, parts] = test::sweep_part();
   for (int index = part; index < test::sweep_length(12); index += parts) {
     const Conv conv = test::sweep_case(index, true);
-    for (const std::string& config : test::unlikely_configs(conv, index, hopper))
+    for (const std::string& config : test::unlikely_configs(conv, index, small_hopper))
       expect_correct(conv, config);
   }
 }
@@ -93,15 +93,15 @@ TEST_P(EmulatedKernels, EachArrangementIsRight) {
 TEST_P(EmulatedKernels, AmperesChoiceForALongSumIsRight) {
   for (const char* verb : {"convfp16 -F 1", "conv -F 4"}) {
     const Conv conv = test::conv_of(fmt::format("{} -n 4 -c 264 -k 16 -H 9 -W 9 -y 3 -x 3 -p 1 -q 1", verb));
-    EXPECT_THAT(ranked_configs({conv}, ampere).front(), testing::StartsWith("gather"));
-    expect_correct(conv, {}, ampere);
+    EXPECT_THAT(ranked_configs({conv}, small_ampere).front(), testing::StartsWith("gather"));
+    expect_correct(conv, {}, small_ampere);
   }
 }
 
 TEST_P(EmulatedKernels, PlantedFaultsAreFound) {
   const Gemm gemm = make_gemm(ElementType::f16, 60, 64, 256);
   const auto fault_with = [&](const std::string& config, std::string_view right, std::string_view wrong) {
-    KernelPlan plan = plan_problem({gemm}, hopper, config);
+    KernelPlan plan = plan_problem({gemm}, small_hopper, config);
     plan.source.text.replace(plan.source.text.rfind(right), right.size(), wrong);
     return fault_of(plan, gemm);
   };

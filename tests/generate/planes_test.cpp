@@ -30,7 +30,7 @@ TEST(Planes, ASlabHoldsAllThatAnyRunOfPixelsReads) {
       const std::int64_t end = run.back() + slab.after;
       // The start may be the last element of its chunk.
       ASSERT_TRUE(start <= least && most + reach <= end && (end - start + 7) / 8 < slab.chunks)
-          << config << " at pixel " << first << " of " << to_line({conv});
+          << config << " at pixel " << first << " of " << conv.line();
     }
   }
 }

@@ -35,7 +35,7 @@ class PortableGemm : public testing::Test {
 
   void expect_correct(Planner planner, const Gemm& gemm) const {
     const KernelPlan plan = planner(gemm, info);
-    EXPECT_EQ(test::check_gemm(*device, gemm, *bind(plan)).fault, "")
+    EXPECT_EQ(test::check_problem(*device, gemm, *bind(plan)).fault, "")
         << plan.config << ": " << test::describe(gemm);
   }
 
@@ -97,14 +97,14 @@ TEST_F(PortableGemm, EveryListedConfigurationIsCorrectAndSoAreTheExtremes) {
     const int columns = 3 * std::clamp(info.vector_floats, 4, 16);
     configs.insert(configs.end(), {"tiled_64x64x4", fmt::format("cpu_3x{0}_b1x{0}x16", columns)});
     for (const std::string& config : configs)
-      EXPECT_EQ(test::check_gemm(*device, gemm, *bind(plan_problem({gemm}, info, config))).fault, "")
+      EXPECT_EQ(test::check_problem(*device, gemm, *bind(plan_problem({gemm}, info, config))).fault, "")
           << config;
   }
 }
 
 TEST_F(PortableGemm, IntegerSumsStayExactBeyondTheReachOfF32AndSaturate) {
   Gemm gemm = make_gemm(i8, 1, 2, 4097, true, false);
-  gemm.beta = 1;
+  gemm.epilogue.beta = 1;
   constexpr int highest = std::numeric_limits<int>::max();
   const std::array<int, 2> c{2, highest - 5};
   const BufferSet buffers{device->allocate(gemm.k), device->allocate(2 * gemm.k), device->allocate(8),

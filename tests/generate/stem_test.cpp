@@ -16,7 +16,7 @@ TEST(Stem, AFirstLayerIsOneLaunchWithNoCopy) {
       const Conv conv =
           conv_of(fmt::format("convfp16 -F 1 -I {0} -f {0} -O {0} -n 256 -c 3 -k 64 {1}", layout, shape));
       const KernelPlan plan = plan_problem({conv}, hopper);
-      EXPECT_EQ(family_of(plan.config), "stem") << to_line({conv});
+      EXPECT_EQ(family_of(plan.config), "stem") << conv.line();
       EXPECT_EQ(plan.launches.size(), 1);
       EXPECT_EQ(plan.workspace_bytes, 0);
     }

@@ -17,7 +17,7 @@ const Problem problem{make_gemm(ElementType::f32, 512, 512, 512)};
 TunedPlan plan_after_storing(const std::vector<std::pair<std::string, std::string>>& winners) {
   const Path path = test::scratch_folder() / "tuning.sqlite";
   for (const auto& [config, version] : winners)
-    TuningWriter(path).store(gpu, {to_line(problem), config, version});
+    TuningWriter(path).store(gpu, {problem.line(), config, version});
   return plan_tuned(problem, gpu, TuningTable(path, gpu));
 }
 
@@ -43,7 +43,7 @@ TEST(TunedPlan, IgnoresAStaleWinnerWithANote) {
 TEST(TunedPlan, AWinCountsOnlyUnderItsMethodAndItsCompiler) {
   const Path path = test::scratch_folder() / "tuning.sqlite";
   const auto store = [&](const std::string& config, TimingMethod method, const std::string& compiler) {
-    TuningWriter(path).store(gpu, {.problem = to_line(problem),
+    TuningWriter(path).store(gpu, {.problem = problem.line(),
                                    .config = config,
                                    .kernel_version = kernel_version(plan_problem(problem, gpu, config)),
                                    .timing_method = name(method),

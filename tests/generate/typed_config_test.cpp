@@ -1,6 +1,7 @@
 #include "generate/typed_config.hpp"
 
 #include "generate/generator.hpp"
+#include "support/kinds.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {
@@ -9,9 +10,8 @@ namespace {
 using testing::HasSubstr;
 
 TEST(TypedConfig, TakesEveryNameThatAFamilyLists) {
-  const DeviceInfo hopper{.id = "cuda:0", .arch = "sm_90", .compute_units = 132, .shared_bytes = 232448};
   const DeviceInfo cpu{.id = "opencl:0", .arch = "cpu", .is_cpu = true, .compute_units = 4};
-  for (const DeviceInfo& device : {hopper, cpu}) {
+  for (const DeviceInfo& device : {test::hopper, cpu}) {
     for (const ElementType type : {ElementType::f32, ElementType::bf16}) {
       for (const std::string& name : ranked_configs({make_gemm(type, 100, 2000, 3000)}, device))
         EXPECT_EQ(typed_config(name), name);

@@ -54,9 +54,7 @@ class AmdKernels : public test::DeviceTest {
   std::string fault_of(const KernelPlan& plan, const Problem& problem) {
     try {
       const auto kernel = bind_plan(plan, device());
-      const auto* gemm = std::get_if<Gemm>(&problem.operation);
-      return gemm != nullptr ? test::check_gemm(device(), *gemm, *kernel).fault
-                             : test::check_conv(device(), std::get<Conv>(problem.operation), *kernel).fault;
+      return test::check_problem(device(), problem, *kernel).fault;
     } catch (const Error& error) {
       return error.what();
     }
@@ -68,7 +66,7 @@ class AmdKernels : public test::DeviceTest {
     const std::string assembly = assembly_of(plan);
     EXPECT_TRUE(disassembler().empty() || contains(assembly, instruction))
         << plan.config << " has no " << instruction;
-    EXPECT_EQ(fault_of(plan, problem), "") << plan.config << " for " << to_line(problem);
+    EXPECT_EQ(fault_of(plan, problem), "") << plan.config << " for " << problem.line();
   }
 
   /// Any that the model lists, not only one that it would choose.
@@ -120,7 +118,7 @@ TEST_P(AmdKernels, PipelinesAndSchedulersDiffer) {
 TEST_P(AmdKernels, ASweepOfGemmsIsRight) {
   for (int index = 0; index < test::sweep_length(5); ++index) {
     std::mt19937 random(seed(index));
-    const ElementType type = std::array{f32, f16, bf16, i8, tf32}.at(index % 5);
+    const InputType type = std::to_array<InputType>({f32, f16, bf16, i8, tf32}).at(index % 5);
     Gemm gemm = make_gemm(type, 1, 1, 1, random() % 2 == 0, random() % 2 == 0);
     if (random() % 3 == 0) gemm.out_type = type == i8 && random() % 2 == 0 ? i8 : f32;
     gemm = test::random_gemm(gemm, random);
@@ -181,7 +179,7 @@ TEST_P(AmdKernels, TheDispatcherHonoursComposableKernelsNames) {
     }
   } call(configured.prepare(problem), device().native_queue());
   EXPECT_EQ(call.operation.config(), "mfma_64x64x64_w2x2_compv3_interwave");
-  EXPECT_EQ(test::check_gemm(device(), make_gemm(f16, 72, 80, 456), call).fault, "");
+  EXPECT_EQ(test::check_problem(device(), make_gemm(f16, 72, 80, 456), call).fault, "");
 }
 
 ON_AMD(AmdKernels);
@@ -206,8 +204,7 @@ TEST_P(AmdEmulation, TheDispatcherChecksAKernelUnaskedAndPassesOverAWrongOne) {
   const KernelPlan best = plan_problem(problem, info());
   test::miscompile(device().compiler(), best, "columns.words[n % across] + word",
                    "rows.words[n / across] + word");
-  const Operation operation =
-      Dispatcher({.device = info().id, .use_tuning = false}).prepare(to_line(problem));
+  const Operation operation = Dispatcher({.device = info().id, .use_tuning = false}).prepare(problem.line());
   EXPECT_EQ(operation.config(), ranked_configs(problem, info()).at(1));
   EXPECT_THAT(operation.note(), HasSubstr(best.config + " failed its check"));
 }
@@ -217,7 +214,7 @@ TEST_P(AmdEmulation, TheDispatcherChecksInWhatMemoryIsLeftOrSaysThatItCouldNot) 
   const Problem problem{make_gemm(f16, 16, 16, 65536)};  // Each input has 2 MiB.
   const auto note_with = [&](const char* free_bytes) {
     const test::ScopedVariable limit("STAND_IN_FREE_BYTES", free_bytes);
-    return Dispatcher({.device = info().id, .use_tuning = false}).prepare(to_line(problem)).note();
+    return Dispatcher({.device = info().id, .use_tuning = false}).prepare(problem.line()).note();
   };
   EXPECT_THAT(note_with("1"), HasSubstr("runs unchecked: too large"));
   EXPECT_FALSE(exists(cache_folder() / "verdicts"));
@@ -260,7 +257,7 @@ TEST_P(AmdMachineCode, NoAccessToLdsCrossesItsBarrier) {
     const KernelPlan plan = plan_problem({gemm}, info(), config);
     const std::string traffic = lds_traffic(plan);
     EXPECT_TRUE(keeps_to_barriers(traffic, plan.config))
-        << plan.config << " for " << to_line({gemm}) << " has " << traffic;
+        << plan.config << " for " << gemm.line() << " has " << traffic;
   };
   for (const char* config : {"mfma_16x64x128_w1x4_mem_intrawave", "mfma_64x64x64_w2x2_compv3_intrawave",
                              "mfma_128x128x32_w2x2_compv4_intrawave", "mfma_64x64x64_w2x2_compv3_interwave"})

@@ -53,13 +53,13 @@ class Library final : public VendorCall {
 class CheckerArithmetic : public test::DeviceTest {
  protected:
   /// Expects `fault` of each scheme on the precise pattern, for short and long sums, wide and tall.
-  void expect_faults(ElementType type, const std::vector<Scheme>& schemes,
+  void expect_faults(InputType type, const std::vector<Scheme>& schemes,
                      const testing::Matcher<std::string>& fault, std::int64_t least_k = 1) {
     for (const auto& [m, n, k] : {std::array{12, 16, 1}, {16, 12, 64}, {3, 16, 4096}, {16, 1, 20000}}) {
       if (k < least_k) continue;
       const Gemm gemm = make_gemm(type, m, n, k);
-      GemmChecker checker(device(), gemm);
-      ASSERT_THAT(checker.untimed_patterns(), testing::Contains(Pattern::precise));
+      Checker checker(device(), gemm);
+      ASSERT_THAT(checker.patterns(), testing::Contains(Pattern::precise));
       checker.load(Pattern::precise);
       for (const Scheme& scheme : schemes) {
         HostGemm host(device(), gemm);
@@ -70,7 +70,7 @@ class CheckerArithmetic : public test::DeviceTest {
   }
 
   std::string fault_of(const Gemm& gemm, Launchable& launchable) {
-    return test::check_gemm(device(), gemm, launchable).fault;
+    return test::check_problem(device(), gemm, launchable).fault;
   }
 
   const testing::Matcher<std::string> caught = HasSubstr("wrong on full-precision data");
@@ -135,7 +135,9 @@ TEST_P(CheckerArithmetic, TensorCoresPassAsTf32) {
 
 TEST_P(CheckerArithmetic, OnlyTheTypesThatNeedAPatternGetIt) {
   using testing::ElementsAre;
-  const auto patterns = [](ElementType type) { return untimed_patterns_for(make_gemm(type, 8, 8, 8)); };
+  const auto patterns = [](InputType type) {
+    return reference_models()(make_gemm(type, 8, 8, 8))->untimed_patterns();
+  };
   EXPECT_THAT(patterns(tf32), ElementsAre(Pattern::exact, Pattern::precise, Pattern::non_finite));
   EXPECT_THAT(patterns(f16), ElementsAre(Pattern::exact, Pattern::non_finite));
   EXPECT_THAT(patterns(i8), ElementsAre(Pattern::exact));
@@ -168,7 +170,7 @@ TEST_P(CheckerArithmetic, ALibraryMayRoundThePartsThatItDeclares) {
   constexpr int parts = 8;
   for (const double alpha : {1.0, 0.3}) {
     Gemm gemm = make_gemm(bf16, 16, 16, 1024);
-    gemm.alpha = alpha;
+    gemm.epilogue.alpha = alpha;
     HostGemm split(device(), gemm);
     split.step = [&gemm, done = 0](float sum, float a, float b) mutable {
       sum += a * b;

@@ -14,10 +14,10 @@ using enum ElementType;
 using test::HostGemm;
 using testing::HasSubstr;
 
-class Checker : public test::DeviceTest {
+class GemmChecks : public test::DeviceTest {
  protected:
   std::string fault_on(Pattern pattern, const Gemm& gemm, Launchable& launchable) {
-    GemmChecker checker(device(), gemm);
+    Checker checker(device(), gemm);
     checker.load(pattern);
     return checker.check(launchable).fault;
   }
@@ -33,7 +33,7 @@ class Checker : public test::DeviceTest {
     KernelSource source = embedded_source("portable/dialect.h");
     source.text += "KERNEL poke(GLOBAL u8* data, s64 offset) { data[offset] = 3; }";
     const auto poke = device().build(source)->kernel("poke");
-    GemmChecker checker(device(), gemm);
+    Checker checker(device(), gemm);
     checker.load(Pattern::random);
     const BufferSet& buffers = checker.sets().front();
     HostGemm right(device(), gemm);
@@ -46,20 +46,20 @@ class Checker : public test::DeviceTest {
   }
 };
 
-TEST_P(Checker, PassesPlainLoopsInEveryLayout) {
+TEST_P(GemmChecks, PassesPlainLoopsInEveryLayout) {
   std::mt19937 random(7);
   for (int i = 0; i < 12; ++i) {
     Gemm gemm =
         test::random_gemm(make_gemm(i % 3 == 0 ? bf16 : f32, 1, 1, 1, (i & 1) != 0, (i & 2) != 0), random);
     gemm.m = std::min<std::int64_t>(gemm.m, 19);
     HostGemm right(device(), gemm);
-    const Verdict verdict = test::check_gemm(device(), gemm, right);
+    const Verdict verdict = test::check_problem(device(), gemm, right);
     EXPECT_EQ(verdict.fault, "") << test::describe(gemm);
     EXPECT_LT(verdict.max_error, gemm.a_type == f32 ? 1e-5 : 4e-3);
   }
 }
 
-TEST_P(Checker, CatchesOneWrongElement) {
+TEST_P(GemmChecks, CatchesOneWrongElement) {
   for (const ElementType type : {f32, bf16}) {
     const Gemm gemm = make_gemm(type, 40, 24, 300);
     HostGemm faulty(device(), gemm);
@@ -72,7 +72,7 @@ TEST_P(Checker, CatchesOneWrongElement) {
   }
 }
 
-TEST_P(Checker, CatchesAnErrorOfOneUnitInTheLastPlace) {
+TEST_P(GemmChecks, CatchesAnErrorOfOneUnitInTheLastPlace) {
   const Gemm gemm = make_gemm(bf16, 16, 16, 64);
   HostGemm truncating(device(), gemm);
   truncating.edit = [](std::int64_t, std::int64_t, float& value) {
@@ -82,9 +82,9 @@ TEST_P(Checker, CatchesAnErrorOfOneUnitInTheLastPlace) {
   EXPECT_THAT(fault_on(Pattern::random, gemm, truncating), HasSubstr("elements wrong"));
 }
 
-TEST_P(Checker, CatchesAnUnwrittenTileEvenAfterARightRun) {
+TEST_P(GemmChecks, CatchesAnUnwrittenTileEvenAfterARightRun) {
   const Gemm gemm = make_gemm(bf16, 32, 32, 16);
-  GemmChecker checker(device(), gemm);
+  Checker checker(device(), gemm);
   checker.load(Pattern::random);
   HostGemm launchable(device(), gemm);
   ASSERT_EQ(checker.check(launchable).fault, "");
@@ -93,7 +93,7 @@ TEST_P(Checker, CatchesAnUnwrittenTileEvenAfterARightRun) {
               testing::AllOf(HasSubstr("256 of 1024"), HasSubstr("never written")));
 }
 
-TEST_P(Checker, CatchesANan) {
+TEST_P(GemmChecks, CatchesANan) {
   const Gemm gemm = make_gemm(f32, 9, 9, 9);
   HostGemm faulty(device(), gemm);
   faulty.edit = [](std::int64_t row, std::int64_t column, float& value) {
@@ -103,7 +103,7 @@ TEST_P(Checker, CatchesANan) {
   expect_caught(gemm, faulty, "D[0][8][8] is nan");
 }
 
-TEST_P(Checker, CatchesWritesOutsideTheOutput) {
+TEST_P(GemmChecks, CatchesWritesOutsideTheOutput) {
   Gemm gemm = make_gemm(f32, 5, 7, 3);
   gemm.ldd = 12;
   EXPECT_THAT(fault_of_stray_write(gemm, operand_d, gemm.d().span_bytes()), HasSubstr("past its end"));
@@ -113,11 +113,11 @@ TEST_P(Checker, CatchesWritesOutsideTheOutput) {
   EXPECT_THAT(fault_of_stray_write(gemm, operand_b, 3), HasSubstr("changed an input"));
 }
 
-TEST_P(Checker, CatchesADroppedLastStepOfALongSum) {
+TEST_P(GemmChecks, CatchesADroppedLastStepOfALongSum) {
   for (const ElementType type : {f32, bf16}) {
     const Gemm gemm = make_gemm(type, 8, 8, 4096);
     HostGemm faulty(device(), gemm);
-    ASSERT_EQ(test::check_gemm(device(), gemm, faulty).fault, "");
+    ASSERT_EQ(test::check_problem(device(), gemm, faulty).fault, "");
     for (const int dropped : {1, 16, 64}) {
       faulty.depth = gemm.k - dropped;
       expect_caught(gemm, faulty, "elements wrong");
@@ -125,12 +125,12 @@ TEST_P(Checker, CatchesADroppedLastStepOfALongSum) {
   }
 }
 
-TEST_P(Checker, CatchesTf32PassedOffAsF32) {
+TEST_P(GemmChecks, CatchesTf32PassedOffAsF32) {
   for (const std::int64_t k : {1, 64, 4096}) {
     HostGemm tf32_gemm(device(), make_gemm(f32, 16, 16, k));
     tf32_gemm.input_mask = 0xffffe000;
     expect_caught(make_gemm(f32, 16, 16, k), tf32_gemm, "elements wrong");
-    EXPECT_EQ(test::check_gemm(device(), make_gemm(tf32, 16, 16, k), tf32_gemm).fault, "");
+    EXPECT_EQ(test::check_problem(device(), make_gemm(tf32, 16, 16, k), tf32_gemm).fault, "");
   }
   const Gemm very_long = make_gemm(f32, 2, 2, 1 << 20);
   HostGemm tf32_gemm(device(), very_long);
@@ -138,16 +138,16 @@ TEST_P(Checker, CatchesTf32PassedOffAsF32) {
   EXPECT_THAT(fault_on(Pattern::exact, very_long, tf32_gemm), HasSubstr("elements wrong"));
 }
 
-TEST_P(Checker, CatchesZerosAtAnyDepth) {
+TEST_P(GemmChecks, CatchesZerosAtAnyDepth) {
   const Gemm gemm = make_gemm(bf16, 4, 4, 1 << 18);
   HostGemm zeros(device(), gemm);
   zeros.depth = 0;
   expect_caught(gemm, zeros, "elements wrong");
 }
 
-TEST_P(Checker, JudgesEverySet) {
+TEST_P(GemmChecks, JudgesEverySet) {
   const Gemm gemm = make_gemm(f32, 4, 4, 4);
-  GemmChecker checker(device(), gemm, 3);
+  Checker checker(device(), gemm, 3);
   checker.load(Pattern::random);
   HostGemm right(device(), gemm);
   const auto first_sets = [&](int count) {
@@ -159,14 +159,14 @@ TEST_P(Checker, JudgesEverySet) {
   EXPECT_THAT(first_sets(2).fault, HasSubstr("never written"));
 }
 
-TEST_P(Checker, RefusesWhatCannotFit) {
+TEST_P(GemmChecks, RefusesWhatCannotFit) {
   const Gemm gemm = make_gemm(f32, 1 << 20, 1 << 20, 8);
-  EXPECT_THAT(test::error_of(ErrorKind::unsupported, [&] { const GemmChecker checker(device(), gemm); }),
+  EXPECT_THAT(test::error_of(ErrorKind::unsupported, [&] { const Checker checker(device(), gemm); }),
               HasSubstr("too large"));
 }
 
-ON_CPU(Checker);
-ON_GPU(Checker);
+ON_CPU(GemmChecks);
+ON_GPU(GemmChecks);
 
 }  // namespace
 }  // namespace warpsmith

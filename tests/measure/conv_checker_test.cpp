@@ -1,5 +1,5 @@
 // The reference convolution follows the definition, and its checker catches each way of being wrong.
-#include "measure/conv/conv_checker.hpp"
+#include "measure/check/checker.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -10,6 +10,7 @@
 #include "problem/conv/conv_operands.hpp"
 #include "support/conv_cases.hpp"
 #include "support/devices.hpp"
+#include "support/kinds.hpp"
 
 namespace warpsmith {
 namespace {
@@ -86,8 +87,8 @@ class ConvReference : public test::DeviceTest {
   std::string fault_after(std::string_view line, Pattern pattern, Method method,
                           const std::function<void(Values& a, Values& b)>& spoil_inputs,
                           const std::function<void(Values& d)>& spoil_output = {}) {
-    const Conv conv = std::get<Conv>(parse_problem(line).operation);
-    ConvChecker checker(device(), conv);
+    const Conv conv = test::as<Conv>(parse_problem(line));
+    Checker checker(device(), conv);
     checker.load(pattern);
     const BufferSet& buffers = checker.sets().front();
     Values a = download<float>(*buffers[operand_a], conv_operands(conv).a.elements());
@@ -96,7 +97,7 @@ class ConvReference : public test::DeviceTest {
     Values d = reference(conv, conv.direction, a, b);
     if (spoil_output) spoil_output(d);
     const auto result = upload(d);
-    return checker.check_all([&] { device().copy(*buffers[operand_d], *result); }, method).fault;
+    return checker.check_all([&] { device().copy(*buffers[operand_d], *result); }, {method}).fault;
   }
 
   std::mt19937 random{1};
@@ -108,7 +109,7 @@ TEST_P(ConvReference, FollowsTheDefinitionForward) {
     while (i % 3 == 0 && !conv.transposed) conv = test::random_conv(ElementType::f32, random);
     const Values x = integers(conv.input_elements());
     const Values w = integers(conv.filter_elements());
-    EXPECT_TRUE(reference(conv, Direction::fwd, x, w) == host_forward(conv, x, w)) << to_line({conv});
+    EXPECT_TRUE(reference(conv, Direction::fwd, x, w) == host_forward(conv, x, w)) << conv.line();
   }
 }
 
@@ -122,10 +123,10 @@ TEST_P(ConvReference, TheBackwardPassesAreTheForwardOnesAdjoints) {
     const Values w = integers(conv.filter_elements());
     const Values dy = integers(conv.output_elements());
     const double expected = dot(reference(conv, Direction::fwd, x, w), dy);
-    EXPECT_EQ(dot(reference(conv, Direction::bwd, dy, w), x), expected) << to_line({conv});
+    EXPECT_EQ(dot(reference(conv, Direction::bwd, dy, w), x), expected) << conv.line();
     const Values dw =
         conv.transposed ? reference(conv, Direction::wrw, x, dy) : reference(conv, Direction::wrw, dy, x);
-    EXPECT_EQ(dot(dw, w), expected) << to_line({conv});
+    EXPECT_EQ(dot(dw, w), expected) << conv.line();
   }
 }
 

@@ -71,10 +71,11 @@ TEST_P(Timer, AnIsolatedLaunchLeavesOutItsReset) {
 
 TEST_P(Timer, PicksTheFastestCandidate) {
   const BatchMaker maker(device(), {BufferSet{}}, false, TimingMethod::in_program);
-  std::vector<Candidate> candidates;
-  for (const int duration_ns : {90'000, 55'000, 50'000, 200'000})
-    candidates.push_back({"", std::make_shared<Spin>(device(), duration_ns)});
-  EXPECT_EQ(fastest(candidates, maker), 2);
+  Spin slower(device(), 90'000), near(device(), 55'000), fastest(device(), 50'000),
+      slowest(device(), 200'000);
+  const std::array batches{maker.make(slower, 4e5), maker.make(near, 4e5), maker.make(fastest, 4e5),
+                           maker.make(slowest, 4e5)};
+  EXPECT_EQ(race_by_halving({&batches[0], &batches[1], &batches[2], &batches[3]}, 10, unwatched).winner, 2);
 }
 
 TEST_P(Timer, MeasuresPlausibleCeilings) {
@@ -167,11 +168,11 @@ TEST(StopRule, EndsOnATightIntervalOrOnTheBudget) {
 }
 
 TEST(StopRule, TurnsAreDearOnlyIfEveryLaunchIsLongAndFourOutlastTheBudget) {
-  EXPECT_TRUE(turns_are_dear({1e8, 2e8}, {}));
-  EXPECT_FALSE(turns_are_dear({1e8, 1e8}, {}));
-  EXPECT_FALSE(turns_are_dear({9e7, 5e9}, {}));
-  EXPECT_FALSE(turns_are_dear({5e9}, {.samples = 10}));
-  EXPECT_FALSE(turns_are_dear({}, {.budget_s = 0}));
+  EXPECT_TRUE(samples_are_slow({1e8, 2e8}, {}));
+  EXPECT_FALSE(samples_are_slow({1e8, 1e8}, {}));
+  EXPECT_FALSE(samples_are_slow({9e7, 5e9}, {}));
+  EXPECT_FALSE(samples_are_slow({5e9}, {.samples = 10}));
+  EXPECT_FALSE(samples_are_slow({}, {.budget_s = 0}));
 }
 
 TEST(Roofline, TakesTheSlowerOfArithmeticAndMemory) {

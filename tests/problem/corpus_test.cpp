@@ -27,8 +27,8 @@ TEST(ProblemCorpus, TotalsMatchTheManifest) {
       count += entry.count;
       total_flops += entry.count * entry.flops;
       EXPECT_EQ(parse_problem_list(entry.line, "").entries.at(0).cases, entry.cases) << entry.line;
-      EXPECT_EQ(parse_problem(to_line(entry.cases.back())), entry.cases.back());
-      EXPECT_EQ(unsupported_reason(entry.cases.back()), "") << entry.line;
+      EXPECT_EQ(parse_problem(entry.cases.back().line()), entry.cases.back());
+      EXPECT_EQ(entry.cases.back().unsupported_reason(), "") << entry.line;
     }
     EXPECT_EQ(count, parse_integer(row->cells[1]));
     EXPECT_EQ(total_flops, parse_integer(row->cells[2]));

@@ -1,4 +1,5 @@
 #include "problem/list.hpp"
+#include "support/kinds.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {
@@ -33,12 +34,12 @@ TEST(CublasLtLog, RowMajorMatmulsKeepThem) {
              "type=R_32F rows=64 cols=32 ld=64 batchCount=3",
              "type=R_32F rows=8 cols=32 ld=32 order=ORDER_ROW batchCount=3 stridedBatchOffset=256",
              "computeType=COMPUTE_32F_FAST_TF32", 1);
-  Gemm expected = make_gemm(ElementType::tf32, 8, 32, 64, false, true, 3);
+  Gemm expected = make_gemm(tf32, 8, 32, 64, false, true, 3);
   expected.lda = 72;
   expected.stride_a = 576;
   expected.stride_b = 0;
-  expected.beta = 1;
-  EXPECT_EQ(parse_problem_list(log, "log").entries.at(0).line, to_line({expected}));
+  expected.epilogue.beta = 1;
+  EXPECT_EQ(parse_problem_list(log, "log").entries.at(0).line, expected.line());
 }
 
 TEST(CublasLtLog, ACutLineIsDamaged) {

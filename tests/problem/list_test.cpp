@@ -1,6 +1,7 @@
 #include "problem/list.hpp"
 
 #include "problem/suites.hpp"
+#include "support/kinds.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {
@@ -20,7 +21,7 @@ ListEntry entry_of(const std::string& text, const Sweep& sweep = {}) {
   return list.entries.at(0);
 }
 
-Conv conv_of(const std::string& line) { return std::get<Conv>(parse_problem(line).operation); }
+using test::conv_of;
 
 TEST(ProblemList, SweepsOnlyWhatALineOmits) {
   EXPECT_EQ(entry_of("-m 8 -n 16 -k 32").cases.size(), 12U);
@@ -73,8 +74,8 @@ TEST(ProblemList, ResolvesConvolutionShapes) {
             conv_of("conv -F 1 -f NHWC -I NHWC -O NHWC -c 4 -g 2"));
   const Conv transposed = conv_of("conv -F 1 -m trans -u 2 -Y 1 " + small_conv);
   EXPECT_EQ(transposed.output(transposed.h), 20);
-  EXPECT_EQ(flops({transposed}), 2 * 2 * 8 * 4 * 9 * 81);
-  EXPECT_EQ(flops(parse_problem("conv -F 1 -g 2 " + small_conv)), 2 * 2 * 4 * 4 * 9 * 49);
+  EXPECT_EQ(transposed.signature().flops, 2 * 2 * 8 * 4 * 9 * 81);
+  EXPECT_EQ(parse_problem("conv -F 1 -g 2 " + small_conv).signature().flops, 2 * 2 * 4 * 4 * 9 * 49);
   EXPECT_EQ(conv_of("conv -F 1 -_ 3 -! 7 -# 2 # comment").d.stride, 2);
   EXPECT_EQ(conv_of("CONV -F 1 -N 2 -C 8 -H 9 -W 9 -K 4 -Y 3 -X 3"), conv_of("conv -F 1 " + small_conv));
 }
@@ -115,10 +116,10 @@ TEST(ProblemList, NeverDropsWhatChangesTheWork) {
       {"conv -F 1 --spatial_dim 3", "3D"},
       {"convint8 -F 2", "forward only"}};
   for (const auto& [line, reason] : cases) {
-    EXPECT_THAT(unsupported_reason(parse_problem(to_line(parse_problem(line)))), HasSubstr(reason)) << line;
+    EXPECT_THAT(parse_problem(parse_problem(line).line()).unsupported_reason(), HasSubstr(reason)) << line;
   }
   // Heads that lie side by side do not overlap.
-  EXPECT_EQ(unsupported_reason(parse_problem("hipblaslt-bench -m 8 --batch_count 2 --stride_d 8 --ldd 16")),
+  EXPECT_EQ(parse_problem("hipblaslt-bench -m 8 --batch_count 2 --stride_d 8 --ldd 16").unsupported_reason(),
             "");
 }
 
@@ -197,12 +198,13 @@ TEST(ProblemList, FollowsEachHeaderAndNamesTheColumnsThatItLeavesOut) {
 
 TEST(Problem, DescribesItself) {
   const Problem gemm{make_gemm(ElementType::bf16, 1024, 512, 769, false, true, 64)};
-  EXPECT_EQ(label(gemm), "bf16 NT 64x1024x512x769");
-  EXPECT_EQ(family(gemm), "gemm bf16");
-  EXPECT_EQ(moved_bytes(parse_problem(small_gemm + " -beta 1")), 2 * (256 + 512 + 128 + 128));
-  EXPECT_EQ(moved_bytes(parse_problem("hipblaslt-bench -m 2 -n 3 -k 4 --batch_count 5 --stride_a 0")),
-            2 * (8 + 60 + 30));
-  EXPECT_EQ(label(parse_problem("convfp16 -F 2 -p 1 -q 1 " + small_conv)), "f16 bwd NCHW 2x8x9x9 k4 3x3 p1");
+  EXPECT_EQ(gemm.label(), "bf16 NT 64x1024x512x769");
+  EXPECT_EQ(gemm.family(), "gemm bf16");
+  EXPECT_EQ(parse_problem(small_gemm + " -beta 1").signature().moved_bytes(), 2 * (256 + 512 + 128 + 128));
+  EXPECT_EQ(
+      parse_problem("hipblaslt-bench -m 2 -n 3 -k 4 --batch_count 5 --stride_a 0").signature().moved_bytes(),
+      2 * (8 + 60 + 30));
+  EXPECT_EQ(parse_problem("convfp16 -F 2 -p 1 -q 1 " + small_conv).label(), "f16 bwd NCHW 2x8x9x9 k4 3x3 p1");
   EXPECT_THAT(test::error_of(ErrorKind::bad_input, [] { parse_problem("-m 1 -n 1 -k 1"); }),
               HasSubstr("12 problems"));
 }

@@ -6,6 +6,7 @@
 #include "base/text/text_input.hpp"
 #include "problem/canonical.hpp"
 #include "problem/list.hpp"
+#include "support/kinds.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {
@@ -15,7 +16,7 @@ std::int64_t between(std::int64_t least, std::int64_t most) {
   return *rc::gen::resize(100, rc::gen::inRange(least, most + 1));
 }
 bool coin() { return between(0, 1) == 1; }
-ElementType any_type() { return static_cast<ElementType>(between(0, 8)); }
+InputType any_type() { return between(0, 8) == 0 ? tf32 : static_cast<ElementType>(between(0, 7)); }
 
 std::vector<std::string> any_extras() {
   std::vector<std::string> extras(static_cast<std::size_t>(between(0, 2)));
@@ -26,9 +27,16 @@ std::vector<std::string> any_extras() {
 }
 
 Problem any_gemm() {
-  Gemm gemm = packed({any_type(), any_type(), any_type(), coin(), coin(), between(1, 3), between(1, 5),
-                      between(1, 5000), between(1, 5), static_cast<double>(between(-9, 9)) / 7,
-                      static_cast<double>(between(-1, 1)) / 3});
+  Gemm gemm = packed({any_type(),
+                      any_type(),
+                      any_type().stored,
+                      coin(),
+                      coin(),
+                      between(1, 3),
+                      between(1, 5),
+                      between(1, 5000),
+                      between(1, 5),
+                      {static_cast<double>(between(-9, 9)) / 7, static_cast<double>(between(-1, 1)) / 3}});
   for (std::int64_t* pitch : {&gemm.lda, &gemm.ldb, &gemm.ldc, &gemm.ldd}) *pitch += between(0, 2);
   for (std::int64_t* stride : {&gemm.stride_a, &gemm.stride_b, &gemm.stride_c, &gemm.stride_d})
     *stride *= between(0, 2);
@@ -53,14 +61,14 @@ Problem any_problem() { return coin() ? any_gemm() : any_conv(); }
 TEST(ProblemProperty, LinesRoundTrip) {
   EXPECT_TRUE(rc::check([] {
     const Problem problem = any_problem();
-    RC_LOG() << to_line(problem);
-    RC_ASSERT(static_cast<bool>(parse_problem(to_line(problem)) == problem));
+    RC_LOG() << problem.line();
+    RC_ASSERT(static_cast<bool>(parse_problem(problem.line()) == problem));
   }));
 }
 
 TEST(ProblemProperty, RespellingChangesNothing) {
   EXPECT_TRUE(rc::check([] {
-    const std::string line = to_line(any_problem());
+    const std::string line = any_problem().line();
     const std::vector<std::string> gaps{" ", "\t", "   ", " \\\r\n  ", "="};
     std::string text = coin() ? "\xEF\xBB\xBF" : "# A list.\r\n\r\n";
     const std::vector<std::string_view> words = split(line, ' ');
@@ -72,13 +80,13 @@ TEST(ProblemProperty, RespellingChangesNothing) {
     }
     text += "# -m 1\r\n";
     RC_LOG() << text;
-    RC_ASSERT(to_line(parse_problem(decode_text(text, "list"))) == line);
+    RC_ASSERT(parse_problem(decode_text(text, "list")).line() == line);
   }));
 }
 
 TEST(ProblemProperty, DamageCostsOnlyItsOwnLine) {
   EXPECT_TRUE(rc::check([] {
-    std::string damaged = to_line(any_problem());
+    std::string damaged = any_problem().line();
     for (auto edits = between(1, 4); edits > 0; --edits) {
       damaged[static_cast<std::size_t>(between(1, std::ssize(damaged) - 1))] =
           static_cast<char>(between(32, 91));

@@ -1,6 +1,7 @@
 // A bench worker whose providers misbehave as their names say, but only on problems with 13 rows.
 #include "bench/supervisor.hpp"
 #include "generate/provider.hpp"
+#include "support/kinds.hpp"
 
 namespace warpsmith {
 namespace {
@@ -44,7 +45,7 @@ class FaultyProvider final : public Provider {
 
   std::vector<Candidate> candidates(const Problem& problem) override {
     Candidate right = make_generator(device_)->candidates(problem).front();
-    if (std::get<Gemm>(problem.operation).m != 13 || fault_.starts_with("right")) return {right};
+    if (test::as<Gemm>(problem).m != 13 || fault_.starts_with("right")) return {right};
     if (fault_ == "refuse") fail(ErrorKind::unsupported, "13 is unlucky");
     const auto faulty = [&](const std::string& fault) {
       return Candidate{fault, std::make_shared<FaultyLaunch>(device_, fault, right.launchable)};

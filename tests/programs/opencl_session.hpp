@@ -11,8 +11,8 @@
 
 #include "base/gpu/opencl_build.hpp"
 
-constexpr std::size_t count = 256;
-constexpr const char* session_source = R"(
+inline constexpr std::size_t count = 256;
+inline constexpr const char* session_source = R"(
 typedef int number;
 __kernel void add_step(__global const number* from, __global number* to, number step) {
   to[get_global_id(0)] = from[get_global_id(0)] + step * SCALE;

@@ -10,7 +10,7 @@ namespace warpsmith::test {
 
 /// Any geometry that is valid, at sizes up to about `scale` times those that take a CPU a millisecond. Half
 /// are shaped like a network's layers, as the fast kernels want them; the rest have nothing in common.
-inline Conv random_conv(ElementType type, std::mt19937& random, int scale = 1) {
+inline Conv random_conv(InputType type, std::mt19937& random, int scale = 1) {
   const auto up_to = [&](std::int64_t limit) { return 1 + static_cast<std::int64_t>(random() % limit); };
   const auto one_in = [&](int count) { return random() % count == 0; };
   const auto pick = [&](const auto& choices) { return choices.at(random() % choices.size()); };

@@ -20,8 +20,8 @@ inline Gemm random_gemm(Gemm gemm, std::mt19937& random) {
   gemm.n = size(150);
   gemm.k = size(600);
   const double odd_factor = gemm.out_type == ElementType::i32 ? 3 : 0.5;  // An i32 output needs whole ones.
-  gemm.alpha = std::array{1.0, 1.0, -2.0, odd_factor}[below(4)];
-  gemm.beta = std::array{0.0, 0.0, 1.0, -odd_factor}[below(4)];
+  gemm.epilogue.alpha = std::array{1.0, 1.0, -2.0, odd_factor}[below(4)];
+  gemm.epilogue.beta = std::array{0.0, 0.0, 1.0, -odd_factor}[below(4)];
   gemm = packed(gemm);
   if (below(3) == 0) return gemm;
   for (std::int64_t* pitch : {&gemm.lda, &gemm.ldb, &gemm.ldc, &gemm.ldd}) *pitch += below(6);
@@ -37,8 +37,8 @@ inline std::string describe(const Gemm& gemm) {
   return fmt::format(
       "{} x {} -> {}, trans {:d}{:d}, {}x{}x{}x{}, alpha {}, beta {}, ld {} {} {} {}, stride {} {} {} {}",
       name(gemm.a_type), name(gemm.b_type), name(gemm.out_type), gemm.trans_a, gemm.trans_b, gemm.batch,
-      gemm.m, gemm.n, gemm.k, gemm.alpha, gemm.beta, gemm.lda, gemm.ldb, gemm.ldc, gemm.ldd, gemm.stride_a,
-      gemm.stride_b, gemm.stride_c, gemm.stride_d);
+      gemm.m, gemm.n, gemm.k, gemm.epilogue.alpha, gemm.epilogue.beta, gemm.lda, gemm.ldb, gemm.ldc, gemm.ldd,
+      gemm.stride_a, gemm.stride_b, gemm.stride_c, gemm.stride_d);
 }
 
 }  // namespace warpsmith::test

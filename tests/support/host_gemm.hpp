@@ -29,9 +29,9 @@ class HostGemm final : public Launchable {
       float sum = 0;
       for (std::int64_t k = 0; k < depth; ++k)
         sum = step(sum, left[gemm_.trans_a ? k * gemm_.lda : k], right[gemm_.trans_b ? k : k * gemm_.ldb]);
-      sum *= static_cast<float>(gemm_.alpha);
+      sum *= static_cast<float>(gemm_.epilogue.alpha);
       if (gemm_.reads_c())
-        sum += static_cast<float>(gemm_.beta) * c[batch * gemm_.stride_c + row * gemm_.ldc + column];
+        sum += static_cast<float>(gemm_.epilogue.beta) * c[batch * gemm_.stride_c + row * gemm_.ldc + column];
       if (!edit(row, column, sum)) continue;
       // Rounding would carry out of a NaN whose fraction is all ones.
       const auto bits = std::bit_cast<std::uint32_t>(std::isnan(sum) ? std::nanf("") : sum);

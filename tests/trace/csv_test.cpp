@@ -122,17 +122,18 @@ TEST(RocprofCsv, ACutAnywhereInTheLastRowIsReported) {
 }
 
 const std::string identity = "ID,Process ID,Host Name,Kernel Name,Block Size,Grid Size,CC,";
-const std::string launch = R"csv(0,5,secret,"k(int)","(256, 1, 1)","(40, 2, 1)",9.0,)csv";
+const std::string ncu_launch = R"csv(0,5,secret,"k(int)","(256, 1, 1)","(40, 2, 1)",9.0,)csv";
 
 TEST(Ncu, EveryLayoutGivesTheSameLaunch) {
   const std::string details = "==PROF== Connected\n[output, of the program]\n" + identity +
-                              "Metric Name,Metric Unit,Metric Value,Rule Name\n" + launch +
-                              "Duration,usecond,\"1,021.5\"\n" + launch + "Memory Throughput,Gbyte/s,2.5\n" +
-                              launch + "Registers Per Thread,register/thread,32\n" + launch + ",,,SomeRule\n";
+                              "Metric Name,Metric Unit,Metric Value,Rule Name\n" + ncu_launch +
+                              "Duration,usecond,\"1,021.5\"\n" + ncu_launch +
+                              "Memory Throughput,Gbyte/s,2.5\n" + ncu_launch +
+                              "Registers Per Thread,register/thread,32\n" + ncu_launch + ",,,SomeRule\n";
   const std::string raw = identity +
                           "gpu__time_duration.sum,dram__bytes.sum.per_second,launch__registers_per_thread,"
                           "launch__tpc_enabled\n,,,,,,,ms,Mbyte/second,,\n" +
-                          launch + "1.021500,\"2,500\",32,all\n";
+                          ncu_launch + "1.021500,\"2,500\",32,all\n";
   const std::string transposed =
       "ID,0\nFunction Name,k(int)\nGrid Size,\" 40, 2, 1\"\nBlock Size [block],\"256, 1, 1\"\n"
       "gpu__time_duration.sum [us],1021.5\ndram__bytes.sum.per_second [Gbyte/s],2.5 "

@@ -30,7 +30,7 @@ class Tune : public test::DeviceTest {
 
   std::string stored_config() {
     const TuningTable table(settings.database, device().info());
-    return table.empty() ? "" : table.entries(to_line(problem)).front().config;
+    return table.empty() ? "" : table.entries(problem.line()).front().config;
   }
 
   TuneSettings settings{.tuner = {.search = {.timing = {.warm = true,
@@ -86,7 +86,7 @@ TEST_P(Tune, ASpentBudgetStillGivesOneCheckedWinner) {
 TEST_P(Tune, AShortSearchStillTriesTheStoredWinner) {
   const KernelPlan winner = plan_problem(problem, device().info(), "tiled_64x64x8");
   TuningWriter(settings.database)
-      .store(device().info(), {to_line(problem), winner.config, kernel_version(winner)});
+      .store(device().info(), {problem.line(), winner.config, kernel_version(winner)});
   settings.tuner.search.budget_s = 0;
   EXPECT_THAT(tune("slow", {"right"}).trials,
               ElementsAre(is_timed(), is_timed(), is_out(std::optional<Status>(), "budget")));

@@ -5,7 +5,7 @@
 
 namespace warpsmith::agent::cuda {
 
-constexpr CUpti_CallbackId node_read_id = CUPTI_DRIVER_TRACE_CBID_cuGraphKernelNodeGetParams_v2;
+inline constexpr CUpti_CallbackId node_read_id = CUPTI_DRIVER_TRACE_CBID_cuGraphKernelNodeGetParams_v2;
 
 /// The arguments are the node's own, and last until it is changed.
 CUDA_KERNEL_NODE_PARAMS parameters_of(CUgraphNode node);

@@ -82,7 +82,7 @@ bool enqueue_variant(Launch launch, const LaunchShape& shape) {
   return true;
 }
 
-void on_launch(const Launch& launch, std::optional<cl_int>& status) {
+void swap_launch(const Launch& launch, std::optional<cl_int>& status) {
   wait_for_turn();
   if (name_of(launch.kernel) != swap_settings().symbol) return;
   SwappedLaunch swapped;
@@ -114,7 +114,7 @@ void install_swap(const cl_icd_dispatch& next, cl_icd_dispatch& table) {
     capture::shadow_objects(table);
     capture::shadow_queues(table);
   }
-  capture::hook_launches(table, capture::on_launch);
+  capture::hook_launches(table, capture::swap_launch);
 }
 
 }  // namespace warpsmith::agent::opencl

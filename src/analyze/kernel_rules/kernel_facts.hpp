@@ -13,7 +13,7 @@ namespace warpsmith {
 using Counters = std::map<std::string_view, double>;
 
 /// What a well-tuned kernel makes of a data-sheet peak.
-constexpr double achievable = 0.92;
+inline constexpr double achievable = 0.92;
 
 class KernelFacts {
  public:

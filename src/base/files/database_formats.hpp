@@ -5,9 +5,9 @@
 
 namespace warpsmith {
 
-constexpr DatabaseFormat results_format{"results", 0x57535253 /* "WSRS" */, 1};
-constexpr DatabaseFormat trace_format{"traces", 0x57535452 /* "WSTR" */, 1};
-constexpr DatabaseFormat tuning_format{"tuning", 0x57535455 /* "WSTU" */, 2};
+inline constexpr DatabaseFormat results_format{"results", 0x57535253 /* "WSRS" */, 1};
+inline constexpr DatabaseFormat trace_format{"traces", 0x57535452 /* "WSTR" */, 1};
+inline constexpr DatabaseFormat tuning_format{"tuning", 0x57535455 /* "WSTU" */, 2};
 
 /// For someone who gave the wrong file: what one of ours with this id holds, and what reads it. Empty if it
 /// is not ours.

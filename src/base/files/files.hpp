@@ -41,11 +41,11 @@ std::size_t read_some(int fd, std::span<char> out, std::string_view name);
 bool write_all(int fd, std::string_view bytes) noexcept;
 
 /// The most that is read of a file by default; of a compressed one, after decompression.
-constexpr std::int64_t default_input_limit_bytes = std::int64_t{1} << 30;
+inline constexpr std::int64_t default_input_limit_bytes = std::int64_t{1} << 30;
 /// For a program's device code, which may be a whole library's.
-constexpr std::int64_t most_binary_bytes = 16 * default_input_limit_bytes;
+inline constexpr std::int64_t most_binary_bytes = 16 * default_input_limit_bytes;
 /// For a file that Warpsmith has just written itself.
-constexpr std::int64_t no_input_limit = INT64_MAX;
+inline constexpr std::int64_t no_input_limit = INT64_MAX;
 
 /// Throws `bad_input` if `bytes` are more than the limit, with `advice` after the name and the limit.
 void require_within_limit(std::string_view name, std::uintmax_t bytes, std::int64_t limit_bytes,

@@ -11,11 +11,11 @@
 namespace warpsmith {
 
 /// Names the file that holds the agents' settings, as JSON.
-constexpr const char* agent_settings_variable = "WARPSMITH_AGENT_SETTINGS";
+inline constexpr const char* agent_settings_variable = "WARPSMITH_AGENT_SETTINGS";
 /// That file's name in the agents' folder.
-constexpr const char* agent_settings_file = "agent-settings.json";
+inline constexpr const char* agent_settings_file = "agent-settings.json";
 /// Files in the agents' folder with this extension hold one message a line, as JSON.
-constexpr const char* agent_messages_extension = ".messages";
+inline constexpr const char* agent_messages_extension = ".messages";
 
 /// The clock of the window and of every raw record. It is the same in all processes of a host.
 inline std::int64_t monotonic_ns() noexcept {
@@ -29,8 +29,8 @@ inline std::int64_t monotonic_ns() noexcept {
 /// stored last, so a record that was being written when the process died is never seen.
 namespace raw {
 
-constexpr const char* extension = ".records";
-constexpr std::size_t chunk_bytes = 1 << 20;
+inline constexpr const char* extension = ".records";
+inline constexpr std::size_t chunk_bytes = 1 << 20;
 
 /// Not a `bool`: the file is in the program's memory, where a stray write can leave any value.
 using Flag = std::uint8_t;

@@ -10,8 +10,8 @@
 namespace warpsmith::hip {
 
 using Status = int;
-constexpr Status success = 0;
-constexpr Status out_of_memory = 2;
+inline constexpr Status success = 0;
+inline constexpr Status out_of_memory = 2;
 
 using Stream = struct OpaqueStream*;
 using Event = struct OpaqueEvent*;

@@ -7,7 +7,7 @@
 #include "cli/output.hpp"
 #include "workflow/tracing/profile.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::analyze_command {
 namespace {
 
 Action declare(Options& options) {
@@ -37,4 +37,4 @@ Action declare(Options& options) {
 const Command command("analyze", "Say where a trace's time went, and what to fix first", declare);
 
 }  // namespace
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::analyze_command

@@ -13,7 +13,7 @@
 #include "report/sweep/results_report.hpp"
 #include "workflow/sweep/candidates.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::bench_command {
 namespace {
 
 /// perfRunner's job is hundreds of cases, which this keeps to a few minutes.
@@ -140,10 +140,10 @@ StoredSweep bench_here(const Arguments& arguments, SweepSettings settings, Sweep
   settings.bench.candidates = built.kernels;
   if (session.task && !settings.bench.tuning_db.empty())
     settings.bench.tuning_db = session.task->tuning_database();
-  settings.keeping = session.keeping(subject_of("bench", cases));
+  settings.storage = session.storage(subject_of("bench", cases));
 
   const auto starting = [&](std::int64_t started, const Problem& next) {
-    session.starting(started, label(next));
+    session.starting(started, next.label());
   };
   const auto finished = [&](const std::vector<Result>& of_case) {
     for (const Result& result : of_case) {
@@ -203,4 +203,4 @@ const Command worker("bench-worker", "",
                      [](Options& /*options*/) -> Action { return []() -> int { serve_bench(); }; });
 
 }  // namespace
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::bench_command

@@ -7,7 +7,7 @@
 #include "cli/output.hpp"
 #include "report/comparison/comparison_report.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::compare_command {
 namespace {
 
 struct Arguments {
@@ -77,4 +77,4 @@ const Command command("compare", "Pair two runs or traces, and say whether anyth
                       declare<Arguments, run_compare>);
 
 }  // namespace
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::compare_command

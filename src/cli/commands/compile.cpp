@@ -10,7 +10,7 @@
 #include "workflow/compilation/export_kernels.hpp"
 #include "workflow/compilation/tuned_card.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::compile_command {
 namespace {
 
 struct Arguments {
@@ -98,4 +98,4 @@ const Command command("compile", "Build kernels with no GPU, fill the cache, and
                       declare<Arguments, run_compile>);
 
 }  // namespace
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::compile_command

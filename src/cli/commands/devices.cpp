@@ -4,7 +4,7 @@
 #include "cli/output.hpp"
 #include "report/devices_report.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::devices_command {
 namespace {
 
 struct Arguments {
@@ -31,4 +31,4 @@ const Command command("devices", "List devices, the libraries found and missing,
                       declare<Arguments, run_devices>);
 
 }  // namespace
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::devices_command

@@ -9,7 +9,7 @@
 #include "report/tracing/perfetto.hpp"
 #include "workflow/tracing/profile.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::export_command {
 namespace {
 
 Action declare(Options& options) {
@@ -34,4 +34,4 @@ Action declare(Options& options) {
 const Command command("export", "Write a trace's timeline for Perfetto", declare);
 
 }  // namespace
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::export_command

@@ -11,7 +11,7 @@
 #include "report/reproducer/replay_report.hpp"
 #include "report/sweep/progress.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::extract_command {
 namespace {
 
 struct Arguments {
@@ -104,4 +104,4 @@ const Command command("extract", "Cut one kernel launch out of a program, into a
                       declare<Arguments, run_extract>);
 
 }  // namespace
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::extract_command

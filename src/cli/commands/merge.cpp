@@ -15,7 +15,7 @@
 #include "tuning/join_winners.hpp"
 #include "workflow/sweep/tune.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::merge_command {
 namespace {
 
 struct Arguments {
@@ -95,4 +95,4 @@ const Command command("merge", "Join the shards of a sweep, or tuning databases"
                       declare<Arguments, run_merge>);
 
 }  // namespace
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::merge_command

@@ -8,7 +8,7 @@
 #include "cli/command.hpp"
 #include "record/process_tree.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::orphan_guard_command {
 namespace {
 
 /// A process may fork between a search and its death.
@@ -36,4 +36,4 @@ Action declare(Options& options) {
 const Command command("orphan-guard", "", declare);
 
 }  // namespace
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::orphan_guard_command

@@ -7,7 +7,7 @@
 #include "report/sweep/problems_report.hpp"
 #include "workflow/tracing/trace_problems.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::problems_command {
 namespace {
 
 struct Arguments {
@@ -57,4 +57,4 @@ const Command command("problems", "Turn problem lists, library logs and traces i
                       declare<Arguments, run_problems>);
 
 }  // namespace
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::problems_command

@@ -18,7 +18,7 @@
 #include "trace/missing_ranks.hpp"
 #include "trace/store.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::profile_command {
 namespace {
 
 class ProfileCommand {
@@ -142,4 +142,4 @@ Action declare(Options& options) {
 const Command command("profile", "Trace a program and rank its kernels", declare);
 
 }  // namespace
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::profile_command

@@ -6,7 +6,7 @@
 #include "base/text/strings.hpp"
 #include "cli/options/device_option.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::recompile_command {
 namespace {
 
 struct Arguments {
@@ -42,4 +42,4 @@ const Command command("recompile", "Build a reproducer's edited source into a bi
                       declare<Arguments, run_recompile>);
 
 }  // namespace
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::recompile_command

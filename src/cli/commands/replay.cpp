@@ -6,7 +6,7 @@
 #include "report/reproducer/replay_report.hpp"
 #include "report/sweep/progress.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::replay_command {
 namespace {
 
 struct Arguments {
@@ -57,4 +57,4 @@ const Command command("replay", "Validate and time a reproducer, and a variant b
                       declare<Arguments, run_replay>);
 
 }  // namespace
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::replay_command

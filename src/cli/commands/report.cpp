@@ -6,7 +6,7 @@
 #include "report/sweep/results_report.hpp"
 #include "results/read.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::report_command {
 namespace {
 
 Action declare(Options& options) {
@@ -28,4 +28,4 @@ Action declare(Options& options) {
 const Command command("report", "Show a stored run's results in any format", declare);
 
 }  // namespace
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::report_command

@@ -9,7 +9,7 @@
 #include "cli/long_sweep.hpp"
 #include "workflow/suite/suite_problems.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::suite_command {
 namespace {
 
 class SuiteCommand {
@@ -85,7 +85,7 @@ class SuiteCommand {
   }
 
   StoredSweep run_here(SweepSession& session) {
-    request_.keeping = session.keeping(subject());
+    request_.storage = session.storage(subject());
     const auto starting = [&](std::int64_t started, const std::string& name) {
       session.starting(started, printable(name));
     };
@@ -123,4 +123,4 @@ Action declare(Options& options) {
 const Command command("suite", "Time and analyse every problem of a suite", declare);
 
 }  // namespace
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::suite_command

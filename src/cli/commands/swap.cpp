@@ -4,7 +4,7 @@
 #include "cli/options/window_options.hpp"
 #include "report/reproducer/swap_report.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::swap_command {
 namespace {
 
 struct Arguments {
@@ -52,4 +52,4 @@ const Command command("swap", "Run the untouched program with a variant in place
                       declare<Arguments, run_swap>);
 
 }  // namespace
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::swap_command

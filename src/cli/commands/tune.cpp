@@ -7,7 +7,7 @@
 #include "cli/tune_job.hpp"
 #include "generate/typed_config.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::tune_command {
 namespace {
 
 constexpr std::int64_t survey_samples = 5;
@@ -115,4 +115,4 @@ const Command worker("tune-worker", "",
 
 }  // namespace
 
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::tune_command

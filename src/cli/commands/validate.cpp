@@ -4,7 +4,7 @@
 #include "cli/output.hpp"
 #include "report/reproducer/replay_report.hpp"
 
-namespace warpsmith::cli {
+namespace warpsmith::cli::validate_command {
 namespace {
 
 struct Arguments {
@@ -38,4 +38,4 @@ const Command command("validate", "Check a reproducer, or a variant, against wha
                       declare<Arguments, run_validate>);
 
 }  // namespace
-}  // namespace warpsmith::cli
+}  // namespace warpsmith::cli::validate_command

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/json_input.hpp"
 #include "base/text/strings.hpp"
+#include "problem/conv/conv.hpp"
 #include "problem/suites.hpp"
 #include "workflow/tracing/trace_problems.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 /// A line for each, with its count in front.
 std::string as_text(const std::vector<CountedProblem>& cases) {
   std::string text;
-  for (const auto& [problem, count] : cases) text += fmt::format("{} {}\n", count, to_line(problem));
+  for (const auto& [problem, count] : cases) text += fmt::format("{} {}\n", count, problem.line());
   return text;
 }
 

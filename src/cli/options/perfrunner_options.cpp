@@ -46,7 +46,7 @@ std::string dated_name() {
 std::string PerfRunnerMode::file_name(const std::string& chip,
                                       const std::vector<CountedProblem>& cases) const {
   const bool all_gemms = std::ranges::all_of(
-      cases, [](const CountedProblem& each) { return std::holds_alternative<Gemm>(each.problem.operation); });
+      cases, [](const CountedProblem& each) { return each.problem.kind().verb == "gemm"; });
   return chip + "_" +
          (file.empty() ? dated_name() : fmt::format(fmt::runtime(file), all_gemms ? "rocblas" : "miopen"));
 }

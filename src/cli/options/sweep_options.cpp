@@ -34,7 +34,7 @@ Sweep SweepOptions::sweep() const {
   Sweep sweep;
   if (!operation_.empty()) sweep.operation = choose("--op", operation_, {"gemm", "conv"});
   for (const std::string& text : types_) {
-    const std::optional<ElementType> type = parse_element_type(trim(text));
+    const std::optional<InputType> type = parse_input_type(trim(text));
     if (!type) fail(ErrorKind::bad_input, "--dtype takes {}, not '{}'", type_names, excerpt(text));
     sweep.types.push_back(*type);
   }

@@ -63,10 +63,10 @@ CUlaunchConfig launch_config(const LaunchShape& shape, std::vector<CUlaunchAttri
 TileMapModes tile_map_modes(const TileMapSpec& spec) {
   const int bytes = size_bytes(spec.type);
   const int span = static_cast<int>(spec.box[0]) * bytes;
-  return {.type = spec.type == ElementType::tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
-                  : bytes == 1                   ? CU_TENSOR_MAP_DATA_TYPE_UINT8
-                  : bytes == 2                   ? CU_TENSOR_MAP_DATA_TYPE_UINT16
-                                                 : CU_TENSOR_MAP_DATA_TYPE_UINT32,
+  return {.type = spec.type == tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
+                  : bytes == 1      ? CU_TENSOR_MAP_DATA_TYPE_UINT8
+                  : bytes == 2      ? CU_TENSOR_MAP_DATA_TYPE_UINT16
+                                    : CU_TENSOR_MAP_DATA_TYPE_UINT32,
           .swizzle = span == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
                      : span == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
                                   : CU_TENSOR_MAP_SWIZZLE_32B,

@@ -39,7 +39,7 @@ std::unique_ptr<Compiler> compiler_for(CUdevice device) {
   return make_nvrtc(capability(device), driver_version() / 1000);
 }
 
-DeviceInfo describe(int index) {
+DeviceInfo describe_gpu(int index) {
   const CUdevice device = device_at(index);
   std::array<char, 256> name{};
   check(driver().cuDeviceGetName(name.data(), name.size(), device), "reading the device's name");
@@ -91,12 +91,12 @@ std::vector<DeviceInfo> list_devices() {
   compiler_for(device_at(0));
   std::vector<DeviceInfo> devices;
   devices.reserve(static_cast<std::size_t>(count));
-  for (int index = 0; index < count; ++index) devices.push_back(describe(index));
+  for (int index = 0; index < count; ++index) devices.push_back(describe_gpu(index));
   return devices;
 }
 
 std::unique_ptr<Device> open_device(int index) {
-  return make_device(device_at(index), describe(index), compiler_for(device_at(index)));
+  return make_device(device_at(index), describe_gpu(index), compiler_for(device_at(index)));
 }
 
 Target offline_target(std::string_view arch) {

@@ -14,6 +14,6 @@ namespace warpsmith::hip {
 std::unique_ptr<Compiler> make_hiprtc(const std::string& arch, int runtime_major = 0);
 
 /// What that process exits with if the source is at fault.
-constexpr int compile_error_exit = 10;
+inline constexpr int compile_error_exit = 10;
 
 }  // namespace warpsmith::hip

@@ -3,10 +3,10 @@
 #include <regex>
 
 #include "base/error.hpp"
+#include "base/gpu/architectures.hpp"
 #include "base/gpu/code_object.hpp"
 #include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
-#include "device/hip/architectures.hpp"
 #include "device/hip/calls.hpp"
 #include "device/hip/hip_device.hpp"
 #include "device/hip/hiprtc.hpp"
@@ -52,9 +52,9 @@ DeviceInfo describe(int index) {
   info.uuid +=
       fmt::format("-{:04x}{:02x}{:02x}", properties.pci_domain, properties.pci_bus, properties.pci_device);
   info.memory_bytes = info.max_allocation_bytes = static_cast<std::int64_t>(properties.memory_bytes);
-  const AmdArchitecture* known = find_architecture(info.arch);
+  const Architecture* known = find_architecture(info.arch);
   info.cache_bytes = std::max<std::int64_t>(
-      properties.l2_bytes, known != nullptr ? known->cache_mib * mebibyte : unknown_cache_bytes);
+      properties.l2_bytes, known != nullptr ? known->card.cache_mib * mebibyte : unknown_cache_bytes);
   return info;
 }
 
@@ -86,23 +86,25 @@ std::unique_ptr<Device> open_device(int index) {
 Target offline_target(std::string_view arch) {
   static const std::regex with_features("(gfx[0-9a-f]+)(:(sramecc|xnack)[+-]){0,2}");
   const std::string target = to_lower(arch.substr(0, 64));
-  const AmdArchitecture* known =
+  const Architecture* known =
       std::regex_match(target, with_features) ? find_architecture(amd::processor_of(target)) : nullptr;
-  if (known == nullptr) {
-    std::vector<std::string> names(amd_architectures.size());
-    std::ranges::transform(amd_architectures, names.begin(), &AmdArchitecture::name);
+  if (known == nullptr || known->name != amd::processor_of(target)) {
+    std::vector<std::string> names;
+    for (const Architecture& each : architectures) {
+      if (!each.card.name.empty()) names.emplace_back(each.name);
+    }
     fail(ErrorKind::bad_input,
          "'{}' is not an architecture that can be built for without its GPU; choose from {}", excerpt(arch),
          join(names, ", "));
   }
-  const DeviceInfo device{.name = std::string(known->card),
+  const DeviceInfo device{.name = std::string(known->card.name),
                           .arch = std::string(known->name),
-                          .compute_units = known->compute_units,
+                          .compute_units = known->card.compute_units,
                           .max_clock_mhz = known->clock_mhz,
                           .max_block_threads = 1024,
-                          .memory_bytes = known->memory_gib * gibibyte,
-                          .max_allocation_bytes = known->memory_gib * gibibyte,
-                          .cache_bytes = known->cache_mib * mebibyte,
+                          .memory_bytes = known->card.memory_gib * gibibyte,
+                          .max_allocation_bytes = known->card.memory_gib * gibibyte,
+                          .cache_bytes = known->card.cache_mib * mebibyte,
                           .shared_bytes = known->shared_kib * kibibyte};
   return {device, make_hiprtc(device.arch)};
 }

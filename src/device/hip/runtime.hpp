@@ -6,7 +6,7 @@
 namespace warpsmith::hip {
 
 /// For wherever a user meets this runtime.
-constexpr std::string_view untried_notice =
+inline constexpr std::string_view untried_notice =
     "Warpsmith's HIP path has not run on AMD hardware: it is only compiled and emulated (see "
     "docs/reference/amd.md)";
 

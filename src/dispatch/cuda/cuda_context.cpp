@@ -79,11 +79,11 @@ class ReadyLaunch {
     std::array<CUtensorMap, max_tile_maps> maps;
     for (std::size_t i = 0, map_count = 0; i < arguments_.size(); ++i) {
       if (const auto* place = std::get_if<Place>(&arguments_[i])) {
-        addresses[i] = address_of(*place, memory);
+        addresses[i] = memory.address(*place);
         parameters[i] = static_cast<void*>(&addresses[i]);
       } else if (const auto* planned = std::get_if<PlannedTileMap>(&arguments_[i])) {
         maps[map_count] = maps_[map_count];
-        check(driver().cuTensorMapReplaceAddress(&maps[map_count], address_of(planned->place, memory)),
+        check(driver().cuTensorMapReplaceAddress(&maps[map_count], memory.address(planned->place)),
               "pointing the copy engine at an operand");
         parameters[i] = &maps[map_count++];
       } else {

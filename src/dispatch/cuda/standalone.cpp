@@ -21,15 +21,15 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
 }
 
 std::string launcher_name(const Problem& problem, const KernelPlan& plan) {
-  std::string name = std::holds_alternative<Gemm>(problem.operation) ? "gemm" : "conv";
-  for (const char c : " " + to_lower(label(problem)) + " ") {
+  std::string name(problem.kind().verb);
+  for (const char c : " " + to_lower(problem.label()) + " ") {
     if (std::isalnum(static_cast<unsigned char>(c)) != 0) {
       name += c;
     } else if (name.back() != '_') {
       name += '_';
     }
   }
-  return name + content_hash(to_line(problem) + "\n" + plan.config).substr(0, 8);
+  return name + content_hash(problem.line() + "\n" + plan.config).substr(0, 8);
 }
 
 template <typename Values>
@@ -39,16 +39,51 @@ std::string listed(const Values& values) {
   return text;
 }
 
-std::string address(const Place& place) {
+/// The launcher's name for a tensor.
+std::string parameter(const Signature& signature, std::size_t place) {
+  return to_lower(signature.tensors.at(place).name);
+}
+
+std::string parameter_list(const Signature& signature) {
+  std::string text;
+  for (const TensorSpec& tensor : signature.tensors)
+    text += fmt::format("{}void* {}, ", tensor.role == Role::output ? "" : "const ", to_lower(tensor.name));
+  return text + "void* workspace, cudaStream_t stream";
+}
+
+/// The statements with which the launcher refuses bad pointers.
+std::string pointer_checks(const Signature& signature, const KernelPlan& plan) {
+  std::string text;
+  const auto refuse = [&](const std::string& condition) {
+    text += fmt::format("  if ({}) return cudaErrorInvalidValue;\n", condition);
+  };
+  const auto require = [&](const std::string& pointer, int alignment_bytes) {
+    refuse(fmt::format("{0} == nullptr || !launcher::aligned({0}, {1})", pointer, alignment_bytes));
+  };
+  for (const TensorSpec& tensor : signature.tensors) {
+    if (tensor.is_used()) {
+      require(to_lower(tensor.name), std::max(plan.alignment_bytes, size_bytes(tensor.type)));
+    } else {
+      text += fmt::format("  {} = nullptr;\n", to_lower(tensor.name));
+    }
+  }
+  if (plan.workspace_bytes > 0) require("workspace", full_alignment_bytes);
+  for (const auto [output, other] : conflicts_of(signature))
+    refuse(parameter(signature, output) + " == " + parameter(signature, other));
+  return text;
+}
+
+std::string address(const Signature& signature, const Place& place) {
   if (place.buffer == Place::workspace)
     return fmt::format("static_cast<char*>(workspace) + {}", place.offset_bytes);
-  return {std::string_view("abcd").at(place.buffer)};
+  return parameter(signature, place.buffer);
 }
 
 /// Declares the variable `name`, which holds the argument.
-std::string declaration(const PlannedArgument& argument, const std::string& name) {
+std::string declaration(const Signature& signature, const PlannedArgument& argument,
+                        const std::string& name) {
   if (const auto* place = std::get_if<Place>(&argument))
-    return fmt::format("    const void* {} = {};\n", name, address(*place));
+    return fmt::format("    const void* {} = {};\n", name, address(signature, *place));
   if (const auto* map = std::get_if<PlannedTileMap>(&argument)) {
     const TileMapSpec& spec = map->spec;
     const cuda::TileMapModes modes = cuda::tile_map_modes(spec);
@@ -61,9 +96,9 @@ std::string declaration(const PlannedArgument& argument, const std::string& name
         "    alignas(64) CUtensorMap {0};\n"
         "    status = launcher::encode<{1}>({0}, {2}, {{{{{3}}}, {{{4}}}, {{{5}}}, {6}, {7}, {8}}}{9});\n"
         "    if (status != cudaSuccess) return status;\n",
-        name, spec.sizes.size(), address(map->place), listed(spec.sizes), listed(spec.stride_bytes),
-        listed(spec.box), static_cast<int>(modes.type), static_cast<int>(modes.swizzle),
-        static_cast<int>(modes.promotion), pixels);
+        name, spec.sizes.size(), address(signature, map->place), listed(spec.sizes),
+        listed(spec.stride_bytes), listed(spec.box), static_cast<int>(modes.type),
+        static_cast<int>(modes.swizzle), static_cast<int>(modes.promotion), pixels);
   }
   const auto& bytes = std::get<std::string>(argument);
   std::vector<std::uint32_t> words(ceil_div(std::ssize(bytes), 4));
@@ -71,7 +106,7 @@ std::string declaration(const PlannedArgument& argument, const std::string& name
   return fmt::format("    alignas(64) unsigned {}[] = {{{}}};\n", name, listed(words));
 }
 
-std::string launch_block(const PlannedLaunch& launch) {
+std::string launch_block(const Signature& signature, const PlannedLaunch& launch) {
   const LaunchShape& shape = launch.shape;
   std::string text = fmt::format(
       "  {{\n    const void* kernel = reinterpret_cast<const void*>(device::{});\n"
@@ -89,7 +124,7 @@ std::string launch_block(const PlannedLaunch& launch) {
   std::vector<std::string> pointers;
   for (const PlannedArgument& argument : launch.arguments) {
     const std::string name = fmt::format("p{}", pointers.size());
-    text += declaration(argument, name);
+    text += declaration(signature, argument, name);
     pointers.push_back("&" + name);
   }
   return text + fmt::format(
@@ -121,11 +156,12 @@ constexpr const char* file_format = R"(// {line}
 //   nvcc -std=c++20 {flags} -c {name}.cu
 //
 //   extern "C" cudaError_t {name}(
-//       const void* a, const void* b, const void* c, void* d, void* workspace, cudaStream_t stream);
+//       {parameters});
 //   extern "C" size_t {name}_workspace_bytes();
 //
 // {alignment}The workspace starts on a multiple of 256 bytes and needs no initial value; calls on
-// different streams need their own. C is read only if beta is not 0, and D overlaps nothing.
+// different streams need their own. A tensor that the problem does not use is ignored, and no output
+// overlaps another tensor.
 
 {support}
 #pragma nv_diag_suppress 177  // Functions that this configuration does not use.
@@ -140,13 +176,8 @@ namespace device {{
 extern "C" size_t {name}_workspace_bytes() {{ return {workspace_bytes}; }}
 
 extern "C" cudaError_t {name}(
-    const void* a, const void* b, const void* c, void* d, void* workspace, cudaStream_t stream) {{
-  {c_rule}
-  if (a == nullptr || b == nullptr || d == nullptr{workspace_rule}) return cudaErrorInvalidValue;
-  if (a == d || b == d) return cudaErrorInvalidValue;
-  if (!launcher::aligned({{a, b}}, {input_alignment}) || !launcher::aligned({{c, d}}, {output_alignment}))
-    return cudaErrorInvalidValue;
-{launches}  return cudaSuccess;
+    {parameters}) {{
+{pointer_checks}{launches}  return cudaSuccess;
 }}
 
 // `warpsmith bench --candidate` checks and times this file.
@@ -161,7 +192,7 @@ extern "C" int warpsmith_candidate(warpsmith_call* call) {{
   call->workspace_bytes = {name}_workspace_bytes();
   if (call->is_query) return WARPSMITH_OK;
   const cudaError_t status = {name}(
-      call->a, call->b, call->c, call->d, call->workspace, static_cast<cudaStream_t>(call->stream));
+      {arguments}call->workspace, static_cast<cudaStream_t>(call->stream));
   call->message = cudaGetErrorString(status);
   return status == cudaSuccess ? WARPSMITH_OK : WARPSMITH_FAILED;
 }}
@@ -172,35 +203,27 @@ extern "C" int warpsmith_candidate(warpsmith_call* call) {{
 
 StandaloneSource standalone_source(const Problem& problem, const KernelPlan& plan, const DeviceInfo& device) {
   const std::string name = launcher_name(problem, plan);
-  const auto* gemm = std::get_if<Gemm>(&problem.operation);
+  const Signature signature = problem.signature();
   std::vector<std::string> flags = nvcc_target_flags(device.arch);
   flags.insert(flags.end(), plan.source.options.begin(), plan.source.options.end());
-  const std::array<int, 4> element_bytes = operand_element_bytes(problem);
-  std::string launches;
-  for (const PlannedLaunch& launch : plan.launches) launches += launch_block(launch);
-  return {
-      name,
-      fmt::format(
-          fmt::runtime(file_format), fmt::arg("name", name), fmt::arg("line", to_line(problem)),
-          fmt::arg("config", plan.config), fmt::arg("arch", device.arch),
-          fmt::arg("units", device.compute_units), fmt::arg("flags", join(flags, " ")),
-          fmt::arg("alignment",
-                   plan.alignment_bytes > 1
-                       ? fmt::format("Operands start on multiples of {} bytes.\n// ", plan.alignment_bytes)
-                       : ""),
-          fmt::arg("support", std::string(trim(embedded_source("export/launcher.cuh").text)) + "\n"),
-          fmt::arg("device_code", device_code(plan.source)),
-          fmt::arg("workspace_bytes", plan.workspace_bytes),
-          fmt::arg("input_alignment", std::max(plan.alignment_bytes, element_bytes[operand_a])),
-          fmt::arg("output_alignment", std::max(plan.alignment_bytes, element_bytes[operand_d])),
-          fmt::arg("c_rule", gemm != nullptr && gemm->reads_c()
-                                 ? fmt::format("if (c == nullptr{}) return cudaErrorInvalidValue;",
-                                               gemm->allows_in_place() ? "" : " || c == d")
-                                 : "c = nullptr;"),
-          fmt::arg("workspace_rule", plan.workspace_bytes > 0
-                                         ? " || workspace == nullptr || !launcher::aligned({workspace}, 256)"
-                                         : ""),
-          fmt::arg("launches", launches))};
+  std::string arguments, launches;
+  for (std::size_t place = 0; place < signature.tensors.size(); ++place)
+    arguments += fmt::format("call->tensors[{}], ", place);
+  for (const PlannedLaunch& launch : plan.launches) launches += launch_block(signature, launch);
+  return {name,
+          fmt::format(
+              fmt::runtime(file_format), fmt::arg("name", name), fmt::arg("line", problem.line()),
+              fmt::arg("config", plan.config), fmt::arg("arch", device.arch),
+              fmt::arg("units", device.compute_units), fmt::arg("flags", join(flags, " ")),
+              fmt::arg("alignment", plan.alignment_bytes > 1
+                                        ? fmt::format("Operands start on multiples of {} bytes.\n// ",
+                                                      plan.alignment_bytes)
+                                        : ""),
+              fmt::arg("support", std::string(trim(embedded_source("export/launcher.cuh").text)) + "\n"),
+              fmt::arg("device_code", device_code(plan.source)),
+              fmt::arg("workspace_bytes", plan.workspace_bytes),
+              fmt::arg("parameters", parameter_list(signature)), fmt::arg("arguments", arguments),
+              fmt::arg("pointer_checks", pointer_checks(signature, plan)), fmt::arg("launches", launches))};
 }
 
 }  // namespace warpsmith

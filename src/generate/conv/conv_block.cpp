@@ -150,7 +150,7 @@ Matrix spread_filter(const Conv& conv, OutputBlock block, bool k_major) {
   std::int64_t columns = is_backward(conv) ? conv.k : conv.c;
   if (!k_major) std::swap(rows, columns);
   const std::int64_t pitch = round_up(columns, 16 / size_bytes(conv.type));
-  return {conv.type, down.taps * across.taps, rows, columns, pitch, rows * pitch};
+  return {conv.type.stored, down.taps * across.taps, rows, columns, pitch, rows * pitch};
 }
 
 Place plan_spread(const Conv& conv, OutputBlock block, bool k_major, const ConvTensor& w, ConvLayout layout,

@@ -6,7 +6,7 @@
 namespace warpsmith {
 namespace {
 
-constexpr std::int64_t block_threads = 256;
+constexpr std::int64_t pass_threads = 256;
 
 /// As the kernels declare them.
 struct FoldJob {
@@ -53,8 +53,8 @@ Place plan_fold(const Conv& conv, const ConvTensor& tensor, bool padded, std::in
                     to_int(tensor.n * down * across * cell_chunks)};
   const Place to = plan.reserve(std::int64_t{16} * job.chunks);
   plan.launches.push_back({"fold",
-                           {.grid = {ceil_div(job.chunks, block_threads), 1, 1},
-                            .block = {block_threads, 1, 1},
+                           {.grid = {ceil_div(job.chunks, pass_threads), 1, 1},
+                            .block = {pass_threads, 1, 1},
                             .overlaps_previous = true},
                            {from, to, alarm, by_value(job)}});
   return to;
@@ -72,9 +72,9 @@ Folding folding_of(const Conv& conv) {
   const std::int64_t pitch = ((folded.w.input - 1) * conv.w.stride + conv.w.filter) * cell;
   return {.cell = cell,
           .conv = folded,
-          .image = {conv.type, ConvLayout::nhwc, conv.n, folded.c, folded.h.input, folded.w.input,
+          .image = {conv.type.stored, ConvLayout::nhwc, conv.n, folded.c, folded.h.input, folded.w.input,
                     folded.h.input * pitch, 1, pitch, conv.w.stride * cell},
-          .filter = {conv.type, taps, conv.k, folded.c, taps * folded.c, folded.c}};
+          .filter = {conv.type.stored, taps, conv.k, folded.c, taps * folded.c, folded.c}};
 }
 
 Place plan_image_fold(const Conv& conv, Place x, Place alarm, KernelPlan& plan) {
@@ -118,7 +118,7 @@ Place plan_pick(const ConvTensor& tensor, const Feed& feed, KernelPlan& plan) {
   const Place to = plan.reserve(feed.workspace_bytes());
   plan.launches.push_back({"pick",
                            {.grid = {ceil_div(job.pixels, 64) * blocks_across, 1, 1},
-                            .block = {block_threads, 1, 1},
+                            .block = {pass_threads, 1, 1},
                             .overlaps_previous = true},
                            {Place{feed.operand}, to, by_value(job)}});
   return to;
@@ -159,7 +159,7 @@ void plan_reduce(const Conv& conv, bool folded, const Matrix& sums, std::int64_t
                       divisor(folded ? conv.h.stride : 1)};
   plan.launches.push_back({"reduce_parts",
                            {.grid = {ceil_div(elements, side) * tiles_across, 1, 1},
-                            .block = {block_threads, 1, 1},
+                            .block = {pass_threads, 1, 1},
                             .overlaps_previous = cuda_capability(device) >= 90},
                            {from, Place{operand_d}, by_value(job)}});
   Settings(make_gemm(conv.type, 1, 1, 1))

@@ -15,7 +15,8 @@ struct Folding {
   Matrix filter;      ///< The copy of w: for each tap, filters by channels.
 
   ConvTensor filter_tensor() const {
-    return {conv.type, ConvLayout::nhwc, conv.k, conv.c, filter.batch, 1, filter.pitch, 1, conv.c, conv.c};
+    return {
+        conv.type.stored, ConvLayout::nhwc, conv.k, conv.c, filter.batch, 1, filter.pitch, 1, conv.c, conv.c};
   }
   std::int64_t image_bytes() const { return image.n * image.stride_n * size_bytes(image.type); }
 };

@@ -8,7 +8,7 @@
 namespace warpsmith {
 namespace {
 
-constexpr std::int64_t block_threads = 256;
+constexpr std::int64_t repair_threads = 256;
 /// Few enough to start together, since on finite data all that they do is start and end.
 constexpr std::int64_t blocks_per_unit = 4;
 
@@ -61,10 +61,10 @@ void plan_repair(const Conv& conv, Place alarm, const DeviceInfo& device, Kernel
                       .channels = to_int(source.c),
                       .channels_last = d.layout == ConvLayout::nhwc ? 1 : 0};
   const std::int64_t blocks =
-      std::min(ceil_div(d.elements(), block_threads), blocks_per_unit * device.compute_units);
+      std::min(ceil_div(d.elements(), repair_threads), blocks_per_unit * device.compute_units);
   plan.launches.push_back(
       {"repair",
-       {.grid = {blocks, 1, 1}, .block = {block_threads, 1, 1}, .overlaps_previous = true},
+       {.grid = {blocks, 1, 1}, .block = {repair_threads, 1, 1}, .overlaps_previous = true},
        {alarm, Place{operand_a}, Place{operand_b}, Place{operand_d}, by_value(job)}});
   Settings(make_gemm(conv.type, 1, 1, 1)).append_to(plan.source, "repairing", "cuda/conv_repair.cuh");
 }

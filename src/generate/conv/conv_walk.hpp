@@ -10,7 +10,7 @@
 
 namespace warpsmith {
 
-constexpr int most_phases = 8;
+inline constexpr int most_phases = 8;
 
 struct WalkAxis {
   std::int32_t start, stride;

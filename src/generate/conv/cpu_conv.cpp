@@ -5,6 +5,7 @@
 #include "problem/conv/conv_operands.hpp"
 
 namespace warpsmith {
+namespace cpu_conv {
 namespace {
 
 /// Mirrors the kernel's struct of the same name.
@@ -66,7 +67,8 @@ KernelPlan plan(std::string_view config, const Conv& written, const DeviceInfo& 
 }
 
 }  // namespace
+}  // namespace cpu_conv
 
-const Family<Conv> cpu_conv_family{"cpu", estimates, plan};
+const Family<Conv> cpu_conv_family{"cpu", cpu_conv::estimates, cpu_conv::plan};
 
 }  // namespace warpsmith

@@ -11,6 +11,7 @@
 #include "problem/conv/conv_operands.hpp"
 
 namespace warpsmith {
+namespace depthwise_conv {
 namespace {
 
 constexpr std::int64_t block_threads = 256;
@@ -181,7 +182,8 @@ KernelPlan plan(std::string_view config, const Conv& given, const DeviceInfo& de
 }
 
 }  // namespace
+}  // namespace depthwise_conv
 
-const Family<Conv> depthwise_family{"depthwise", estimates, plan};
+const Family<Conv> depthwise_family{"depthwise", depthwise_conv::estimates, depthwise_conv::plan};
 
 }  // namespace warpsmith

@@ -4,13 +4,14 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "device/hip/architectures.hpp"
+#include "base/gpu/architectures.hpp"
 #include "generate/conv/conv_passes.hpp"
 #include "generate/conv/conv_walk.hpp"
 #include "generate/core/cuda_source.hpp"
 #include "generate/generator.hpp"
 
 namespace warpsmith {
+namespace pointwise_conv {
 namespace {
 
 constexpr std::string_view prefix = "gemm_";
@@ -18,7 +19,7 @@ constexpr std::size_t listed = 32;
 
 /// Whether the device has a GEMM that is better than the plain one.
 bool has_pipeline(const DeviceInfo& device) {
-  return cuda_capability(device) >= 80 || hip::has_mfma_kernels(device.arch);
+  return cuda_capability(device) >= 80 || has_mfma_kernels(device.arch);
 }
 
 std::string obstacle(const Conv& conv, int parts, const DeviceInfo& device) {
@@ -114,9 +115,12 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
 }
 
 }  // namespace
+}  // namespace pointwise_conv
 
-std::optional<Wrapped> parse_pointwise_config(std::string_view text) { return unwrap(text, prefix); }
+std::optional<Wrapped> parse_pointwise_config(std::string_view text) {
+  return unwrap(text, pointwise_conv::prefix);
+}
 
-const Family<Conv> pointwise_family{"gemm", estimates, plan};
+const Family<Conv> pointwise_family{"gemm", pointwise_conv::estimates, pointwise_conv::plan};
 
 }  // namespace warpsmith

@@ -9,6 +9,7 @@
 #include "problem/conv/conv_operands.hpp"
 
 namespace warpsmith {
+namespace tiled_conv {
 namespace {
 
 #include <portable/conv_types.h>
@@ -170,7 +171,8 @@ KernelPlan plan(std::string_view config, const Conv& conv, const DeviceInfo& dev
 }
 
 }  // namespace
+}  // namespace tiled_conv
 
-const Family<Conv> tiled_conv_family{"tiled", estimates, plan};
+const Family<Conv> tiled_conv_family{"tiled", tiled_conv::estimates, tiled_conv::plan};
 
 }  // namespace warpsmith

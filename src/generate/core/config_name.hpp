@@ -14,7 +14,7 @@ namespace warpsmith {
 void read_field(std::string_view name, std::string_view prefix, std::initializer_list<int*> values);
 
 /// The most parts of backward-weight's sum that a name can hold.
-constexpr int most_parts = 1024;
+inline constexpr int most_parts = 1024;
 
 /// "_r12"; empty for one part.
 std::string parts_suffix(int parts);

@@ -15,8 +15,6 @@ int cuda_capability(const DeviceInfo& device) {
                                         : 0;
 }
 
-bool is_8_bit_float(ElementType type) { return type == ElementType::fp8 || type == ElementType::bf8; }
-
 std::string common_obstacle(const Gemm& gemm) {
   using enum ElementType;
   const bool alike =
@@ -32,9 +30,9 @@ std::string common_obstacle(const Gemm& gemm) {
   return {};
 }
 
-std::string_view ptx_type(ElementType type) {
+std::string_view ptx_type(InputType type) {
   if (is_8_bit_float(type)) return type == ElementType::fp8 ? "e4m3" : "e5m2";
-  return type == ElementType::i8 ? "s8" : name(type);
+  return type == ElementType::i8 ? "s8" : name(tensor_core_type(type.stored));
 }
 
 Settings::Settings(const Gemm& gemm) {
@@ -43,7 +41,7 @@ Settings::Settings(const Gemm& gemm) {
   type("out_type", gemm.out_type);
   number("element_bytes", size_bytes(gemm.a_type));
   flag("promotes", is_8_bit_float(gemm.a_type));
-  flag("scales", gemm.alpha != 1);
+  flag("scales", gemm.epilogue.alpha != 1);
   flag("reads_c", gemm.reads_c());
 }
 
@@ -56,8 +54,7 @@ Settings& Settings::flag(std::string_view field, bool value) {
 }
 
 Settings& Settings::type(std::string_view field, ElementType value) {
-  return code(fmt::format("static constexpr int {} = TYPE_{};", field,
-                          name(value == ElementType::tf32 ? ElementType::f32 : value)));
+  return code(fmt::format("static constexpr int {} = TYPE_{};", field, name(value)));
 }
 
 Settings& Settings::tile(const TileShape& shape, const std::array<PaddedLayout, 2>& operands) {
@@ -124,8 +121,8 @@ Output output_of(const Gemm& gemm) {
           gemm.stride_d,
           static_cast<std::int32_t>(gemm.m),
           static_cast<std::int32_t>(gemm.n),
-          static_cast<float>(gemm.alpha),
-          static_cast<float>(gemm.beta)};
+          static_cast<float>(gemm.epilogue.alpha),
+          static_cast<float>(gemm.epilogue.beta)};
 }
 
 PatchOrder order_patches(const Output& output, std::int64_t batch, int height, int width, int concurrent,

@@ -14,7 +14,7 @@
 namespace warpsmith {
 
 /// The most blocks of a portable cluster.
-constexpr int most_split = 8;
+inline constexpr int most_split = 8;
 
 /// 90 for "sm_90"; 0 for a device under another runtime.
 int cuda_capability(const DeviceInfo& device);
@@ -22,9 +22,10 @@ int cuda_capability(const DeviceInfo& device);
 /// Why no tensor-core or strict f32 kernel takes these types and sizes; empty if that is no obstacle.
 std::string common_obstacle(const Gemm& gemm);
 
-bool is_8_bit_float(ElementType type);
+/// How the tensor cores take what is stored so: they have no strict f32.
+inline InputType tensor_core_type(ElementType stored) { return stored == ElementType::f32 ? tf32 : stored; }
 /// As the tensor-core instructions spell it.
-std::string_view ptx_type(ElementType type);
+std::string_view ptx_type(InputType type);
 
 /// The members of a struct of compile-time settings.
 class Settings {

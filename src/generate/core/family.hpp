@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "generate/core/plan.hpp"
+#include "problem/by_kind.hpp"
 
 namespace warpsmith {
 
@@ -16,5 +17,27 @@ struct Family {
   /// Any valid configuration, listed or not. Throws `unsupported` with the reason.
   KernelPlan (*plan)(std::string_view config, const Operation& operation, const DeviceInfo& device);
 };
+
+/// A family with one problem filled in, so that those of every kind have one type.
+struct BoundFamily {
+  std::string_view prefix;
+  std::function<std::vector<Estimate>(const DeviceInfo&)> estimates;
+  std::function<KernelPlan(std::string_view config, const DeviceInfo&)> plan;
+};
+
+/// The result refers to `operation`.
+template <typename Operation>
+std::vector<BoundFamily> bind_families(const Operation& operation,
+                                       std::initializer_list<Family<Operation>> families) {
+  std::vector<BoundFamily> bound;
+  for (const auto& [prefix, estimates, plan] : families) {
+    bound.push_back({prefix, std::bind(estimates, std::cref(operation), std::placeholders::_1),
+                     std::bind(plan, std::placeholders::_1, std::cref(operation), std::placeholders::_2)});
+  }
+  return bound;
+}
+
+/// The families of each kind of problem.
+ByKind<std::vector<BoundFamily>()>& kernel_families();
 
 }  // namespace warpsmith

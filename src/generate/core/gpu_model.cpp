@@ -26,7 +26,7 @@ double repack_ns(const std::array<Feed, 2>& feeds, const ModelConstants& constan
 
 double memory_ns(const Gemm& gemm, const ModelConstants& constants) {
   const auto written = static_cast<double>(gemm.batch * gemm.m * gemm.n * size_bytes(gemm.out_type));
-  return (static_cast<double>(moved_bytes({gemm})) - written) / constants.memory_bytes_per_ns +
+  return (static_cast<double>(gemm.signature().moved_bytes()) - written) / constants.memory_bytes_per_ns +
          written / constants.written_bytes_per_ns;
 }
 

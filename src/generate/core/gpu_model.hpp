@@ -22,7 +22,7 @@ struct ModelConstants {
 };
 
 /// How fast the lanes store every other element of a row, against neighbouring ones.
-constexpr double strided_lane_speed = 0.25;
+inline constexpr double strided_lane_speed = 0.25;
 
 /// Limits that are close to each other add up in part: this is their `power`-norm.
 double soft_max(std::initializer_list<double> limits, double power);

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "device/launchable.hpp"
+#include "problem/conv/conv.hpp"
+#include "problem/gemm/gemm.hpp"
 
 namespace warpsmith {
 

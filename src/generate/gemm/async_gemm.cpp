@@ -5,6 +5,7 @@
 #include "generate/async/async_source.hpp"
 
 namespace warpsmith {
+namespace async_gemm {
 namespace {
 
 PlannedLaunch launch(const AsyncConfig& config, const Gemm& gemm, const AsyncLayout& layout,
@@ -43,8 +44,9 @@ KernelPlan plan(std::string_view text, const Gemm& gemm, const DeviceInfo& devic
 }
 
 }  // namespace
+}  // namespace async_gemm
 
-const Family<Gemm> mma_family{"mma", mma_estimates, plan};
-const Family<Gemm> fma_family{"fma", fma_estimates, plan};
+const Family<Gemm> mma_family{"mma", mma_estimates, async_gemm::plan};
+const Family<Gemm> fma_family{"fma", fma_estimates, async_gemm::plan};
 
 }  // namespace warpsmith

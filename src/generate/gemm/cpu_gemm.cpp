@@ -8,6 +8,7 @@
 #include "generate/gemm/portable_gemm.hpp"
 
 namespace warpsmith {
+namespace cpu_gemm {
 namespace {
 
 /// Keeps a panel of A well inside the L1 cache. Beyond 1024, sums of i8 products would not be exact.
@@ -186,11 +187,13 @@ KernelPlan plan(std::string_view config, const Gemm& gemm, const DeviceInfo& dev
 }
 
 }  // namespace
+}  // namespace cpu_gemm
 
-const Family<Gemm> cpu_family{"cpu", estimates, plan};
+const Family<Gemm> cpu_family{"cpu", cpu_gemm::estimates, cpu_gemm::plan};
 
 KernelPlan plan_cpu_blocks(std::string_view kernel, std::string_view text, const Gemm& gemm,
                            const DeviceInfo& device) {
+  using namespace cpu_gemm;
   if (!device.is_cpu) fail(ErrorKind::unsupported, "{}: the cpu kernel needs a CPU under OpenCL", text);
   const std::vector<std::int64_t> numbers = numbers_in(text, 5);
   const std::int64_t lanes = tile_for(device).lanes;

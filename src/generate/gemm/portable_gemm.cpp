@@ -8,10 +8,6 @@
 namespace warpsmith {
 namespace {
 
-std::string_view kernel_type(ElementType type) {
-  return name(type == ElementType::tf32 ? ElementType::f32 : type);
-}
-
 /// Names that are also the stems of OpenCL's vector types.
 std::string_view storage_type(ElementType type) {
   if (size_bytes(type) == 4) return "int";
@@ -22,7 +18,7 @@ std::string_view storage_type(ElementType type) {
 
 void require_portable(const Gemm& gemm) {
   if (!gemm.extras.empty()) fail(ErrorKind::unsupported, "no kernel has {}", join(gemm.extras, ", "));
-  const auto is_input = [](ElementType type) { return type != ElementType::f64 && type != ElementType::i32; };
+  const auto is_input = [](InputType type) { return type != ElementType::f64 && type != ElementType::i32; };
   if (!is_input(gemm.a_type) || size_bytes(gemm.a_type) != size_bytes(gemm.b_type) ||
       !is_input(gemm.b_type) || is_integer(gemm.a_type) != is_integer(gemm.b_type) ||
       gemm.out_type == ElementType::f64) {
@@ -56,8 +52,8 @@ std::vector<PlannedArgument> portable_gemm_arguments(const Gemm& gemm) {
                             .stride_b = gemm.stride_b,
                             .stride_c = gemm.stride_c,
                             .stride_d = gemm.stride_d,
-                            .alpha = static_cast<float>(gemm.alpha),
-                            .beta = static_cast<float>(gemm.beta)};
+                            .alpha = static_cast<float>(gemm.epilogue.alpha),
+                            .beta = static_cast<float>(gemm.epilogue.beta)};
   return {Place{operand_a}, Place{operand_b}, Place{operand_c}, Place{operand_d}, by_value(sizes)};
 }
 
@@ -73,8 +69,8 @@ KernelSource portable_gemm_source(std::string_view file, const Gemm& gemm,
       "#define TRANS_A {:d}\n"
       "#define TRANS_B {:d}\n"
       "#define INTEGER_SUMS {:d}\n",
-      kernel_type(gemm.a_type), kernel_type(gemm.b_type), kernel_type(gemm.out_type),
-      storage_type(gemm.a_type), storage_type(gemm.out_type), gemm.trans_a, gemm.trans_b,
+      name(gemm.a_type.stored), name(gemm.b_type.stored), name(gemm.out_type),
+      storage_type(gemm.a_type.stored), storage_type(gemm.out_type), gemm.trans_a, gemm.trans_b,
       is_integer(gemm.a_type));
   for (const auto& [constant, value] : constants) preamble += fmt::format("#define {} {}\n", constant, value);
   return embedded_source(file, preamble);

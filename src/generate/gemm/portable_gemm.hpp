@@ -21,7 +21,7 @@ struct GemmArguments {
 };
 
 /// The prediction of a family that has no cost model.
-constexpr double no_model = std::numeric_limits<double>::infinity();
+inline constexpr double no_model = std::numeric_limits<double>::infinity();
 
 /// Throws `unsupported` for what the kernels do not compute.
 void require_portable(const Gemm& gemm);

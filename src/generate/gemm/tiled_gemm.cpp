@@ -4,6 +4,7 @@
 #include "generate/tiled/tiled_config.hpp"
 
 namespace warpsmith {
+namespace tiled_gemm {
 namespace {
 
 KernelPlan plan(std::string_view config, const Gemm& gemm, const DeviceInfo& device) {
@@ -14,7 +15,8 @@ KernelPlan plan(std::string_view config, const Gemm& gemm, const DeviceInfo& dev
 }
 
 }  // namespace
+}  // namespace tiled_gemm
 
-const Family<Gemm> tiled_family{"tiled", square_tile_estimates, plan};
+const Family<Gemm> tiled_family{"tiled", square_tile_estimates, tiled_gemm::plan};
 
 }  // namespace warpsmith

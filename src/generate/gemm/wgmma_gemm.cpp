@@ -8,6 +8,7 @@
 #include "generate/wgmma/wgmma_source.hpp"
 
 namespace warpsmith {
+namespace wgmma_gemm {
 namespace {
 
 /// As kernels/cuda/wgmma_gemm.cu declares them.
@@ -79,7 +80,8 @@ KernelPlan plan(std::string_view text, const Gemm& gemm, const DeviceInfo& devic
 }
 
 }  // namespace
+}  // namespace wgmma_gemm
 
-const Family<Gemm> wgmma_family{"wgmma", wgmma_estimates, plan};
+const Family<Gemm> wgmma_family{"wgmma", wgmma_estimates, wgmma_gemm::plan};
 
 }  // namespace warpsmith

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/gpu/architectures.hpp"
 #include "base/text/strings.hpp"
-#include "device/hip/architectures.hpp"
 #include "generate/core/config_name.hpp"
 #include "generate/core/gpu_model.hpp"
 
@@ -63,7 +63,7 @@ std::optional<MfmaConfig> parse_mfma_config(std::string_view text) {
 }
 
 std::string mfma_obstacle(const Gemm& gemm, const DeviceInfo& device) {
-  if (!hip::has_mfma_kernels(device.arch)) return "it needs gfx90a or gfx942 under HIP";
+  if (!has_mfma_kernels(device.arch)) return "it needs gfx90a or gfx942 under HIP";
   if (is_8_bit_float(gemm.a_type)) return "these matrix cores do not have OCP's 8-bit floats";
   return common_obstacle(gemm);
 }
@@ -137,7 +137,7 @@ std::string room_obstacle(const MfmaConfig& config, const MfmaLayout& layout, co
 
 Settings mfma_settings(const MfmaConfig& config, const Gemm& gemm, const MfmaLayout& layout) {
   Settings settings(gemm);
-  return settings.type("type", gemm.a_type)
+  return settings.type("type", gemm.a_type.stored)
       .tile(config.shape(), layout.tiles)
       .number("waves_m", config.waves_m)
       .number("waves_n", config.waves_n)
@@ -157,8 +157,7 @@ double predicted_ns(const MfmaConfig& config, const Gemm& gemm, const MfmaLayout
   const double waves = 1.0 * shape.threads / wave_lanes;
   const double depth_bytes = config.depth * size_bytes(gemm.a_type);
   const double multiplying =
-      2.0 * shape.rows * shape.columns * shape.depth /
-      hip::peak_flops(device.arch, gemm.a_type == ElementType::tf32 ? ElementType::f32 : gemm.a_type);
+      2.0 * shape.rows * shape.columns * shape.depth / peak_flops(device.arch, gemm.a_type.stored);
   const double in_lds =
       (waves * 16 * fragments_of(config) + shape.rows + shape.columns) * depth_bytes / lds_bytes_per_clock;
   const double busy = soft_max({multiplying, in_lds, waves * layout.copies * load_clocks}, blend);

@@ -104,7 +104,8 @@ std::vector<Estimate> conv_estimates(const Conv& given, const DeviceInfo& device
   std::vector<Estimate> all;
   if (!conv_obstacle(conv, device).empty()) return all;
   const GatherProduct product = gather_product(conv, false);
-  const double memory_ns = static_cast<double>(moved_bytes({conv})) / ModelConstants().memory_bytes_per_ns;
+  const double memory_ns =
+      static_cast<double>(conv.signature().moved_bytes()) / ModelConstants().memory_bytes_per_ns;
   for (const MfmaConfig& config : mfma_configs(product.gemm)) {
     const MfmaLayout layout = lay_out_conv(config, product, device).pipeline;
     if (!room_obstacle(config, layout, device).empty()) continue;

@@ -10,7 +10,7 @@
 
 namespace warpsmith {
 
-constexpr std::int64_t tiled_block_threads = 256;
+inline constexpr std::int64_t tiled_block_threads = 256;
 
 struct SquareTile {
   std::int64_t side;

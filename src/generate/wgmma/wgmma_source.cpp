@@ -106,12 +106,13 @@ WgmmaGrid wgmma_grid(const WgmmaConfig& config, const WgmmaLayout& layout, const
 }
 
 PlannedTileMap operand_map(Place place, const Matrix& matrix, const OperandLayout& tile) {
-  return {place, boxes_of(matrix, tile.box_rows, tile.span / size_bytes(matrix.type))};
+  TileMapSpec spec = boxes_of(matrix, tile.box_rows, tile.span / size_bytes(matrix.type));
+  spec.type = tensor_core_type(matrix.type);
+  return {place, spec};
 }
 
-PlannedArgument output_map(Place place, Matrix matrix, const WgmmaLayout& layout) {
+PlannedArgument output_map(Place place, const Matrix& matrix, const WgmmaLayout& layout) {
   if (!layout.tma_stores) return by_value(TileMap{});
-  if (matrix.type == ElementType::tf32) matrix.type = ElementType::f32;
   return PlannedTileMap{place, boxes_of(matrix, 16, layout.store_span / size_bytes(matrix.type))};
 }
 

@@ -18,6 +18,6 @@ WgmmaGrid wgmma_grid(const WgmmaConfig& config, const WgmmaLayout& layout, const
 
 PlannedTileMap operand_map(Place place, const Matrix& matrix, const OperandLayout& tile);
 /// A blank where the threads store.
-PlannedArgument output_map(Place place, Matrix matrix, const WgmmaLayout& layout);
+PlannedArgument output_map(Place place, const Matrix& matrix, const WgmmaLayout& layout);
 
 }  // namespace warpsmith

@@ -6,12 +6,12 @@
 #include <limits>
 #include <numeric>
 
-#include "base/error.hpp"
+#include "base/refusal.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text/strings.hpp"
+#include "device/vendor_call.hpp"
 #include "measure/check/sweep_kernels.hpp"
 #include "measure/check/tensor.hpp"
-#include "measure/gemm/gemm_reference.hpp"
 
 namespace warpsmith {
 namespace {
@@ -19,9 +19,42 @@ namespace {
 /// NaN in every floating-point type.
 constexpr std::uint8_t nan_byte = 0xff;
 
-const Matrix& fitting_output(const DeviceInfo& device, const Checker::Needs& needs, int set_count) {
-  Checker::require_fit(device, needs, set_count);
-  return needs.output;
+/// As it stands before the word "data" in a message.
+std::string_view pattern_name(Pattern pattern) {
+  return std::array{"integer", "full-precision", "partly non-finite", "random"}.at(
+      static_cast<std::size_t>(pattern));
+}
+
+/// Whether `launchable` must pass on `pattern`.
+bool is_held_to(Pattern pattern, const Launchable& launchable) {
+  if (pattern == Pattern::exact || pattern == Pattern::random) return true;
+  // A transform mixes each input into the outputs around it, so it has no bound for a single element.
+  if (launchable.method() == Method::transformed) return false;
+  return pattern == Pattern::precise || dynamic_cast<const VendorCall*>(&launchable) == nullptr;
+}
+
+KernelSource check_source(const DeviceInfo& device) { return sweep_source(device, "measure/check.cl"); }
+
+/// Throws `unsupported` unless the device can hold the tensors and the reference.
+void require_fit(const DeviceInfo& device, const Problem& problem, int set_count) {
+  if (!device.has_f64) fail(ErrorKind::unsupported, "{} has no f64, which the reference needs", device.name);
+  std::vector<double> allocations = reference_models()(problem)->reference_bytes(device);
+  for (const TensorSpec& tensor : problem.signature().tensors) {
+    if (tensor.is_used()) allocations.push_back(GuardedBuffers::arena_bytes(tensor.span_bytes(), set_count));
+  }
+  const double total = std::accumulate(allocations.begin(), allocations.end(), 0.0);
+  // The rest is for workspaces and the runtime itself.
+  const double usable = 0.85 * static_cast<double>(device.memory_bytes);
+  if (total > usable) {
+    fail(ErrorKind::unsupported,
+         "too large: it needs {} with its f64 reference, and the device has {} to use", format_bytes(total),
+         format_bytes(usable));
+  }
+  const auto limit = static_cast<double>(device.max_allocation_bytes);
+  if (const double largest = std::ranges::max(allocations); largest > limit) {
+    fail(ErrorKind::unsupported, "too large: it needs {} in one allocation, and the device allows {}",
+         format_bytes(largest), format_bytes(limit));
+  }
 }
 
 /// Launches a kernel that writes one tally a block, and joins them.
@@ -50,78 +83,62 @@ Tally scan(Device& device, Module& module, const Buffer& tallies, const Buffer& 
                    {&data, data.size_bytes() / 8, std::uint64_t{0x0101010101010101} * poison});
 }
 
-/// The input with more lines, each of which tries another product.
-GemmOperand selector_of(const Gemm& gemm) { return gemm.m > gemm.n ? operand_a : operand_b; }
-
 }  // namespace
 
-Checker::Checker(Device& device, const Needs& needs, int set_count)
+Arithmetic arithmetic_of(const Launchable& launchable) {
+  const auto* vendor_call = dynamic_cast<const VendorCall*>(&launchable);
+  return {launchable.method(), vendor_call != nullptr ? vendor_call->rounded_parts() : 0};
+}
+
+Checker::Checker(Device& device, const Problem& problem, int set_count)
     : device_(device),
-      output_matrix_(fitting_output(device.info(), needs, set_count)),
-      module_(device.build(source(device.info()))),
-      output_(device, output_matrix_.span_bytes(), set_count),
-      sets_(static_cast<std::size_t>(set_count), BufferSet(4)),
-      tallies_(device.allocate(sweep_shape(device.info()).grid[0] * std::int64_t{sizeof(Tally)})) {
-  for (const auto& [operand, matrix] : needs.inputs) {
-    inputs_.push_back({operand, GuardedBuffers(device, matrix.span_bytes(), set_count)});
-  }
-  for (std::size_t set = 0; set < sets_.size(); ++set) {
-    for (const Input& input : inputs_) sets_[set][input.operand] = input.buffers[set];
-    sets_[set][operand_d] = output_[set];
-  }
-}
-
-void Checker::require_fit(const DeviceInfo& device, const Needs& needs, int set_count) {
-  if (!device.has_f64) fail(ErrorKind::unsupported, "{} has no f64, which the reference needs", device.name);
-  std::vector<double> allocations = needs.reference_bytes;
-  allocations.push_back(GuardedBuffers::arena_bytes(needs.output.span_bytes(), set_count));
-  for (const auto& [operand, matrix] : needs.inputs) {
-    allocations.push_back(GuardedBuffers::arena_bytes(matrix.span_bytes(), set_count));
-  }
-  const double total = std::accumulate(allocations.begin(), allocations.end(), 0.0);
-  // The rest is for workspaces and the runtime itself.
-  const double usable = 0.85 * static_cast<double>(device.memory_bytes);
-  if (total > usable) {
-    fail(ErrorKind::unsupported,
-         "too large: it needs {} with its f64 reference, and the device has {} to use", format_bytes(total),
-         format_bytes(usable));
-  }
-  const auto limit = static_cast<double>(device.max_allocation_bytes);
-  if (const double largest = std::ranges::max(allocations); largest > limit) {
-    fail(ErrorKind::unsupported, "too large: it needs {} in one allocation, and the device allows {}",
-         format_bytes(largest), format_bytes(limit));
+      signature_(problem.signature()),
+      model_(reference_models()(problem)),
+      sets_(static_cast<std::size_t>(set_count), BufferSet(signature_.tensors.size())) {
+  require_fit(device.info(), problem, set_count);
+  module_ = device.build(check_source(device.info()));
+  tallies_ = device.allocate(sweep_shape(device.info()).grid[0] * std::int64_t{sizeof(Tally)});
+  for (const auto& [role, all] : {std::pair{Role::output, &outputs_}, {Role::input, &inputs_}}) {
+    for (const std::size_t place : signature_.places_of(role)) {
+      const std::int64_t bytes = signature_.tensors[place].span_bytes();
+      const GuardedBuffers& copies = all->try_emplace(place, device, bytes, set_count).first->second;
+      for (std::size_t set = 0; set < sets_.size(); ++set) sets_[set][place] = copies[set];
+    }
   }
 }
 
-KernelSource Checker::source(const DeviceInfo& device) { return sweep_source(device, "measure/check.cl"); }
+std::vector<Pattern> Checker::patterns() const {
+  std::vector<Pattern> all = model_->untimed_patterns();
+  all.push_back(Pattern::random);
+  return all;
+}
 
 void Checker::load(Pattern pattern) {
   pattern_ = pattern;
   fill_inputs();
-  reference_ = {};
-  reference_ = reference(pattern);
+  references_.clear();
+  references_ = model_->references(device_, sets_.front(), pattern);
 }
 
 void Checker::fill_inputs() {
-  for (const Input& input : inputs_) {
-    device_.fill(input.buffers.arena(), nan_byte);
-    fill(*module_, input.operand, *input.buffers[0], pattern_);
-    for (std::size_t set = 1; set < input.buffers.size(); ++set)
-      device_.copy(*input.buffers[set], *input.buffers[0]);
+  for (const auto& [place, copies] : inputs_) {
+    device_.fill(copies.arena(), nan_byte);
+    model_->fill(device_, *module_, place, *copies[0], pattern_);
+    for (std::size_t set = 1; set < copies.size(); ++set) device_.copy(*copies[set], *copies[0]);
   }
   checksum_ = input_checksum();
 }
 
 std::uint64_t Checker::input_checksum() {
   std::uint64_t checksum = 0;
-  for (const Input& input : inputs_)
-    checksum += scan(device_, *module_, *tallies_, input.buffers.arena(), 0).checksum;
+  for (const auto& [place, copies] : inputs_)
+    checksum += scan(device_, *module_, *tallies_, copies.arena(), 0).checksum;
   return checksum;
 }
 
 /// Any byte is a valid i8, so the patterns use different poison, each unlikely among its own results.
-std::uint8_t Checker::poison() const {
-  return is_integer(output_matrix_.type) && pattern_ == Pattern::exact ? 0x7e : nan_byte;
+std::uint8_t Checker::poison(std::size_t output) const {
+  return is_integer(signature_.tensors[output].type) && pattern_ == Pattern::exact ? 0x7e : nan_byte;
 }
 
 Verdict Checker::check(Launchable& launchable) {
@@ -129,91 +146,74 @@ Verdict Checker::check(Launchable& launchable) {
   return judge([&] { launchable.enqueue(sets_.front()); }, 1, arithmetic_of(launchable));
 }
 
-Verdict Checker::check_all(const std::function<void()>& work, Method method) {
-  return judge(work, sets_.size(), {method});
-}
-
-Verdict Checker::check_all(const std::function<void()>& work, const Launchable& launchable) {
-  return judge(work, sets_.size(), arithmetic_of(launchable));
+Verdict Checker::check_all(const std::function<void()>& work, Arithmetic arithmetic) {
+  return judge(work, sets_.size(), arithmetic);
 }
 
 Verdict Checker::judge(const std::function<void()>& work, std::size_t set_count, Arithmetic arithmetic) {
-  if (!reference_.values) fail(ErrorKind::failed, "the checker was used before it was loaded");
-  device_.fill(output_.arena(), poison());
+  if (references_.empty()) fail(ErrorKind::failed, "the checker was used before it was loaded");
+  for (const auto& [place, copies] : outputs_) device_.fill(copies.arena(), poison(place));
   device_.synchronize();
   const Stopwatch watch;
   work();
   device_.synchronize();
-  const double work_ns = watch.nanoseconds();
+  Verdict verdict{.work_ns = watch.nanoseconds()};
 
-  Verdict verdict;
-  for (std::size_t set = 0; set < set_count && verdict.passed(); ++set)
-    verdict = compare(*output_[set], arithmetic);
-  if (verdict.passed()) {
-    const Tally stray = scan(device_, *module_, *tallies_, output_.arena(), poison());
-    if (stray.faults > 0) verdict.fault = "it wrote outside D: " + output_.locate(8 * stray.worst_index);
+  for (std::size_t index = 0; const auto& [place, copies] : outputs_) {
+    const Reference& reference = references_.at(index++);
+    for (std::size_t set = 0; set < set_count && verdict.passed(); ++set) {
+      const Verdict part = compare(place, *copies[set], reference, arithmetic);
+      verdict.fault = part.fault;
+      verdict.max_error = std::max(verdict.max_error, part.max_error);
+    }
+    if (!verdict.passed()) break;
+    if (const Tally stray = scan(device_, *module_, *tallies_, copies.arena(), poison(place));
+        stray.faults > 0) {
+      verdict.fault = fmt::format("it wrote outside {}: {}", signature_.tensors[place].name,
+                                  copies.locate(8 * stray.worst_index));
+    }
   }
   if (input_checksum() != checksum_) {
     verdict.fault = "it changed an input, or the memory around one";
     fill_inputs();
   }
-  verdict.work_ns = work_ns;
   return verdict;
 }
 
-Verdict Checker::compare(const Buffer& output, Arithmetic arithmetic) {
-  const Slack room = slack(pattern_, arithmetic);
-  const Matrix& d = output_matrix_;
+Verdict Checker::compare(std::size_t output, const Buffer& data, const Reference& reference,
+                         Arithmetic arithmetic) {
+  const Slack room = model_->slack(output, pattern_, arithmetic);
+  const Matrix& layout = reference.layout;
   const Tally tally =
       run_tally(device_, *module_, "compare", *tallies_,
-                {&output, to_tensor(d), reference_.values, reference_.may_be_non_finite, room.absolute,
-                 room.relative, room.long_sums, Lines{reference_.line_stride, reference_.lines},
-                 std::uint32_t{0x01010101} * poison()});
+                {&data, to_tensor(layout), reference.values, reference.may_be_non_finite, room.absolute,
+                 room.relative, room.long_sums, Lines{reference.line_stride, reference.lines},
+                 std::uint32_t{0x01010101} * poison(output)});
   Verdict verdict{.max_error = tally.max_difference / (tally.max_expected > 0 ? tally.max_expected : 1)};
-  if (tally.faults > 0) {
-    verdict.fault =
-        fmt::format("{} of {} elements wrong on {} data; {} is {:.9g}{}, not {:.9g}", tally.faults,
-                    d.batch * d.rows * d.columns, name(pattern_), element_name(tally.worst_index),
-                    std::isnan(tally.worst_actual) ? std::abs(tally.worst_actual) : tally.worst_actual,
-                    std::isnan(tally.worst_actual) ? " (or was never written)" : "", tally.worst_expected);
-  }
+  if (tally.faults == 0) return verdict;
+  const std::int64_t row = tally.worst_index / layout.columns;
+  const std::int64_t offset = row / layout.rows * layout.batch_stride + row % layout.rows * layout.pitch +
+                              tally.worst_index % layout.columns;
+  const bool is_nan = std::isnan(tally.worst_actual);
+  verdict.fault = fmt::format("{} of {} elements wrong on {} data; {} is {:.9g}{}, not {:.9g}", tally.faults,
+                              layout.batch * layout.rows * layout.columns, pattern_name(pattern_),
+                              signature_.tensors[output].element_name(offset),
+                              is_nan ? std::abs(tally.worst_actual) : tally.worst_actual,
+                              is_nan ? " (or was never written)" : "", tally.worst_expected);
   return verdict;
 }
 
-GemmChecker::GemmChecker(Device& device, const Gemm& gemm, int set_count)
-    : Checker(device, needs(device.info(), gemm), set_count), gemm_(gemm) {}
-
-Checker::Needs GemmChecker::needs(const DeviceInfo& device, const Gemm& gemm) {
-  Needs all{.inputs = {{operand_a, gemm.a()}, {operand_b, gemm.b()}},
-            .output = gemm.d(),
-            .reference_bytes = gemm_reference_bytes(gemm, device)};
-  if (gemm.reads_c()) all.inputs.emplace_back(operand_c, gemm.c());
-  return all;
+Rotation fitting_rotation(const DeviceInfo& device, const Problem& problem, bool warm) {
+  require_supported(problem);
+  Rotation rotation = plan_rotation(device, problem.signature().moved_bytes(), warm);
+  while (rotation.sets > 1 && refusal([&] { require_fit(device, problem, rotation.sets); }))
+    rotation = {.sets = rotation.sets / 2, .flush = true};
+  require_fit(device, problem, rotation.sets);
+  return rotation;
 }
 
-std::vector<Pattern> GemmChecker::untimed_patterns() const { return untimed_patterns_for(gemm_); }
-
-void GemmChecker::fill(Module& module, GemmOperand operand, const Buffer& data, Pattern pattern) {
-  const Matrix matrix = std::array{gemm_.a(), gemm_.b(), gemm_.c()}.at(operand);
-  FillRule rule = fill_rule(operand, matrix.type, {gemm_.out_type, gemm_.k, selector_of(gemm_)}, pattern,
-                            device().info());
-  rule.k_is_column = int{operand == operand_a ? !gemm_.trans_a : gemm_.trans_b};
-  device().launch(*module.kernel("fill"), sweep_shape(device().info()), {&data, to_tensor(matrix), rule});
-}
-
-Checker::Reference GemmChecker::reference(Pattern /*pattern*/) {
-  const bool by_rows = selector_of(gemm_) == operand_a;
-  return {.values = gemm_reference(device(), gemm_, sets().front()),
-          .line_stride = by_rows ? gemm_.n : 1,
-          .lines = by_rows ? gemm_.m : gemm_.n};
-}
-
-Slack GemmChecker::slack(Pattern pattern, Arithmetic arithmetic) const {
-  return allowed_slack(gemm_, pattern, arithmetic);
-}
-
-std::string GemmChecker::element_name(std::int64_t index) const {
-  return fmt::format("D[{}][{}][{}]", index / gemm_.n / gemm_.m, index / gemm_.n % gemm_.m, index % gemm_.n);
+std::vector<KernelSource> checker_sources(const DeviceInfo& device, const Problem& problem) {
+  return {check_source(device), reference_models()(problem)->source(device)};
 }
 
 }  // namespace warpsmith

@@ -11,7 +11,8 @@ SharedMemoryFiller::SharedMemoryFiller(Device& device) : device_(device) {
   try {
     kernel_ = device.build(embedded_source("measure/shared_filler.cl"))->kernel("fill_shared");
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::missing) throw;
+    // No failure here may count against the kernel that is being checked.
+    if (error.kind() == ErrorKind::interrupted) throw;
     obstacle_ = error.what();
   }
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "device/launchable.hpp"
+#include "problem/conv/conv.hpp"
 
 namespace warpsmith {
 

@@ -79,9 +79,10 @@ std::shared_ptr<Buffer> gemm_reference(Device& device, const Gemm& gemm, const B
       gemm.batch * round_up(layout.a.count, std::min(layout.a.count, group)) * layout.b.count * layout.team;
   LaunchShape shape = sweep_shape(device.info());
   shape.grid[0] = ceil_div(threads, shape.block[0]);
-  device.launch(*module->kernel("multiply"), shape,
-                {out, a, layout.a.batch_step(), b, layout.b.batch_step(), gemm.k,
-                 static_cast<int>(layout.team), operands[operand_c], c, gemm.alpha, gemm.beta});
+  device.launch(
+      *module->kernel("multiply"), shape,
+      {out, a, layout.a.batch_step(), b, layout.b.batch_step(), gemm.k, static_cast<int>(layout.team),
+       operands[operand_c], c, gemm.epilogue.alpha, gemm.epilogue.beta});
   device.synchronize();
   return out;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "device/launchable.hpp"
+#include "problem/gemm/gemm.hpp"
 
 namespace warpsmith {
 

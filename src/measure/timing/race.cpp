@@ -6,47 +6,51 @@
 #include <numeric>
 #include <thread>
 
+#include "base/stopwatch.hpp"
 #include "stats/stats.hpp"
 
 namespace warpsmith {
 namespace {
 
-constexpr double heat_span_ns = 3e5;
-/// Two samples as long as this say as much as a final of short ones.
-constexpr double settling_span_ns = 3e7;
-constexpr double finalist_margin = 1.2;
-constexpr std::size_t max_finalists = 6;
+/// Every round takes about as long, so the closer the field, the more samples tell it apart.
+constexpr double round_ns = 15e6;
+/// A median of three survives one interruption.
+constexpr double min_turns = 3;
+constexpr double max_turns = 32;
+constexpr double far_behind = 1.25;
+
+/// The better half of `field`, the leader first. All have taken the same turns, so their medians compare.
+std::vector<std::size_t> survivors(std::vector<std::size_t> field, const Race& race) {
+  const auto time_ns = [&](std::size_t i) { return median(race.samples_ns[i]); };
+  std::ranges::stable_sort(field, {}, time_ns);
+  field.resize((field.size() + 1) / 2);
+  const double limit_ns = far_behind * time_ns(field.front());
+  std::erase_if(field, [&](std::size_t i) { return time_ns(i) > limit_ns; });
+  return field;
+}
 
 }  // namespace
 
-std::size_t fastest(const std::vector<Candidate>& candidates, const BatchMaker& maker) {
-  if (candidates.size() == 1) return 0;
-  std::vector<Batch> batches;
-  batches.reserve(candidates.size());
-  for (const Candidate& candidate : candidates)
-    batches.push_back(maker.make(*candidate.launchable, heat_span_ns));
-  std::vector<double> heat_ns(batches.size());
-  std::ranges::transform(batches, heat_ns.begin(), [](const Batch& batch) {
-    const double first_ns = batch.best_ns() ? *batch.best_ns() : batch.sample_ns();
-    return std::min(first_ns, batch.sample_ns());
-  });
-
-  std::vector<std::size_t> order(batches.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::size_t i) { return heat_ns[i]; });
-  std::vector<const Batch*> finalists;
-  for (const std::size_t i : order) {
-    if (finalists.size() < max_finalists && heat_ns[i] <= finalist_margin * heat_ns[order.front()])
-      finalists.push_back(&batches[i]);
-  }
-  const bool settled = heat_ns[order.front()] * finalists.front()->launches() > settling_span_ns;
-  if (finalists.size() == 1 || settled) return order.front();
-
-  Monitor unwatched;
-  const auto samples = sample_interleaved(finalists, {.warmup_s = 0.02, .budget_s = 0.15}, unwatched);
-  const auto best = std::ranges::max_element(
-      samples, {}, [&](const auto& own) { return paired_speedup(samples.front(), own).value; });
-  return order[static_cast<std::size_t>(best - samples.begin())];
+Race race_by_halving(const std::vector<const Batch*>& batches, double budget_s, Monitor& monitor) {
+  const Stopwatch watch;
+  Race race{.samples_ns = std::vector<std::vector<double>>(batches.size())};
+  std::vector<std::size_t> field(batches.size());
+  std::iota(field.begin(), field.end(), 0);
+  do {
+    std::vector<const Batch*> running;
+    double turn_ns = 0;
+    for (const std::size_t i : field) {
+      running.push_back(batches[i]);
+      turn_ns += batches[i]->best_ns().value_or(round_ns) * batches[i]->launches();
+    }
+    const auto turns = static_cast<std::int64_t>(std::clamp(round_ns / turn_ns, min_turns, max_turns));
+    const auto samples_ns = sample_interleaved(running, {.warmup_turns = 0, .samples = turns}, monitor);
+    for (std::size_t i = 0; i < field.size(); ++i)
+      std::ranges::copy(samples_ns[i], std::back_inserter(race.samples_ns[field[i]]));
+    field = survivors(field, race);
+  } while (field.size() > 1 && watch.seconds() < budget_s);
+  race.winner = field.front();
+  return race;
 }
 
 void to_json(Json& json, const TimingSettings& settings) {

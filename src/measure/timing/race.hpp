@@ -8,8 +8,14 @@
 
 namespace warpsmith {
 
-/// The index of the fastest. Its time here is biased low by the choice, so it must be measured again.
-std::size_t fastest(const std::vector<Candidate>& candidates, const BatchMaker& maker);
+struct Race {
+  std::vector<std::vector<double>> samples_ns;  ///< Of each contender, for as long as it stayed in.
+  std::size_t winner = 0;  ///< Its time is biased low by the choice, so it must be measured again.
+};
+
+/// Successive halving: samples in rounds. Each drops the slower half, and whatever is far behind. After
+/// `budget_s` no further round starts, and the leader wins.
+Race race_by_halving(const std::vector<const Batch*>& batches, double budget_s, Monitor& monitor);
 
 struct TimingSettings {
   bool warm = false;

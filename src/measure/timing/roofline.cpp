@@ -6,8 +6,8 @@
 #include <limits>
 
 #include "base/arithmetic.hpp"
+#include "base/gpu/architectures.hpp"
 #include "base/stopwatch.hpp"
-#include "device/hip/architectures.hpp"
 #include "measure/check/sweep_kernels.hpp"
 
 namespace warpsmith {
@@ -15,17 +15,6 @@ namespace {
 
 /// Independent sums, enough to hide the latency of two FMA pipes and few enough for 16 registers.
 constexpr int chains = 12;
-
-/// Dense operations of one SM or CU in one clock.
-double matrix_flops_per_clock(const std::string& arch, ElementType type) {
-  // In f16. tf32 has half of that, and 8-bit types twice.
-  static const std::map<std::string, double> rates{{"sm_75", 1024},  {"sm_80", 2048}, {"sm_86", 1024},
-                                                   {"sm_89", 1024},  {"sm_90", 4096}, {"sm_100", 8192},
-                                                   {"sm_103", 8192}, {"sm_120", 1024}};
-  const auto found = rates.find(arch);
-  if (found == rates.end()) return hip::peak_flops(arch, type);
-  return type == ElementType::f32 ? 0 : found->second * 2 / size_bytes(type);
-}
 
 /// A ceiling is the best that the device can do, so this is the least of several runs.
 double best_seconds(Device& device, std::function<void()> enqueue) {
@@ -85,21 +74,22 @@ Ceilings measure_ceilings(Device& device) {
   const double unit_clocks = info.compute_units * (info.max_clock_mhz * 1e6);
   using enum ElementType;
   // No floor is better than one that the device's matrix cores may go below.
-  const bool is_unknown = info.arch.starts_with("gfx") && hip::find_architecture(info.arch) == nullptr;
-  for (const ElementType type : {f32, tf32, f16, bf16, fp8, bf8, i8}) {
+  const bool is_unknown = info.arch.starts_with("gfx") && find_architecture(info.arch) == nullptr;
+  for (const InputType type : std::to_array<InputType>({f32, tf32, f16, bf16, fp8, bf8, i8})) {
     if (is_unknown && type != f32) continue;
-    const double matrix_rate = matrix_flops_per_clock(info.arch, type) * unit_clocks;
+    const double matrix_rate = peak_flops(info.arch, type) * unit_clocks;
     ceilings.peak_flops_per_s[std::string(name(type))] = std::max(f32_rate, matrix_rate);
   }
   return ceilings;
 }
 
 double floor_ns(const Problem& problem, const Ceilings& ceilings, bool warm) {
-  const auto peak = ceilings.peak_flops_per_s.find(std::string(name(input_type(problem))));
+  const Signature signature = problem.signature();
+  const auto peak = ceilings.peak_flops_per_s.find(std::string(name(signature.input_type)));
   if (peak == ceilings.peak_flops_per_s.end()) return 0;
   const double memory_s =
-      warm ? 0 : static_cast<double>(moved_bytes(problem)) / ceilings.bandwidth_bytes_per_s;
-  return 1e9 * std::max(static_cast<double>(flops(problem)) / peak->second, memory_s);
+      warm ? 0 : static_cast<double>(signature.moved_bytes()) / ceilings.bandwidth_bytes_per_s;
+  return 1e9 * std::max(static_cast<double>(signature.flops) / peak->second, memory_s);
 }
 
 }  // namespace warpsmith

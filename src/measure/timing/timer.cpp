@@ -172,7 +172,7 @@ bool should_stop(const std::vector<std::vector<double>>& samples_ns, double elap
   });
 }
 
-bool turns_are_dear(const std::vector<double>& launches_ns, const StopRule& rule) {
+bool samples_are_slow(const std::vector<double>& launches_ns, const StopRule& rule) {
   if (rule.samples || launches_ns.empty() || std::ranges::min(launches_ns) < long_launch_ns) return false;
   return 1e-9 * std::reduce(launches_ns.begin(), launches_ns.end()) * min_judged_pairs >= rule.budget_s;
 }

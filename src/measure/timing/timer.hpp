@@ -99,10 +99,11 @@ struct StopRule {
 bool should_stop(const std::vector<std::vector<double>>& samples_ns, double elapsed_s, const StopRule& rule);
 
 /// From here on, the host's clock around a checked launch is as good as the timer.
-constexpr double long_launch_ns = 1e8;
+inline constexpr double long_launch_ns = 1e8;
 
-/// Whether every contender's launch is long, and the fewest turns that give a verdict outlast the budget.
-bool turns_are_dear(const std::vector<double>& launches_ns, const StopRule& rule);
+/// Whether every contender's launch is long, and even the fewest samples that give a verdict outlast the
+/// budget.
+bool samples_are_slow(const std::vector<double>& launches_ns, const StopRule& rule);
 
 /// Samples the batches in turns: in a random order, then in its reverse, and so on. Returns each one's times
 /// per launch.

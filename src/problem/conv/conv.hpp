@@ -7,7 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/element_type.hpp"
+#include "problem/problem.hpp"
+#include "problem/product.hpp"
 
 namespace warpsmith {
 
@@ -30,7 +31,9 @@ struct ConvAxis {
 
 /// Tensors are dense, and are named for their part in the forward direction.
 struct Conv {
-  ElementType type = ElementType::f32;
+  static constexpr KindName kind{"conv", "convolutions"};
+
+  InputType type;
   Direction direction = Direction::fwd;
   ConvLayout in_layout = ConvLayout::nchw;
   ConvLayout filter_layout = ConvLayout::nchw;
@@ -52,8 +55,32 @@ struct Conv {
   std::int64_t filter_elements() const { return k * (c / groups) * d.filter * h.filter * w.filter; }
   std::int64_t output_elements() const { return n * k * output(d) * output(h) * output(w); }
 
+  // As in `Problem`.
+  Signature signature() const;
+  std::string line() const;
+  std::string label() const;
+  std::string family() const;
+  std::string unsupported_reason() const;
+  std::vector<Conv> stand_ins() const { return {}; }
+  std::vector<Conv> smaller() const;
+
   bool operator==(const Conv&) const = default;
 };
+
+/// As for a `Gemm`.
+Conv canonical(Conv conv);
+
+/// The fields that a line leaves to the sweep.
+struct ConvOmissions {
+  bool verb = false;
+  bool type = false;
+  bool in_layout = false;
+  bool filter_layout = false;
+  bool out_layout = false;
+};
+
+/// The line of a canonical convolution, with `direction_mask` as its `-F`; 0 leaves that out.
+std::string write_line(const Conv& conv, const ConvOmissions& omit, int direction_mask);
 
 std::string_view name(Direction direction);
 std::string_view name(ConvLayout layout, bool is_3d = false);

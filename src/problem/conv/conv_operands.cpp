@@ -1,10 +1,10 @@
 #include "problem/conv/conv_operands.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 
 #include "base/arithmetic.hpp"
-#include "problem/gemm/gemm.hpp"
 
 namespace warpsmith {
 namespace {
@@ -26,7 +26,47 @@ std::int64_t taps_per_input(const ConvAxis& axis) {
   return ceil_div(axis.filter, axis.stride / std::gcd(axis.stride, axis.dilation));
 }
 
+/// The input positions along an axis that some window covers; a stride can step over others.
+std::int64_t touched_inputs(const Conv& conv, const ConvAxis& axis) {
+  return conv.transposed ? axis.input : std::min(axis.input, conv.output(axis) * axis.filter);
+}
+
+/// `shape` has no strides yet. In 3D, `depth` of its images lie one after another.
+TensorSpec tensor_of(const Conv& conv, std::string_view name, ConvTensor shape, std::int64_t depth) {
+  const std::int64_t height = std::exchange(shape.h, depth * shape.h);
+  shape = dense(shape);
+  TensorSpec tensor{name, Role::input, shape.type, {{shape.n, shape.stride_n}, {shape.c, shape.stride_c}}};
+  if (conv.is_3d) tensor.axes.push_back({depth, height * shape.stride_h});
+  tensor.axes.insert(tensor.axes.end(), {{height, shape.stride_h}, {shape.w, shape.stride_w}});
+  return tensor;
+}
+
 }  // namespace
+
+Signature Conv::signature() const {
+  using enum Direction;
+  TensorSpec x = tensor_of(*this, direction == bwd ? "dx" : "x",
+                           {type.stored, in_layout, n, c, h.input, w.input}, d.input);
+  const TensorSpec filter = tensor_of(
+      *this, direction == wrw ? "dw" : "w",
+      {type.stored, filter_layout, transposed ? c : k, (transposed ? k : c) / groups, h.filter, w.filter},
+      d.filter);
+  const TensorSpec y = tensor_of(*this, direction == fwd ? "y" : "dy",
+                                 {default_out_type(type), out_layout, n, k, output(h), output(w)}, output(d));
+  if (direction != bwd)
+    x.touched_elements =
+        n * c * touched_inputs(*this, d) * touched_inputs(*this, h) * touched_inputs(*this, w);
+
+  const TensorSpec none{"unused"};
+  Signature all{.flops = 2 * (transposed ? input_elements() / c : output_elements() / k) * filter_elements(),
+                .input_type = type};
+  all.tensors = direction == fwd   ? std::vector{x, filter, none, y}
+                : direction == bwd ? std::vector{y, filter, none, x}
+                : transposed       ? std::vector{x, y, none, filter}
+                                   : std::vector{y, x, none, filter};
+  all.tensors[operand_d].role = Role::output;
+  return all;
+}
 
 Conv plain(const Conv& conv) {
   if (!conv.transposed) return conv;
@@ -46,7 +86,7 @@ Conv plain(const Conv& conv) {
 ConvTensors conv_tensors(const Conv& conv) {
   const Conv p = plain(conv);
   const auto type = [&p](Direction writer) {
-    return p.direction == writer ? default_out_type(p.type) : p.type;
+    return p.direction == writer ? default_out_type(p.type) : p.type.stored;
   };
   return {.x = dense({type(Direction::bwd), p.in_layout, p.n, p.c, p.h.input, p.w.input}),
           .w = dense({type(Direction::wrw), p.filter_layout, p.k, p.c / p.groups, p.h.filter, p.w.filter}),

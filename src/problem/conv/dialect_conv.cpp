@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
-#include "problem/canonical.hpp"
+#include "problem/conv/conv.hpp"
 #include "problem/dialects.hpp"
 
 namespace warpsmith {
@@ -95,16 +95,16 @@ std::optional<ConvLayout> read_layout(Flags& flags, Flags::Names names, const Co
   return layout.value_or(ConvLayout::nchw);
 }
 
-std::optional<ElementType> read_type(std::string_view verb, Flags& flags) {
-  std::optional<ElementType> type;
+std::optional<InputType> read_type(std::string_view verb, Flags& flags) {
+  std::optional<InputType> type;
   // `-t` is the driver's timing switch, but a type there can mean only one thing.
   flags.ignore_if_bare({"t", "time"});
   if (const auto value = flags.text({"t", "time"}); value && !parse_integer(*value))
-    type = flags.element_type(*value);
+    type = flags.input_type(*value);
   if (verb.empty()) return type;
   if (verb == "conv") return type.value_or(ElementType::f32);
   const std::vector<std::string_view> parts = split(verb.substr(4), '_');
-  const ElementType named = flags.element_type(parts.front());
+  const InputType named = flags.input_type(parts.front());
   if (parts.size() > 2 || parts.back() != parts.front())
     flags.add_extra(fmt::format("type={}", verb.substr(4)));
   if (type && type != named) fail(ErrorKind::bad_input, "-t {} contradicts {}", name(*type), excerpt(verb));
@@ -171,7 +171,7 @@ ListEntry read_conv(std::string_view verb, Flags flags, const Sweep& sweep, std:
   Conv conv;
   read_shape(flags, has_verb, conv);
   apply_pad_mode(flags.text({"z", "pad_mode"}).value_or("default"), conv);
-  const std::optional<ElementType> type = read_type(verb, flags);
+  const std::optional<InputType> type = read_type(verb, flags);
   const std::optional<int> mask = read_mask(flags, log_prefix);
   const std::optional<ConvLayout> in = read_layout(flags, {"I", "in_layout"}, conv);
   const std::optional<ConvLayout> filter = read_layout(flags, {"f", "fil_layout"}, conv);
@@ -179,7 +179,7 @@ ListEntry read_conv(std::string_view verb, Flags flags, const Sweep& sweep, std:
   ignore_driver_flags(flags);
   conv.extras = flags.take_extras();
 
-  std::vector<ElementType> types = type ? std::vector{*type} : sweep.types;
+  std::vector<InputType> types = type ? std::vector{*type} : sweep.types;
   if (types.empty()) types = {ElementType::f32, ElementType::f16, ElementType::i8};
   std::vector<ConvLayout> layouts = swept_layouts(sweep);
   const bool sweeps_layouts = !has_verb || !layouts.empty();
@@ -188,13 +188,18 @@ ListEntry read_conv(std::string_view verb, Flags flags, const Sweep& sweep, std:
   const int directions = mask.value_or(swept_mask(sweep));
   // 8-bit types run forward only, so a sweep leaves their other directions out, unless nothing would be left.
   const bool has_others = (directions & static_cast<int>(Direction::fwd)) != 0 ||
-                          std::ranges::any_of(types, [](ElementType each) { return size_bytes(each) > 1; });
+                          std::ranges::any_of(types, [](InputType each) { return size_bytes(each) > 1; });
   const bool prunes = has_others && (!type || directions == all_directions);
 
+  const ConvOmissions omit{.verb = !has_verb,
+                           .type = !type,
+                           .in_layout = sweeps_layouts && !in,
+                           .filter_layout = sweeps_layouts && !filter,
+                           .out_layout = sweeps_layouts && !out};
   ListEntry entry{.count = 1};
   for (const Direction direction : {Direction::fwd, Direction::bwd, Direction::wrw}) {
     if ((directions & static_cast<int>(direction)) == 0) continue;
-    for (const ElementType each : types) {
+    for (const InputType each : types) {
       if (prunes && size_bytes(each) == 1 && direction != Direction::fwd) continue;
       for (const ConvLayout layout : layouts) {
         conv.direction = direction;
@@ -202,19 +207,12 @@ ListEntry read_conv(std::string_view verb, Flags flags, const Sweep& sweep, std:
         conv.in_layout = in.value_or(layout);
         conv.filter_layout = filter.value_or(layout);
         conv.out_layout = out.value_or(layout);
-        const Problem problem{canonical(conv)};
-        if (std::ranges::find(entry.cases, problem) == entry.cases.end()) entry.cases.push_back(problem);
+        entry.add(canonical(conv));
+        if (entry.line.empty())
+          entry.line = write_line(canonical(conv), omit, mask || has_verb ? directions : 0);
       }
     }
   }
-  const ConvOmissions omit{.verb = !has_verb,
-                           .type = !type,
-                           .in_layout = sweeps_layouts && !in,
-                           .filter_layout = sweeps_layouts && !filter,
-                           .out_layout = sweeps_layouts && !out};
-  entry.line =
-      write_line(std::get<Conv>(entry.cases.front().operation), omit, mask || has_verb ? directions : 0);
-  entry.flops = flops(entry.cases.front());
   return entry;
 }
 

@@ -5,8 +5,8 @@
 #include "base/error.hpp"
 #include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
-#include "problem/canonical.hpp"
 #include "problem/dialects.hpp"
+#include "problem/gemm/gemm.hpp"
 
 namespace warpsmith {
 namespace {
@@ -23,15 +23,15 @@ struct Convention {
   bool has_d = true;  ///< Otherwise the result overwrites C.
 };
 
-void read_types(Flags& flags, const Convention& convention, Gemm& gemm) {
+void read_blas_types(Flags& flags, const Convention& convention, Gemm& gemm) {
   const auto type = [&](std::string_view flag) {
-    return flags.element_type(flags.text({flag}).value_or(convention.precision));
+    return flags.input_type(flags.text({flag}).value_or(convention.precision));
   };
   gemm.b_type = type("a_type");
   gemm.a_type = type("b_type");
   const bool names_d = flags.has({"d_type"});
-  const ElementType c_type = type("c_type");
-  gemm.out_type = names_d ? type("d_type") : c_type;
+  const ElementType c_type = type("c_type").stored;
+  gemm.out_type = names_d ? type("d_type").stored : c_type;
   if (gemm.reads_c() && c_type != gemm.out_type) flags.add_extra(fmt::format("c_type={}", name(c_type)));
 
   std::string compute = flags.text({"compute_type"}).value_or(convention.compute_type);
@@ -39,7 +39,7 @@ void read_types(Flags& flags, const Convention& convention, Gemm& gemm) {
   if (compute.ends_with("_r")) compute.resize(compute.size() - 2);
   const bool allows_tf32 = flags.integer({"math_mode"}) == 1 || is_one_of(compute, {"xf32", "x"});
   if (allows_tf32 && gemm.a_type == ElementType::f32 && gemm.b_type == ElementType::f32) {
-    gemm.a_type = gemm.b_type = ElementType::tf32;
+    gemm.a_type = gemm.b_type = tf32;
   }
   if (is_one_of(compute, {"f16", "h", "bf16"})) {
     flags.add_extra("16-bit_accumulation");
@@ -58,12 +58,11 @@ ListEntry read_column_major(Flags& flags, const Convention& convention) {
             .m = flags.integer({"n", "sizen"}).value_or(default_size),
             .n = flags.integer({"m", "sizem"}).value_or(default_size),
             .k = flags.integer({"k", "sizek"}).value_or(default_size),
-            .alpha = flags.real({"alpha"}).value_or(1),
-            .beta = flags.real({"beta"}).value_or(0)};
+            .epilogue = {flags.real({"alpha"}).value_or(1), flags.real({"beta"}).value_or(0)}};
   const std::int64_t least = std::min({gemm.batch, gemm.m, gemm.n, gemm.k});
   if (least == 0) fail(ErrorKind::unsupported, "an empty GEMM");
   if (least < 0) fail(ErrorKind::bad_input, "sizes must be at least 1, not {}", least);
-  read_types(flags, convention, gemm);
+  read_blas_types(flags, convention, gemm);
 
   const auto place = [&](char letter, Matrix matrix, std::int64_t& pitch, std::int64_t& stride) {
     pitch = flags.integer({fmt::format("ld{}", letter)})
@@ -98,7 +97,7 @@ ListEntry read_column_major(Flags& flags, const Convention& convention) {
   flags.ignore_if_off({"alphai", "betai"});
   gemm.extras = flags.take_extras();
   const Problem problem{canonical(gemm)};
-  return {to_line(problem), 1, flops(problem), {problem}};
+  return {problem.line(), 1, problem.signature().flops, {problem}};
 }
 
 void fold_case(Flags& flags) {

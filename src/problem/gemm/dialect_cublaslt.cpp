@@ -6,8 +6,8 @@
 #include "base/error.hpp"
 #include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
-#include "problem/canonical.hpp"
 #include "problem/dialects.hpp"
+#include "problem/gemm/gemm.hpp"
 
 namespace warpsmith {
 namespace {
@@ -70,8 +70,7 @@ Operand operand(std::string_view line, std::string_view name, std::vector<std::s
 void read_compute_type(Flags& compute, Gemm& gemm) {
   const std::string type = compute.text({"computetype"}).value_or("compute_32f");
   if (type == "compute_32f_fast_tf32") {
-    if (gemm.a_type == ElementType::f32 && gemm.b_type == ElementType::f32)
-      gemm.a_type = gemm.b_type = ElementType::tf32;
+    if (gemm.a_type == ElementType::f32 && gemm.b_type == ElementType::f32) gemm.a_type = gemm.b_type = tf32;
   } else if (type.starts_with("compute_16f")) {
     gemm.extras.emplace_back("16-bit_accumulation");
   } else if (gemm.a_type == ElementType::f32 && !is_one_of(type, {"compute_32f", "compute_32f_pedantic"})) {
@@ -117,26 +116,10 @@ ListEntry read_cublaslt(std::string_view line) {
   const std::string beta = fields_in(line.substr(line.rfind(']'))).text({"beta"}).value_or("");
   if (beta.empty() && !contains(line, " stream=")) fail(ErrorKind::bad_input, "it is cut short before beta");
   const std::optional<double> known_beta = beta.starts_with("0x") ? std::nullopt : parse_real(beta);
-  Gemm gemm{a.type,
-            b.type,
-            d.type,
-            !a.row_major,
-            !b.row_major,
-            d.batch,
-            d.rows,
-            d.columns,
-            a.columns,
-            1,
-            known_beta.value_or(0),
-            a.pitch,
-            b.pitch,
-            c.pitch,
-            d.pitch,
-            a.stride,
-            b.stride,
-            c.stride,
-            d.stride,
-            extras};
+  Gemm gemm{a.type,   b.type,   d.type,    !a.row_major, !b.row_major,
+            d.batch,  d.rows,   d.columns, a.columns,    {1, known_beta.value_or(0)},
+            a.pitch,  b.pitch,  c.pitch,   d.pitch,      a.stride,
+            b.stride, c.stride, d.stride,  extras};
   if (gemm.reads_c() && c.type != d.type) gemm.extras.push_back(fmt::format("c_type={}", name(c.type)));
   if (gemm.reads_c() && !c.row_major) gemm.extras.emplace_back("transposed_c");
   read_compute_type(compute, gemm);

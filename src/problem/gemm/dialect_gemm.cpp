@@ -2,21 +2,21 @@
 
 #include "base/error.hpp"
 #include "base/text/strings.hpp"
-#include "problem/canonical.hpp"
 #include "problem/dialects.hpp"
+#include "problem/gemm/gemm.hpp"
 
 namespace warpsmith {
 namespace {
 
-using TypePair = std::pair<ElementType, ElementType>;
+using TypePair = std::pair<InputType, InputType>;
 
 /// "f16", or "fp8_bf8" for A's type and B's.
 TypePair read_types(const std::string& spelling, Flags& flags) {
   const std::vector<std::string_view> parts = split(spelling, '_');
   if (parts.size() == 2 && !is_one_of(parts[1], {"r", "c", "fnuz"})) {
-    return {flags.element_type(parts[0]), flags.element_type(parts[1])};
+    return {flags.input_type(parts[0]), flags.input_type(parts[1])};
   }
-  const ElementType type = flags.element_type(spelling);
+  const InputType type = flags.input_type(spelling);
   return {type, type};
 }
 
@@ -50,8 +50,7 @@ ListEntry read_gemm(Flags flags, const Sweep& sweep) {
             .m = flags.required_integer({"m"}),
             .n = flags.required_integer({"n"}),
             .k = flags.required_integer({"k"}),
-            .alpha = flags.real({"alpha"}).value_or(1),
-            .beta = flags.real({"beta"}).value_or(0)};
+            .epilogue = {flags.real({"alpha"}).value_or(1), flags.real({"beta"}).value_or(0)}};
   const std::optional<bool> trans_a = flags.boolean({"transa"});
   const std::optional<bool> trans_b = flags.boolean({"transb"});
   const Placement a{flags.integer({"lda"}), flags.integer({"stride_a"})};
@@ -66,15 +65,16 @@ ListEntry read_gemm(Flags flags, const Sweep& sweep) {
   if (type) {
     types = {read_types(*type, flags)};
   } else {
-    const std::vector<ElementType> usual{ElementType::f32, ElementType::f16, ElementType::i8};
-    for (const ElementType each : sweep.types.empty() ? usual : sweep.types) types.emplace_back(each, each);
+    const std::vector<InputType> usual{ElementType::f32, ElementType::f16, ElementType::i8};
+    for (const InputType each : sweep.types.empty() ? usual : sweep.types) types.emplace_back(each, each);
   }
   const std::optional<std::string> out_type = flags.text({"out_datatype"});
-  if (out_type) gemm.out_type = flags.element_type(*out_type);
+  if (out_type) gemm.out_type = flags.input_type(*out_type).stored;
   flags.ignore({"perf_config", "arch", "num_cu", "num_chiplets"});
   flags.ignore_if_off({"transc", "transo", "transscalea", "transscaleb", "scaledgemm", "bias", "activation"});
   gemm.extras = flags.take_extras();
 
+  const GemmOmissions omit{.type = !type, .out_type = !out_type, .trans_a = !trans_a, .trans_b = !trans_b};
   ListEntry entry{.count = 1};
   for (const auto& [a_type, b_type] : types) {
     for (const auto& [swept_a, swept_b] : swept_transposes(sweep)) {
@@ -87,13 +87,10 @@ ListEntry read_gemm(Flags flags, const Sweep& sweep) {
       b.apply(gemm.b(), gemm.ldb, gemm.stride_b);
       c.apply(gemm.c(), gemm.ldc, gemm.stride_c);
       d.apply(gemm.d(), gemm.ldd, gemm.stride_d);
-      const Problem problem{canonical(gemm)};
-      if (std::ranges::find(entry.cases, problem) == entry.cases.end()) entry.cases.push_back(problem);
+      entry.add(canonical(gemm));
+      if (entry.line.empty()) entry.line = write_line(canonical(gemm), omit);
     }
   }
-  entry.line = write_line(std::get<Gemm>(entry.cases.front().operation),
-                          {.type = !type, .out_type = !out_type, .trans_a = !trans_a, .trans_b = !trans_b});
-  entry.flops = flops(entry.cases.front());
   return entry;
 }
 

@@ -5,29 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "base/element_type.hpp"
+#include "problem/problem.hpp"
+#include "problem/product.hpp"
 
 namespace warpsmith {
 
-/// One operand as it lies in memory. Element (b, r, c) is at `b * batch_stride + r * pitch + c`.
-struct Matrix {
-  ElementType type = ElementType::f32;
-  std::int64_t batch = 1;
-  std::int64_t rows = 0;
-  std::int64_t columns = 0;
-  std::int64_t pitch = 0;
-  std::int64_t batch_stride = 0;  ///< 0 shares one matrix across the batch.
-
-  /// From the first element to the last, gaps included.
-  std::int64_t span_elements() const { return (batch - 1) * batch_stride + (rows - 1) * pitch + columns; }
-  std::int64_t span_bytes() const { return span_elements() * size_bytes(type); }
-};
-
 /// Floating-point products accumulate in f32 and integer ones in i32. Results round to nearest even;
-/// 8-bit and integer outputs saturate. C is read only when beta is not zero.
+/// 8-bit and integer outputs saturate.
 struct Gemm {
-  ElementType a_type = ElementType::f32;
-  ElementType b_type = ElementType::f32;
+  static constexpr KindName kind{"gemm", "GEMMs"};
+
+  InputType a_type;
+  InputType b_type;
   ElementType out_type = ElementType::f32;  ///< Of C and D.
   bool trans_a = false;                     ///< A is stored K x M, not M x K.
   bool trans_b = false;                     ///< B is stored N x K, not K x N.
@@ -35,8 +24,7 @@ struct Gemm {
   std::int64_t m = 0;
   std::int64_t n = 0;
   std::int64_t k = 0;
-  double alpha = 1;
-  double beta = 0;
+  Epilogue epilogue;
   /// Row pitches and batch strides, in elements. `packed` fills them in.
   std::int64_t lda = 0, ldb = 0, ldc = 0, ldd = 0;
   std::int64_t stride_a = 0, stride_b = 0, stride_c = 0, stride_d = 0;
@@ -44,13 +32,22 @@ struct Gemm {
   /// makes the problem unsupported.
   std::vector<std::string> extras;
 
-  Matrix a() const { return {a_type, batch, trans_a ? k : m, trans_a ? m : k, lda, stride_a}; }
-  Matrix b() const { return {b_type, batch, trans_b ? n : k, trans_b ? k : n, ldb, stride_b}; }
+  Matrix a() const { return {a_type.stored, batch, trans_a ? k : m, trans_a ? m : k, lda, stride_a}; }
+  Matrix b() const { return {b_type.stored, batch, trans_b ? n : k, trans_b ? k : n, ldb, stride_b}; }
   Matrix c() const { return {out_type, batch, m, n, ldc, stride_c}; }
   Matrix d() const { return {out_type, batch, m, n, ldd, stride_d}; }
-  bool reads_c() const { return beta != 0; }
-  /// Whether C and D may be one buffer. Every kernel reads an element of C only on its way to that of D.
-  bool allows_in_place() const { return (m == 1 || ldc == ldd) && (batch == 1 || stride_c == stride_d); }
+  bool reads_c() const { return epilogue.reads_c(); }
+
+  // As in `Problem`.
+  Signature signature() const;
+  std::string line() const;
+  std::string label() const;
+  std::string family() const;
+  std::string unsupported_reason() const;
+  /// A verdict stands for the kernel on every problem. So these have an alpha and a beta that cannot
+  /// overflow, and the first has a sum long enough to go round any kernel's pipeline.
+  std::vector<Gemm> stand_ins() const;
+  std::vector<Gemm> smaller() const;
 
   bool operator==(const Gemm&) const = default;
 };
@@ -58,11 +55,26 @@ struct Gemm {
 /// `gemm` with the pitches and strides of dense operands.
 Gemm packed(Gemm gemm);
 
-/// i32 for i8, f32 for tf32 and the 8-bit floats, otherwise `input`.
-ElementType default_out_type(ElementType input);
-
 /// A dense GEMM with the default output type.
-Gemm make_gemm(ElementType type, std::int64_t m, std::int64_t n, std::int64_t k, bool trans_a = false,
+Gemm make_gemm(InputType type, std::int64_t m, std::int64_t n, std::int64_t k, bool trans_a = false,
                bool trans_b = false, std::int64_t batch = 1);
+
+/// Resets the fields that cannot matter, such as strides in a batch of one. Throws `bad_input` if the
+/// problem is impossible, or if its elements, bytes or FLOPs would overflow.
+Gemm canonical(Gemm gemm);
+
+/// The stride of matrices that follow each other with no gap. Throws `bad_input` if it overflows.
+std::int64_t dense_stride(const Matrix& matrix);
+
+/// The fields that a line leaves to the sweep.
+struct GemmOmissions {
+  bool type = false;
+  bool out_type = false;
+  bool trans_a = false;
+  bool trans_b = false;
+};
+
+/// The line of a canonical GEMM.
+std::string write_line(const Gemm& gemm, const GemmOmissions& omit);
 
 }  // namespace warpsmith

@@ -15,10 +15,10 @@ struct Recipe {
   std::vector<std::string> flags;  ///< One word each, with its value: "-DN=4", "-Iinclude", "-std=c++17".
 };
 
-constexpr const char* copy_folder_name = "src";
+inline constexpr const char* copy_folder_name = "src";
 /// The copy as it was extracted, by which the Makefile tells whether it has been edited.
-constexpr const char* pristine_folder_name = ".original";
-constexpr const char* recipe_name = "flags.txt";
+inline constexpr const char* pristine_folder_name = ".original";
+inline constexpr const char* recipe_name = "flags.txt";
 
 std::string render_recipe(const Recipe& recipe);
 

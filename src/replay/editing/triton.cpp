@@ -21,7 +21,7 @@ constexpr EmbeddedFile harness_files[] = {
 };
 
 constexpr const char* harness_name = "triton_harness";
-constexpr double compile_timeout_s = 1800;
+constexpr double triton_timeout_s = 1800;
 
 std::string python_path_with(const Path& folder) {
   const std::string others = environment("PYTHONPATH");
@@ -98,14 +98,14 @@ std::string compile_with_triton(const Path& copy, const Path& variant, const std
   const Captured result =
       python.empty()
           ? Captured()
-          : run_captured({.command = command, .folder = work.path() / harness_name}, "", compile_timeout_s);
+          : run_captured({.command = command, .folder = work.path() / harness_name}, "", triton_timeout_s);
   if (python.empty() || contains(result.err, "No module named 'triton'")) {
     fail(ErrorKind::missing,
          "building Triton source needs a Python that has Triton; activate the program's environment, or name "
          "its interpreter in WARPSMITH_PYTHON");
   }
   if (result.timed_out)
-    fail(ErrorKind::failed, "Triton did not finish {} in {} s", variant.string(), compile_timeout_s);
+    fail(ErrorKind::failed, "Triton did not finish {} in {} s", variant.string(), triton_timeout_s);
   if (!result.exit.succeeded() || !exists(output))
     fail(ErrorKind::bad_input, "cannot compile {} for {}:\n{}", variant.string(), arch,
          trim(result.out + result.err));

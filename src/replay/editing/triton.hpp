@@ -11,9 +11,9 @@
 
 namespace warpsmith {
 
-constexpr const char* triton_kernel_name = "kernel.py";
+inline constexpr const char* triton_kernel_name = "kernel.py";
 /// Beside it: the constants, options and signature that it was compiled with.
-constexpr const char* triton_pins_name = "pinned.py";
+inline constexpr const char* triton_pins_name = "pinned.py";
 
 /// Puts the hook below `work`, and returns the variables that make a Python program load it. With
 /// `for_torch_compile`, they also keep PyTorch from taking kernels from its own cache, unseen by Triton.

@@ -13,7 +13,7 @@ namespace {
 constexpr double left = 72;
 constexpr double right = 850;
 constexpr double top = 104;
-constexpr double bottom = 464;
+constexpr double bars_bottom = 464;
 constexpr double panel_left = 884;
 constexpr double panel_right = 1096;
 
@@ -53,7 +53,7 @@ double draw_count_axis(Drawing& drawing, std::int64_t tallest) {
   const double step = round_step(std::max(static_cast<double>(tallest) / 5, 1.0));
   const double most = static_cast<double>(tallest) * 1.08;
   for (int i = 0; i * step <= most; ++i) {
-    const double y = bottom - (bottom - top) * i * step / most;
+    const double y = bars_bottom - (bars_bottom - top) * i * step / most;
     drawing.stroke({{left, y}, {right, y}, 1, Ink::grid});
     drawing.label({{left - 8, y + 4}, fmt::format("{:.0f}", i * step), Anchor::end, Ink::faint, 12});
   }
@@ -71,7 +71,7 @@ void draw_bars(Drawing& drawing, const Distribution& spread) {
   const auto x_of = [&](double slot) { return left + (slot - first) * slot_width; };
 
   const double even_slot = std::round((100 - bins.start) / bins.width);
-  drawing.stroke({{x_of(even_slot), top - 6}, {x_of(even_slot), bottom}, 1.5, Ink::text});
+  drawing.stroke({{x_of(even_slot), top - 6}, {x_of(even_slot), bars_bottom}, 1.5, Ink::text});
   const double room = text_width("← slower", 12) + 8;
   if (x_of(even_slot) - room > left)
     drawing.label({{x_of(even_slot) - 8, top - 12}, "← slower", Anchor::end, Ink::bad, 12});
@@ -80,25 +80,25 @@ void draw_bars(Drawing& drawing, const Distribution& spread) {
   const double size = std::min(12.0, std::floor((slot_width - 1) / text_width(std::to_string(tallest), 1)));
   for (const Bar& bar : bars) {
     if (bar.count == 0) continue;
-    const double y = bottom - std::max((bottom - top) * static_cast<double>(bar.count) / most, 2.0);
+    const double y = bars_bottom - std::max((bars_bottom - top) * static_cast<double>(bar.count) / most, 2.0);
     drawing.box({{x_of(bar.slot) + 1, y},
-                 {x_of(bar.slot + 1) - 1, bottom},
+                 {x_of(bar.slot + 1) - 1, bars_bottom},
                  bar.is_slower ? Ink::bad : Ink::good,
                  bar.range + ": " + counted(bar.count, "pair")});
     drawing.label(
         {{x_of(bar.slot + 0.5), y - 5}, std::to_string(bar.count), Anchor::middle, Ink::text, size});
   }
 
-  drawing.stroke({{left, bottom}, {right, bottom}, 1, Ink::faint});
+  drawing.stroke({{left, bars_bottom}, {right, bars_bottom}, 1, Ink::faint});
   const auto tick = [&](double slot, const std::string& text) {
-    drawing.label({{x_of(slot), bottom + 19}, text, Anchor::middle, Ink::faint, 12});
+    drawing.label({{x_of(slot), bars_bottom + 19}, text, Anchor::middle, Ink::faint, 12});
   };
   const auto slots = static_cast<int>(bins.counts.size());
   const double end = bins.start + bins.width * slots;
   const double widest = text_width(fmt::format("{:g}", end - bins.width) + "00", 12);
   const auto every = static_cast<int>(round_step(std::max(widest / slot_width, 1.0)));
   for (int slot = static_cast<int>(even_slot) % every; slot <= slots; slot += every) {
-    drawing.stroke({{x_of(slot), bottom}, {x_of(slot), bottom + 4}, 1, Ink::faint});
+    drawing.stroke({{x_of(slot), bars_bottom}, {x_of(slot), bars_bottom + 4}, 1, Ink::faint});
     tick(slot, fmt::format("{:g}", bins.start + bins.width * slot));
   }
   if (bins.under > 0) tick(bars.front().slot + 0.5, fmt::format("<{:g}", bins.start));
@@ -175,7 +175,7 @@ Drawing draw_histogram(const Comparison& comparison) {
                  Anchor::start,
                  Ink::faint});
   draw_bars(drawing, spread);
-  drawing.label({{(left + right) / 2, bottom + 44},
+  drawing.label({{(left + right) / 2, bars_bottom + 44},
                  fmt::format("Candidate's speed{}, in percent of the baseline's",
                              comparison.settings.relative_to_vendor ? " relative to the vendor" : ""),
                  Anchor::middle,

@@ -83,9 +83,10 @@ std::vector<Placed> place_cases(const Summary& summary) {
     if (result.status != Status::ok || !each.median_ns || result.flops <= 0) continue;
     try {
       const Problem problem = parse_problem(result.problem);
-      placed.push_back({&result, std::string(name(input_type(problem))),
-                        static_cast<double>(result.flops) / static_cast<double>(moved_bytes(problem)),
-                        *tflops(result.flops, *each.median_ns)});
+      placed.push_back(
+          {&result, std::string(name(problem.signature().input_type)),
+           static_cast<double>(result.flops) / static_cast<double>(problem.signature().moved_bytes()),
+           *tflops(result.flops, *each.median_ns)});
     } catch (const Error&) {
       continue;  // It is not a problem line, so its bytes are unknown.
     }

@@ -5,6 +5,9 @@
 
 #include "base/error.hpp"
 #include "base/text/strings.hpp"
+#include "problem/by_kind.hpp"
+#include "problem/conv/conv.hpp"
+#include "problem/gemm/gemm.hpp"
 #include "problem/problem.hpp"
 #include "results/summary.hpp"
 
@@ -25,7 +28,7 @@ std::string tensor_layout(ConvLayout layout, std::string_view letters) {
   return order;
 }
 
-void describe(const Gemm& gemm, const std::string& chip, Row& row) {
+void describe_gemm(const Gemm& gemm, const std::string& chip, Row& row) {
   row.key = {{"DataType", std::string(name(gemm.a_type))},
              {"Chip", chip},
              {"TransA", gemm.trans_a ? "True" : "False"},
@@ -38,7 +41,7 @@ void describe(const Gemm& gemm, const std::string& chip, Row& row) {
       gemm == make_gemm(gemm.a_type, gemm.m, gemm.n, gemm.k, gemm.trans_a, gemm.trans_b, gemm.batch);
 }
 
-void describe(const Conv& conv, const std::string& chip, Row& row) {
+void describe_conv(const Conv& conv, const std::string& chip, Row& row) {
   row.key = {{"Direction", std::string(name(conv.direction))},
              {"DataType", std::string(name(conv.type))},
              {"Chip", chip},
@@ -63,6 +66,7 @@ void describe(const Conv& conv, const std::string& chip, Row& row) {
 }
 
 std::vector<Row> collect_rows(const Summary& summary, const std::string& chip) {
+  static const ByKind<void(const std::string&, Row&)> describe("perfRunner", describe_gemm, describe_conv);
   std::vector<Row> rows;
   std::map<std::string, std::size_t> positions;
   for (const CaseSummary& each : summary.cases) {
@@ -71,8 +75,7 @@ std::vector<Row> collect_rows(const Summary& summary, const std::string& chip) {
     if (is_new) {
       Row& row = rows.emplace_back(Row{result.problem});
       try {
-        std::visit([&](const auto& operation) { describe(operation, chip, row); },
-                   parse_problem(row.problem).operation);
+        describe(parse_problem(row.problem), chip, row);
       } catch (const Error&) {
         row.key = {{"Chip", chip}};  // Not a problem line, so the Problem column names it.
       }

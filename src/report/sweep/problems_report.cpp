@@ -22,7 +22,7 @@ constexpr int max_damaged_warnings = 100;
 std::string unsupported_reasons(const ListEntry& entry) {
   std::vector<std::string> reasons;
   for (const Problem& problem : entry.cases) {
-    const std::string reason = unsupported_reason(problem);
+    const std::string reason = problem.unsupported_reason();
     if (!reason.empty() && std::ranges::find(reasons, reason) == reasons.end()) reasons.push_back(reason);
   }
   return join(reasons, "; ");
@@ -57,14 +57,14 @@ std::string render_text(const ProblemList& list, const Omissions& omissions) {
                             counted(std::ssize(distinct_cases(list)), "case"), list.skipped.size());
 }
 
-std::string render_json(const ProblemList& list, const Omissions& omissions) {
+std::string list_json(const ProblemList& list, const Omissions& omissions) {
   Json entries = Json::array();
   for (const ListEntry& entry : list.entries) {
     Json record;
     record["line"] = entry.line;
     record["count"] = entry.count;
     record["flops"] = entry.flops;
-    for (const Problem& problem : entry.cases) record["cases"].push_back(to_line(problem));
+    for (const Problem& problem : entry.cases) record["cases"].push_back(problem.line());
     const std::string reasons = unsupported_reasons(entry);
     record["unsupported"] = reasons.empty() ? Json() : Json(reasons);
     record["device_time_ns"] = entry.device_time_ns ? Json(*entry.device_time_ns) : Json();
@@ -93,7 +93,7 @@ std::string render_json(const ProblemList& list, const Omissions& omissions) {
 
 std::string render_problems(const ProblemList& list, const Omissions& omissions, Format format) {
   if (format == Format::text) return render_text(list, omissions);
-  if (format == Format::json) return render_json(list, omissions);
+  if (format == Format::json) return list_json(list, omissions);
   Table table{
       {{"line"}, {"count", Align::right}, {"flops", Align::right}, {"cases", Align::right}, {"unsupported"}}};
   const bool is_annotated = std::ranges::any_of(

@@ -12,7 +12,7 @@
 namespace warpsmith {
 namespace {
 
-Cell time_cell(double time_ns, bool is_csv) {
+Cell duration_cell(double time_ns, bool is_csv) {
   return {is_csv ? std::to_string(std::llround(time_ns)) : format_duration(time_ns)};
 }
 
@@ -21,7 +21,7 @@ std::vector<Cell> candidate_cells(const std::optional<CandidateResult>& candidat
   if (!candidate) return {{}, {}, {"none", Tone::faint}, {}};
   const std::string status(name(candidate->status));
   if (candidate->status != Status::ok) return {{}, {}, {status, Tone::bad}, {candidate->reason}};
-  return {time_cell(candidate->median_ns, is_csv),
+  return {duration_cell(candidate->median_ns, is_csv),
           {fmt::format("{:.3f}{}", candidate->speedup, is_csv ? "" : "x")},
           candidate->is_proven() ? Cell{status, Tone::good} : Cell{"unproven", Tone::bad},
           {candidate->note, Tone::caution}};
@@ -46,7 +46,7 @@ Table suite_table(const SuiteSummary& summary, bool is_csv) {
                                    : Cell{"ok", Tone::good};
     }
     std::vector<Cell> row{{result.kernel},
-                          result.baseline_ns ? time_cell(*result.baseline_ns, is_csv) : Cell{},
+                          result.baseline_ns ? duration_cell(*result.baseline_ns, is_csv) : Cell{},
                           {result.report_path.empty() ? "" : std::to_string(result.recommendation_count)},
                           status};
     if (with_candidates)

@@ -50,7 +50,7 @@ std::vector<Trial> rows_of(const Search& search) {
   return {{.status = search.result.status, .reason = search.result.reason}};
 }
 
-Table csv_table(const Tuning& tuning) {
+Table tuning_table(const Tuning& tuning) {
   Table table{{{"problem"},
                {"config"},
                {"status"},
@@ -73,7 +73,7 @@ Table csv_table(const Tuning& tuning) {
 }
 
 /// A disturbed time is not shown as if it could be trusted.
-Cell time_cell(const std::optional<Status>& status, const std::vector<double>& samples_ns) {
+Cell trial_time_cell(const std::optional<Status>& status, const std::vector<double>& samples_ns) {
   if (!status) return {"skipped", Tone::faint};
   if (status == Status::ok) return {format_duration(median(samples_ns))};
   return {std::string(name(*status)), is_failure(*status) ? Tone::bad : Tone::caution};
@@ -86,7 +86,7 @@ Table survey_table(const Tuning& tuning) {
       const bool is_best = has_time(search.result) && trial.config == search.result.config;
       table.rows.push_back({{search.result.label},
                             {trial.config, is_best ? Tone::good : Tone::plain},
-                            time_cell(trial.status, trial.samples_ns),
+                            trial_time_cell(trial.status, trial.samples_ns),
                             {trial.predicted_ns ? format_duration(*trial.predicted_ns) : ""}});
     }
   }
@@ -104,7 +104,7 @@ Table winner_table(const Tuning& tuning) {
         std::ranges::count_if(search.trials, [](const Trial& trial) { return !trial.samples_ns.empty(); });
     table.rows.push_back({{result.label},
                           {search.stored ? result.config : ""},
-                          time_cell(result.status, result.samples_ns),
+                          trial_time_cell(result.status, result.samples_ns),
                           {speedup ? format_duration(median(search.untuned_ns)) : ""},
                           {speedup ? fmt::format("{:.3f}x", *speedup) : ""},
                           {search.vendor.library.empty() ? "" : fmt::format("{:.3f}x", search.vendor.speedup),
@@ -115,7 +115,7 @@ Table winner_table(const Tuning& tuning) {
   return table;
 }
 
-std::string totals(const Tuning& tuning, bool survey) {
+std::string tuning_totals(const Tuning& tuning, bool survey) {
   std::vector<double> speedups;
   for (const Search& search : tuning.searches) {
     const std::optional<double> speedup = speedup_over_untuned(search);
@@ -134,12 +134,12 @@ std::string totals(const Tuning& tuning, bool survey) {
 
 std::string render_tuning(const Tuning& tuning, bool survey, Format format, bool colour) {
   if (format == Format::json) return tuning_json(tuning);
-  if (format == Format::csv) return render_table(csv_table(tuning), tuning.omissions, format);
+  if (format == Format::csv) return render_table(tuning_table(tuning), tuning.omissions, format);
   const RunInfo& run = tuning.run;
   const std::string heading = fmt::format("{}, {}, {}", run.device.name, run.device.id, describe_timing(run));
   return fmt::format("{}\n\n{}\n{}\n{}", render_line({heading, Tone::strong}, format, colour),
                      render_table(survey ? survey_table(tuning) : winner_table(tuning), format, colour),
-                     render_line({totals(tuning, survey)}, format, colour),
+                     render_line({tuning_totals(tuning, survey)}, format, colour),
                      closing_block(omission_lines(tuning.omissions), format, colour));
 }
 

@@ -13,7 +13,7 @@ namespace {
 /// The rounding of the coarsest type, whose fraction has two bits, explains no more.
 constexpr double most_norm_error = 0.25;
 
-bool is_header(const std::vector<std::string>& columns) {
+bool is_blas_header(const std::vector<std::string>& columns) {
   return has_column(columns, "us") &&
          (has_column(columns, "rocblasgflops") || has_column(columns, "hipblasltgflops"));
 }
@@ -30,7 +30,7 @@ bool is_outcome(const std::string& column) {
          has_column({"", "us", "cpuus", "atol", "rtol", "kernelname", "splitk", "wgm"}, column);
 }
 
-std::string short_label(const TableRow& row) {
+std::string blas_label(const TableRow& row) {
   const std::string batch = row.key_text("batchcount");
   const std::string type = row.text("atype").empty() ? row.text("dtype") : row.text("atype");
   return squeezed(fmt::format("{} {} {}{} {}{}x{}x{}", row.text("function"), type, row.text("transa"),
@@ -50,10 +50,10 @@ std::optional<double> largest_norm_error(const TableRow& row) {
   return largest;
 }
 
-void add_row(Run& run, const TableRow& row) {
+void add_blas_row(Run& run, const TableRow& row) {
   const bool is_rocblas = has_column(row.columns, "rocblasgflops");
   run.format = is_rocblas ? "rocblas-bench" : "hipblaslt-bench";
-  Record record{.label = short_label(row), .config = row.text("solutionindex")};
+  Record record{.label = blas_label(row), .config = row.text("solutionindex")};
   for (const std::string& column : row.columns) {
     if (is_method(column)) add_fact(run, column, row.text(column));
     if (!is_method(column) && !is_outcome(column)) record.fields[column] = row.key_text(column);
@@ -82,7 +82,7 @@ void judge_norm_error(Record& record, double limit) {
 
 std::optional<Run> read_blas_bench(std::string_view text, const std::string& name) {
   Run run{.name = name, .format = "rocblas-bench"};
-  if (!for_each_row(text, name, is_header, [&](const TableRow& row) { add_row(run, row); }))
+  if (!for_each_row(text, name, is_blas_header, [&](const TableRow& row) { add_blas_row(run, row); }))
     return std::nullopt;
   for (const std::string_view line : split(text, '\n')) {
     if (line.starts_with("Device ID")) add_fact(run, "device", squeezed(text_after(line, ":").value_or("")));

@@ -38,9 +38,9 @@ Record timed_record(const std::string& command, const Pass& direction, double ti
   try {
     if (!command.empty()) {
       const Problem problem = parse_problem(record.problem);
-      record.problem = to_line(problem);
-      record.label = label(problem);
-      rate = tflops(flops(problem), time_ns);
+      record.problem = problem.line();
+      record.label = problem.label();
+      rate = tflops(problem.signature().flops, time_ns);
     }
   } catch (const Error&) {
     record.label = record.problem;  // A flag that is new to us: the command itself is the key.

@@ -11,7 +11,7 @@ namespace {
 
 bool is_rate(const std::string& column) { return contains(column, "tflops"); }
 
-bool is_header(const std::vector<std::string>& columns) {
+bool is_perfrunner_header(const std::vector<std::string>& columns) {
   return std::ranges::any_of(columns, is_rate) &&
          (has_column(columns, "datatype") || has_column(columns, "chip"));
 }
@@ -31,7 +31,7 @@ bool is_vendor(const TableRow& row, const std::string& provider) {
   });
 }
 
-std::string short_label(const TableRow& row) {
+std::string perfrunner_label(const TableRow& row) {
   const auto cell = [&](const char* column) { return row.key_text(column); };
   if (!cell("problem").empty()) return cell("problem");
   if (!cell("direction").empty()) {
@@ -46,9 +46,9 @@ std::string short_label(const TableRow& row) {
          join({cell("g"), cell("m"), cell("n"), cell("k")}, "x");
 }
 
-void add_row(Run& run, const TableRow& row) {
+void add_perfrunner_row(Run& run, const TableRow& row) {
   if (row.key_text(complete_column) == "false") run.omissions = {row.text(omissions_column)};
-  Record shared{.label = short_label(row), .config = row.text("perfconfig")};
+  Record shared{.label = perfrunner_label(row), .config = row.text("perfconfig")};
   for (const std::string& column : row.columns) {
     if (has_column({"chip", "numcu", "numchiplets"}, column)) {
       add_fact(run, column, row.key_text(column));
@@ -72,8 +72,8 @@ void add_row(Run& run, const TableRow& row) {
 
 std::optional<Run> read_perfrunner(std::string_view text, const std::string& name) {
   Run run{.name = name, .format = "perfRunner", .judges_rates = true};
-  const auto add = [&](const TableRow& row) { add_row(run, row); };
-  return for_each_row(text, name, is_header, add) ? std::optional(std::move(run)) : std::nullopt;
+  const auto add = [&](const TableRow& row) { add_perfrunner_row(run, row); };
+  return for_each_row(text, name, is_perfrunner_header, add) ? std::optional(std::move(run)) : std::nullopt;
 }
 
 }  // namespace warpsmith

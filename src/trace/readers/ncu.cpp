@@ -23,7 +23,7 @@ std::int64_t whole(double value) {
 }
 
 /// From "(256, 1, 1)" or "256, 1, 1".
-Extents extents_in(std::string_view text) {
+Extents extents_in_cell(std::string_view text) {
   if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
   const std::vector<std::string_view> parts = split(text, ',');
   Extents extents{};
@@ -80,9 +80,9 @@ Result identity_of(const Sheet& sheet) {
   return result;
 }
 
-KernelShape shape_of(const Result& result) {
+KernelShape shape_in_row(const Result& result) {
   const auto extents = [&](std::string_view column, std::string_view metric) {
-    Extents found = extents_in(result.text({column}));
+    Extents found = extents_in_cell(result.text({column}));
     for (std::size_t axis = 0; axis < 3 && found.at(axis) == 0; ++axis) {
       found.at(axis) = extent(result.number(fmt::format("launch__{}_dim_{}", metric, "xyz"[axis])));
     }
@@ -141,7 +141,7 @@ void add_launch(TraceRecording& out, const Result& result) {
       checked_span(0, result.number(duration_metric)),
       out.stream(identity("Process ID", ""), ordinal, identity("Stream", "launch__stream_id"))};
   const Index launch = out.add_launch(
-      work, out.text(result.text({"Kernel Name", "Demangled Name", "Function Name"})), shape_of(result));
+      work, out.text(result.text({"Kernel Name", "Demangled Name", "Function Name"})), shape_in_row(result));
   for (const auto& [name, metric] : result.metrics) {
     if (!name.starts_with("device__attribute_")) out.add_counter(launch, name, metric.unit, metric.value);
   }

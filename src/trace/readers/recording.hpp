@@ -12,7 +12,7 @@
 namespace warpsmith {
 
 /// What follows the file's name.
-constexpr std::string_view truncation_warning =
+inline constexpr std::string_view truncation_warning =
     " is truncated; the report covers only what comes before the cut";
 
 /// A source's number for a call and the work that it asked for. 0 links nothing.

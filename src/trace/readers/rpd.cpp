@@ -6,7 +6,7 @@ namespace warpsmith {
 namespace {
 
 /// What a call says of the work that it asked for.
-struct Request {
+struct ApiRequest {
   std::int64_t pid = 0;
   bool grid_in_threads = false;
   bool pinned = false;
@@ -14,7 +14,7 @@ struct Request {
   KernelShape shape;
 };
 
-using Requests = std::unordered_map<std::int64_t, Request>;
+using Requests = std::unordered_map<std::int64_t, ApiRequest>;
 
 bool is_tracers_own(std::string_view call) {
   return call.ends_with("::writeRows") || call == "hcc_activity_callback" || call == "rpdflush";
@@ -40,7 +40,7 @@ Requests read_calls(Tables& tables, FileStrings& strings, TraceRecording& out) {
   for (Rows row = tables.select("rocpd_kernelapi", {"api_ptr_id", "gridX", "gridY", "gridZ", "workgroupX",
                                                     "workgroupY", "workgroupZ", "groupSegmentSize?"});
        row.next();) {
-    Request& request = requests[row[0]];
+    ApiRequest& request = requests[row[0]];
     request.shape.block = {extent(row[4]), extent(row[5]), extent(row[6])};
     request.shape.grid = grid_in_blocks({row[1], row[2], row[3]},
                                         request.grid_in_threads ? request.shape.block : Extents{1, 1, 1});
@@ -48,7 +48,7 @@ Requests read_calls(Tables& tables, FileStrings& strings, TraceRecording& out) {
     if (row[7] > 0) request.shape.shared_bytes = resource(row[7]);
   }
   for (Rows row = tables.select("rocpd_copyapi", {"api_ptr_id", "size", "pinned?"}); row.next();) {
-    Request& request = requests[row[0]];
+    ApiRequest& request = requests[row[0]];
     if (row[1] > 0) request.bytes = row[1];
     request.pinned = row[2] > 0;
   }
@@ -71,7 +71,7 @@ Trace read_rpd(Tables& tables) {
                                 {"id", "start", "end", "gpuId", "queueId", "opType_id", "description_id"});
        row.next();) {
     const Correlation call = call_of_op[row[0]];
-    const Request& request = requests[call];
+    const ApiRequest& request = requests[call];
     const DeviceWork work{checked_span(row[1], row[2]), out.stream(request.pid, row[3], row[4])};
     const std::string& type = strings.text(row[5]);
     if (const TransferKind kind = transfer_kind_in(type);

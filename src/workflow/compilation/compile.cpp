@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/process/parallel.hpp"
 #include "base/refusal.hpp"
 #include "generate/generator.hpp"
 #include "generate/tuned_plan.hpp"
-#include "measure/check/problem_checker.hpp"
+#include "measure/check/checker.hpp"
 #include "measure/timing/surroundings.hpp"
 
 namespace warpsmith {
@@ -39,22 +40,28 @@ KernelPlan plan_kernel(CompiledKernel& kernel, const Problem& problem, const Dev
 
 std::vector<CompiledKernel> compile_cases(const Target& target, const std::vector<CountedProblem>& cases,
                                           const CompileSettings& settings) {
-  std::vector<KernelSource> sources = checker_sources(target.device);
+  std::vector<KernelSource> sources = surrounding_sources();
   sources.push_back(ceilings_source(target.device));
-  std::ranges::move(surrounding_sources(), std::back_inserter(sources));
   std::map<std::string, std::size_t> source_of_text;
+  const auto index_of = [&](KernelSource source) {
+    const auto [place, is_new] = source_of_text.emplace(source.text, sources.size());
+    if (is_new) sources.push_back(std::move(source));
+    return place->second;
+  };
+  std::set<std::string_view> checked_kinds;
   std::map<std::size_t, std::pair<std::size_t, std::vector<PlannedLaunch>>> source_and_launches;
   std::vector<CompiledKernel> kernels;
   for (const CountedProblem& item : cases) {
     for (const std::string& config : configs_for(item.problem, target.device, settings)) {
       CompiledKernel& kernel =
-          kernels.emplace_back(CompiledKernel{to_line(item.problem), label(item.problem), config});
+          kernels.emplace_back(CompiledKernel{item.problem.line(), item.problem.label(), config});
       try {
         KernelPlan plan = plan_kernel(kernel, item.problem, target.device, settings.winners);
         kernel.config = plan.config;
-        const auto [place, is_new] = source_of_text.emplace(plan.source.text, sources.size());
-        if (is_new) sources.push_back(std::move(plan.source));
-        source_and_launches[kernels.size() - 1] = {place->second, std::move(plan.launches)};
+        source_and_launches[kernels.size() - 1] = {index_of(std::move(plan.source)),
+                                                   std::move(plan.launches)};
+        if (checked_kinds.insert(item.problem.kind().verb).second)
+          std::ranges::for_each(checker_sources(target.device, item.problem), index_of);
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::unsupported) throw;
         kernel.unsupported = error.what();

@@ -18,7 +18,7 @@ std::vector<TunedCard> cards_with_winners(const Path& database, const Target& ta
     card.device.name = known.name;
     card.device.compute_units = known.compute_units;
     const auto has_winner = [&](const CountedProblem& item) {
-      return !card.winners.entries(to_line(item.problem)).empty();
+      return !card.winners.entries(item.problem.line()).empty();
     };
     if (std::ranges::any_of(cases, has_winner)) cards.push_back(std::move(card));
   }

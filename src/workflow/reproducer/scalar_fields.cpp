@@ -11,7 +11,7 @@
 namespace warpsmith {
 namespace {
 
-using Role = ScalarField::Role;
+using FieldRole = ScalarField::Role;
 
 constexpr std::size_t word_bytes = 4;
 
@@ -29,9 +29,9 @@ ScalarField named_field(const Reproducer& reproducer, const std::string& name) {
     const CapturedArgument& argument = reproducer.arguments[index];
     const std::size_t bytes = argument.value.size();
     if (name == std::to_string(index) || (!name.empty() && name == argument.name))
-      return {index, 0, bytes, Role::any_value};
+      return {index, 0, bytes, FieldRole::any_value};
     for (std::size_t at = 0; at + word_bytes <= bytes; at += word_bytes) {
-      if (name == fmt::format("{}+{}", index, at)) return {index, at, word_bytes, Role::any_value};
+      if (name == fmt::format("{}+{}", index, at)) return {index, at, word_bytes, FieldRole::any_value};
     }
     known.push_back(argument.name.empty() ? std::to_string(index)
                                           : fmt::format("{} ({})", index, argument.name));
@@ -54,13 +54,13 @@ std::vector<ScalarField> scalar_fields(const Reproducer& reproducer,
     const CapturedArgument& argument = reproducer.arguments[index];
     const std::string& declared = argument.type.empty() ? mangled[index] : argument.type;
     // A pointer that leads to no allocation, such as one past an array's end, may stand for a size.
-    if (contains(declared, "*")) fields.push_back({index, 0, sizeof(void*), Role::integer});
+    if (contains(declared, "*")) fields.push_back({index, 0, sizeof(void*), FieldRole::integer});
     const ValueType* type = pointee_type(declared + "*");
     if (type == nullptr) continue;
     const auto bytes = static_cast<std::size_t>(type->bytes);
     for (std::size_t at = 0; at + bytes <= argument.value.size(); at += bytes)
-      fields.push_back(
-          {index, at, bytes, type->exponent_bits > 0 ? Role::real : Role::integer, type->exponent_bits});
+      fields.push_back({index, at, bytes, type->exponent_bits > 0 ? FieldRole::real : FieldRole::integer,
+                        type->exponent_bits});
   }
   return fields;
 }

@@ -39,7 +39,7 @@ DeviceInfo first_gpu() {
 
 /// Nothing tells what a problem will cost, so shards get equal numbers of them.
 SweepPlan plan_suite(const SuiteRequest& request, const std::vector<SuiteProblem>& problems) {
-  SweepPlan plan{.command = "suite", .shard = request.keeping.shard};
+  SweepPlan plan{.command = "suite", .shard = request.storage.shard};
   std::string sources;
   std::string candidates;
   for (const SuiteProblem& problem : problems) {
@@ -118,7 +118,7 @@ std::vector<std::string> suite_devices(const SuiteRequest& request, const std::v
 
 StoredSweep run_suite(const SuiteRequest& request, const std::vector<SuiteProblem>& problems,
                       const SuiteObserver& observer) {
-  require_writable(suite_summary_path(request.root, request.keeping.shard));
+  require_writable(suite_summary_path(request.root, request.storage.shard));
   const InterruptScope interrupts;
   const std::vector<std::string> devices = suite_devices(request, problems, observer.warn);
   if (std::ranges::none_of(problems, &SuiteProblem::is_model) &&
@@ -133,7 +133,7 @@ StoredSweep run_suite(const SuiteRequest& request, const std::vector<SuiteProble
     if (!so_far.records.empty()) write_suite_summary(request.root, so_far);
     observer.starting(started, problems[place].name);
   };
-  StoredSweep sweep = run_cases(plan_suite(request, problems), request.keeping, runner);
+  StoredSweep sweep = run_cases(plan_suite(request, problems), request.storage, runner);
   write_suite_summary(request.root, sweep);
   return sweep;
 }

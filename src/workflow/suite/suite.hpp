@@ -24,7 +24,7 @@ struct SuiteRequest {
   /// The `warpsmith` that records and analyses. It does so in processes of its own, so that one problem's
   /// output, crash or hunger for memory costs only that problem.
   Path program;
-  Keeping keeping;
+  SweepStorage storage;
 
   // The rest is for KernelBench's files.
   std::string python = "python3";

@@ -74,11 +74,11 @@ void SuiteSteps::run(std::string_view what, const std::vector<std::string>& comm
   if (!exit)
     throw StepTimeout(fmt::format("{} timed out after {} s; --timeout allows more", what, request.timeout_s));
   if (exit->succeeded()) return;
-  std::string last_words;
+  std::string last_error_line;
   for_each_line(log, [&](std::string_view line) {
-    if (!line.empty()) last_words = ": " + excerpt(line, 300);
+    if (!line.empty()) last_error_line = ": " + excerpt(line, 300);
   });
-  fail(ErrorKind::failed, "{} {}{}", what, exit->describe(), last_words);
+  fail(ErrorKind::failed, "{} {}{}", what, exit->describe(), last_error_line);
 }
 
 void SuiteSteps::analyse(const Path& trace, SuiteResult& result, std::string_view without_kernels) const {

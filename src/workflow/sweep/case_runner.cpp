@@ -57,8 +57,8 @@ void require_fair_failure(std::vector<Path> folders) {
 /// The queue and the store, which the lanes share.
 class SharedSweep {
  public:
-  SharedSweep(const SweepPlan& plan, const Keeping& keeping, const CaseRunner& runner)
-      : keeping_(keeping), runner_(runner), own_(plan.own_cases()), total_(std::ssize(own_) * plan.rounds) {
+  SharedSweep(const SweepPlan& plan, const SweepStorage& storage, const CaseRunner& runner)
+      : storage_(storage), runner_(runner), own_(plan.own_cases()), total_(std::ssize(own_) * plan.rounds) {
     sweep_.plan = plan;
   }
 
@@ -116,12 +116,12 @@ class SharedSweep {
 
   void open(const RunInfo& run) {
     sweep_.run = run;
-    if (!keeping_.store.empty())
-      store_ = keeping_.resume ? ResultStore::resume(keeping_.store, sweep_)
-                               : ResultStore(keeping_.store, run, sweep_.plan);
+    if (!storage_.store.empty())
+      store_ = storage_.resume ? ResultStore::resume(storage_.store, sweep_)
+                               : ResultStore(storage_.store, run, sweep_.plan);
     is_open_ = true;
     for (const CaseRecord& record : sweep_.records) stored_before_.emplace(record.problem, record.round);
-    if (keeping_.reruns) choose_reruns();
+    if (storage_.reruns) choose_reruns();
     done_ = std::ssize(stored_before_);
     count();
   }
@@ -135,7 +135,7 @@ class SharedSweep {
       if (record.status == name(Status::wrong)) reruns_.erase({record.problem, record.round});
     }
     std::set<CaseKey> fresh;
-    for (std::size_t i = sweep_.records.size(); i-- > 0 && std::ssize(fresh) < keeping_.fresh_cases;)
+    for (std::size_t i = sweep_.records.size(); i-- > 0 && std::ssize(fresh) < storage_.fresh_cases;)
       reruns_.erase(*fresh.emplace(sweep_.records[i].problem, sweep_.records[i].round).first);
     for (const CaseKey& key : reruns_) stored_before_.erase(key);
   }
@@ -170,11 +170,11 @@ class SharedSweep {
   }
 
   void count() {
-    keeping_.counted(done_, total_);
+    storage_.counted(done_, total_);
     if (done_ == total_) stopped_ = true;
   }
 
-  const Keeping& keeping_;
+  const SweepStorage& storage_;
   const CaseRunner& runner_;
   const std::vector<std::size_t> own_;
   const std::int64_t total_;
@@ -194,8 +194,8 @@ class SharedSweep {
 
 }  // namespace
 
-StoredSweep run_cases(const SweepPlan& plan, const Keeping& keeping, const CaseRunner& runner) {
-  SharedSweep shared(plan, keeping, runner);
+StoredSweep run_cases(const SweepPlan& plan, const SweepStorage& storage, const CaseRunner& runner) {
+  SharedSweep shared(plan, storage, runner);
   if (runner.lanes == 1) {
     shared.run_lane(0);
   } else {

@@ -12,7 +12,7 @@
 namespace warpsmith {
 
 /// Which part of a sweep to run, and where it is kept.
-struct Keeping {
+struct SweepStorage {
   Path store;           ///< Empty to keep nothing.
   bool resume = false;  ///< The store may exist, and is then continued.
   bool reruns = false;  ///< Stored cases that failed, timed out or were disturbed run again.
@@ -54,6 +54,6 @@ struct CaseRunner {
 /// callbacks run at once. A case that fails while the process is being ended or a disk is full is not
 /// stored. Throws `bad_input` if lanes, or the store and this run, differ in device, build, method or list.
 /// If it throws, the store has every case that had finished.
-StoredSweep run_cases(const SweepPlan& plan, const Keeping& keeping, const CaseRunner& runner);
+StoredSweep run_cases(const SweepPlan& plan, const SweepStorage& storage, const CaseRunner& runner);
 
 }  // namespace warpsmith

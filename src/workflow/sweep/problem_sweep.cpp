@@ -13,7 +13,8 @@ namespace {
 /// that every machine gets the same shards, and capped, so that sums cannot overflow.
 std::int64_t estimated_cost_us(const Problem& problem) {
   constexpr std::int64_t most_us = 3'600'000'000;
-  return std::min(500'000 + flops(problem) / 2'000'000 + moved_bytes(problem) / 20'000, most_us);
+  return std::min(
+      500'000 + problem.signature().flops / 2'000'000 + problem.signature().moved_bytes() / 20'000, most_us);
 }
 
 }  // namespace
@@ -44,7 +45,7 @@ SweepPlan plan_problems(const std::string& command, const std::vector<CountedPro
   SweepPlan plan{.command = command, .shard = shard};
   std::vector<std::int64_t> costs;
   for (const auto& [problem, count] : cases) {
-    plan.cases.push_back({to_line(problem), count});
+    plan.cases.push_back({problem.line(), count});
     costs.push_back(estimated_cost_us(problem));
   }
   assign_shards(plan, costs);

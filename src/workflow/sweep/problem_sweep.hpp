@@ -33,7 +33,7 @@ StoredSweep run_problems(const SweepPlan& plan, const std::vector<DeviceInfo>& d
   runner.starting = [&](const StoredSweep& /*so_far*/, std::int64_t started, std::size_t place) {
     observer.starting(started, cases[place].problem);
   };
-  return run_cases(plan, settings.keeping, runner);
+  return run_cases(plan, settings.storage, runner);
 }
 
 }  // namespace warpsmith

@@ -46,7 +46,7 @@ std::string winners_hash(const Path& database, const DeviceInfo& device, const S
 SweepPlan plan_benchmarks(const DeviceInfo& device, const std::vector<CountedProblem>& cases,
                           const SweepSettings& settings) {
   const BenchSettings& bench = settings.bench;
-  SweepPlan plan = plan_problems("bench", cases, settings.keeping.shard, bench.timing);
+  SweepPlan plan = plan_problems("bench", cases, settings.storage.shard, bench.timing);
   plan.rounds = settings.rounds;
   plan.damaged = settings.damaged;
   plan.method["--provider"] = join(bench.providers, ",");
@@ -69,8 +69,8 @@ class BenchLane : public Lane {
       : cases_(cases), observer_(observer), run_(start_run(device, true)) {
     BenchSettings bench = settings.bench;
     bench.device = device.id;
-    std::vector<Problem> problems(cases.size());
-    std::ranges::transform(cases, problems.begin(), &CountedProblem::problem);
+    std::vector<Problem> problems;
+    std::ranges::transform(cases, std::back_inserter(problems), &CountedProblem::problem);
     drivers_.emplace(bench.providers, bench.providers_if_any, device, problems, driver_settings(settings));
     std::ranges::for_each(drivers_->warnings(), warn);
     std::ranges::for_each(precision_warnings(), warn);

@@ -17,7 +17,7 @@ struct SweepSettings {
   BenchSettings bench;
   DriverSettings drivers;  ///< Its counts and its time limit are taken from `bench`.
   int rounds = 1;          ///< Each in a new process.
-  Keeping keeping;
+  SweepStorage storage;
   DamagedLines damaged;  ///< Of the list, to be kept with the results.
 };
 

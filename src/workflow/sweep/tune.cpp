@@ -114,7 +114,7 @@ Search search_of(const CaseRecord& record) {
 
 SweepPlan plan_tuning(const std::vector<CountedProblem>& cases, const TuneSettings& settings) {
   const SearchSettings& search = settings.tuner.search;
-  SweepPlan plan = plan_problems("tune", cases, settings.keeping.shard, search.timing);
+  SweepPlan plan = plan_problems("tune", cases, settings.storage.shard, search.timing);
   plan.damaged = settings.damaged;
   plan.method["--budget"] = fmt::format("{}", search.budget_s);
   plan.method["--top"] = std::to_string(settings.top);
@@ -204,7 +204,7 @@ StoredSweep sweep_tuning(const std::vector<DeviceInfo>& devices, const std::vect
                          const TuneSettings& settings, const TuneObserver& observer) {
   StoredSweep sweep =
       run_problems<TuneLane>(plan_tuning(cases, settings), devices, cases, settings, observer);
-  if (settings.keeping.resume && !is_survey(sweep.plan)) {
+  if (settings.storage.resume && !is_survey(sweep.plan)) {
     // The first part may have written another database.
     Tuning earlier = tuning_of(sweep);
     const TuningTable table(settings.database, devices.at(0));

@@ -18,7 +18,7 @@ struct TuneSettings {
   std::vector<std::string> configs;     ///< To try beside its first choice, in place of the others.
   Path database;                        ///< A survey does not touch it.
   bool races_vendor = true;             ///< Each winner is timed beside the vendor's library.
-  Keeping keeping;
+  SweepStorage storage;
   DamagedLines damaged;  ///< Of the list, to be kept with the results.
 };
 

@@ -5,8 +5,9 @@
 
 #include "base/error.hpp"
 #include "base/text/strings.hpp"
-#include "problem/canonical.hpp"
+#include "problem/conv/conv.hpp"
 #include "problem/flags.hpp"
+#include "problem/gemm/gemm.hpp"
 #include "workflow/tracing/operator_inputs.hpp"
 
 namespace warpsmith {
@@ -27,9 +28,9 @@ bool is_matmul(std::string_view name) {
          is_one_of(name, {"aten::mm", "aten::bmm", "aten::_scaled_mm", "aten::_int_mm"});
 }
 
-ElementType multiplied_type(const OperatorInput& tensor, bool used_tf32) {
+InputType multiplied_type(const OperatorInput& tensor, bool used_tf32) {
   const ElementType type = tensor.element_type();
-  return type == ElementType::f32 && used_tf32 ? ElementType::tf32 : type;
+  return type == ElementType::f32 && used_tf32 ? tf32 : type;
 }
 
 void require_operands(const OperatorInput& a, const OperatorInput& b, std::size_t least_axes,
@@ -81,12 +82,12 @@ bool place_like_output(const OperatorInput& tensor, const Gemm& gemm, std::int64
 
 /// `scalars` are the inputs after the two matrices: perhaps the output's type, then beta and alpha.
 void read_addend(const OperatorInput& addend, Inputs scalars, Gemm& gemm, Notes& notes) {
-  gemm.alpha = parse_real(scalars[1].value).value_or(1);
+  gemm.epilogue.alpha = parse_real(scalars[1].value).value_or(1);
   const double beta = parse_real(scalars[0].value).value_or(1);
   const bool is_matrix = addend.sizes.size() >= 2 && addend.sizes.back() == gemm.n &&
                          addend.sizes.end()[-2] == gemm.m && (addend.strides.empty() || placement_of(addend));
   if (is_matrix) {
-    gemm.beta = beta;
+    gemm.epilogue.beta = beta;
     place_like_output(addend, gemm, gemm.ldc, gemm.stride_c);
   } else if (beta != 0) {
     notes.insert("adds a bias");

@@ -71,7 +71,7 @@ TEST_P(CudaDispatch, IsCapturedInAGraphEvenOnAFirstCallThatChecksTheKernel) {
   const test::OwnKernelCache cache;
   const test::ScopedVariable always("WARPSMITH_CHECK_KERNELS", "always");
   const Dispatcher dispatcher;
-  GemmChecker checker(device(), gemm, 2);
+  Checker checker(device(), gemm, 2);
   device().synchronize();
 
   // The strictest mode, in which an allocation or a wait would end the capture with an error.
@@ -132,7 +132,7 @@ TEST_P(CudaDispatch, FallsBackForAnOperandThatIsNotAligned) {
       test::error_of(ErrorKind::bad_input, [&] { usual.run(operands(set), workspace, queue()); });
     dispatcher.run(problem, operands(set), workspace, queue());
   });
-  EXPECT_EQ(test::check_gemm(device(), gemm, calls).fault, "");
+  EXPECT_EQ(test::check_problem(device(), gemm, calls).fault, "");
 }
 
 ON_GPU(CudaDispatch);

@@ -107,7 +107,8 @@ TEST(CudaCandidate, BuildsAndAnswersAQueryWithNoGpu) {
       run_warpsmith({"bench", "--device", "opencl", "--size", "8", "--provider", "warpsmith", "--iterations",
                      "1", "--candidate", built.kernels.at(0).library, "--candidate",
                      built.kernels.at(1).library, "--format", "json"});
-  EXPECT_EQ(output.exit_code, 0) << output.err;
+  EXPECT_EQ(output.exit_code, 1);
+  EXPECT_THAT(output.err, HasSubstr("supports no case"));
   EXPECT_THAT(output.out, HasSubstr("it needs a CUDA device"));
   EXPECT_THAT(output.out, HasSubstr("exported for another problem"));
 

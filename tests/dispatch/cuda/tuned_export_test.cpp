@@ -31,7 +31,7 @@ class TunedExport : public testing::Test {
     device.compute_units = units;
     const Problem problem = parse_problem(line);
     const std::string version = stale ? "older" : kernel_version(plan_problem(problem, device, config));
-    TuningWriter(database).store(device, {to_line(problem), config, version, 1});
+    TuningWriter(database).store(device, {problem.line(), config, version, 1});
   }
 
   test::Output run(std::vector<std::string> words) const {

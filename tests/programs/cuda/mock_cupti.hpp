@@ -16,4 +16,4 @@ CUmodule mock_load_library(const void* image);
 /// Starts the agent, as the driver does.
 extern "C" void mock_inject();
 
-constexpr std::size_t mock_parameters = 8;
+inline constexpr std::size_t mock_parameters = 8;

@@ -12,6 +12,7 @@
 #include "problem/problem.hpp"
 
 namespace warpsmith {
+namespace gather_conv {
 namespace {
 
 constexpr std::size_t listed = 24;
@@ -22,7 +23,7 @@ double predicted_ns(const GatherConfig& config, const Conv& conv, const GatherPr
                     const DeviceInfo& device) {
   const ModelConstants model;
   const Gemm gemm = product.in_parts(config.parts);
-  double least_ns = static_cast<double>(moved_bytes({conv})) / model.memory_bytes_per_ns;
+  double least_ns = static_cast<double>(conv.signature().moved_bytes()) / model.memory_bytes_per_ns;
   if (product.pixels_across && product.geometry.walk.phases_across.value > 1) {
     least_ns += static_cast<double>(conv.input_elements()) /
                 (strided_lane_speed * model.lane_elements_per_ns * device.compute_units);
@@ -63,6 +64,7 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
 }
 
 }  // namespace
+}  // namespace gather_conv
 
 std::vector<GatherConfig> gather_configs(const Conv& conv, const DeviceInfo& device) {
   std::vector<GatherConfig> configs;
@@ -81,6 +83,6 @@ std::vector<GatherConfig> gather_configs(const Conv& conv, const DeviceInfo& dev
   return configs;
 }
 
-const Family<Conv> gather_family{"gather", estimates, plan};
+const Family<Conv> gather_family{"gather", gather_conv::estimates, gather_conv::plan};
 
 }  // namespace warpsmith

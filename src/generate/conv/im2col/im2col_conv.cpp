@@ -9,6 +9,7 @@
 #include "generate/wgmma/wgmma_source.hpp"
 
 namespace warpsmith {
+namespace im2col_conv {
 namespace {
 
 /// As kernels/cuda/wgmma_conv.cu declares it.
@@ -124,7 +125,8 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
 }
 
 }  // namespace
+}  // namespace im2col_conv
 
-const Family<Conv> im2col_family{"im2col", im2col_estimates, plan};
+const Family<Conv> im2col_family{"im2col", im2col_estimates, im2col_conv::plan};
 
 }  // namespace warpsmith

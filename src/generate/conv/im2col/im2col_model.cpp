@@ -100,8 +100,9 @@ double predicted_ns(const ConvConfig& config, const Conv& conv, const DeviceInfo
   const ModelConstants model;
   const ConvProduct product = conv_product(config, conv);
   const Conv moved = config.pick ? walked_conv(config, conv) : conv;
-  const Traffic traffic{.memory_ns = static_cast<double>(moved_bytes({moved})) / model.memory_bytes_per_ns,
-                        .lane_speed = lane_speed(config, product, conv_operands(conv).d)};
+  const Traffic traffic{
+      .memory_ns = static_cast<double>(moved.signature().moved_bytes()) / model.memory_bytes_per_ns,
+      .lane_speed = lane_speed(config, product, conv_operands(conv).d)};
   return passes_ns(config, conv, product, model) +
          product_ns(config.tile, product.gemm, traffic, device, model);
 }

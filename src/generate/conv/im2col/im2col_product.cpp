@@ -38,18 +38,19 @@ bool feed_filter(ConvProduct& product, const Conv& conv) {
   const bool forward = conv.direction == Direction::fwd;
   Feed& feed = product.feeds[1];
   if (conv.filter_layout == ConvLayout::nhwc || taps == 1) {
-    feed = aligned_feed(operand_b, {conv.type, taps, conv.k, conv.c, taps * conv.c, conv.c}, forward);
+    feed = aligned_feed(operand_b, {conv.type.stored, taps, conv.k, conv.c, taps * conv.c, conv.c}, forward);
     if (!forward && size_bytes(conv.type) != 2) feed.repack = Repack::transposing;
     product.other = feed.matrix();
     return feed.k_major();
   }
   // Either copy has a row for each output channel and tap, in that order.
   feed = {operand_b,
-          forward ? Matrix{conv.type, conv.k, conv.c, taps, taps, conv.c * taps}
-                  : Matrix{conv.type, 1, conv.k, conv.c * taps, conv.c * taps, 0},
+          forward ? Matrix{conv.type.stored, conv.k, conv.c, taps, taps, conv.c * taps}
+                  : Matrix{conv.type.stored, 1, conv.k, conv.c * taps, conv.c * taps, 0},
           false, Repack::transposing};
   const Matrix copy = feed.matrix();
-  product.other = {conv.type, taps, forward ? conv.k : conv.c, copy.columns, taps * copy.pitch, copy.pitch};
+  product.other = {conv.type.stored,  taps,      forward ? conv.k : conv.c, copy.columns,
+                   taps * copy.pitch, copy.pitch};
   return true;
 }
 

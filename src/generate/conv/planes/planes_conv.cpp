@@ -8,6 +8,7 @@
 #include "generate/wgmma/wgmma_source.hpp"
 
 namespace warpsmith {
+namespace planes_conv {
 namespace {
 
 /// As the kernels declare them.
@@ -98,7 +99,8 @@ PlannedTileMap plan_filter(const Basis& basis, KernelPlan& plan) {
   const PlanesProduct& product = basis.product;
   const Conv& conv = product.conv;
   const OperandLayout& tile = basis.layout.tiles[1];
-  if (!product.copies_other) return operand_map({operand_b}, {conv.type, 1, conv.k, conv.c, conv.c, 0}, tile);
+  if (!product.copies_other)
+    return operand_map({operand_b}, {conv.type.stored, 1, conv.k, conv.c, conv.c, 0}, tile);
   constexpr std::int64_t block_threads = 256;
   const bool forward = conv.direction == Direction::fwd;
   const ConvTensor w = conv_tensors(conv).w;
@@ -195,7 +197,8 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
 }
 
 }  // namespace
+}  // namespace planes_conv
 
-const Family<Conv> planes_family{"planes", planes_estimates, plan};
+const Family<Conv> planes_family{"planes", planes_estimates, planes_conv::plan};
 
 }  // namespace warpsmith

@@ -45,7 +45,7 @@ class Model {
   Model(const Conv& conv, const DeviceInfo& device)
       : device_(device),
         product_(planes_product(conv)),
-        memory_ns_(static_cast<double>(moved_bytes({conv})) / constants_.memory_bytes_per_ns) {}
+        memory_ns_(static_cast<double>(conv.signature().moved_bytes()) / constants_.memory_bytes_per_ns) {}
 
   /// `config` with its best parts, and the best way to share the memory between the two rings.
   std::optional<Rated> completed(PlanesConfig config) const {

@@ -10,6 +10,7 @@
 #include "problem/problem.hpp"
 
 namespace warpsmith {
+namespace stem_conv {
 namespace {
 
 constexpr int side = StemConfig::tile_side;
@@ -60,7 +61,8 @@ double predicted_ns(const StemConfig& config, const Conv& conv, const DeviceInfo
   const auto turns = static_cast<double>(ceil_div(segment_count(conv_tensors(conv).y), blocks));
   return model.launch_ns +
          (sums_pixels ? 2 * reduce_ns(parts_of(conv, blocks), model) : 4 * model.load_latency_ns) +
-         soft_max({turns * turn_ns, static_cast<double>(moved_bytes({conv})) / model.memory_bytes_per_ns},
+         soft_max({turns * turn_ns,
+                   static_cast<double>(conv.signature().moved_bytes()) / model.memory_bytes_per_ns},
                   model.memory_blend);
 }
 
@@ -165,7 +167,8 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
 }
 
 }  // namespace
+}  // namespace stem_conv
 
-const Family<Conv> stem_family{"stem", estimates, plan};
+const Family<Conv> stem_family{"stem", stem_conv::estimates, stem_conv::plan};
 
 }  // namespace warpsmith

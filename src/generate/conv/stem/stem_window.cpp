@@ -13,8 +13,8 @@
 namespace warpsmith {
 namespace {
 
-constexpr std::int64_t side = StemConfig::tile_side;
-constexpr std::int64_t tile_bytes = 2 * side * side;
+constexpr std::int64_t stem_side = StemConfig::tile_side;
+constexpr std::int64_t tile_bytes = 2 * stem_side * stem_side;
 constexpr std::int64_t most_groups = 32;
 /// Of a block's 128 threads, shared among the blocks of an SM.
 constexpr std::int64_t unit_registers = 512;
@@ -52,7 +52,8 @@ StemWindow stem_window(const Conv& conv) {
   window.run_groups =
       ceil_div(window.lead + ((conv.w.filter - 1) * conv.w.dilation + 1) * window.row_channels, 8);
   window.copy_bytes = to_int(std::gcd(2 * conv.w.input * window.row_channels, 16));
-  window.row_bytes = 2 * round_up(window.start + (side - 1) * window.pixel_step + 8 * window.run_groups, 8);
+  window.row_bytes =
+      2 * round_up(window.start + (stem_side - 1) * window.pixel_step + 8 * window.run_groups, 8);
   return window;
 }
 

@@ -6,7 +6,7 @@ from .problem import Problem
 from .stopwatch import Stopwatch
 from .values import tensors
 
-# Past this, the device's time hides the host's, and memory is too dear for another set of inputs.
+# Past this, the device's time hides the host's, and memory is too scarce for another set of inputs.
 MOST_REHEARSED_BYTES = 512 << 20
 
 

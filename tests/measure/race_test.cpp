@@ -1,4 +1,4 @@
-#include "measure/timing/halving.hpp"
+#include "measure/timing/race.hpp"
 
 #include <random>
 
@@ -24,7 +24,7 @@ constexpr std::size_t contenders = 30;
 constexpr std::size_t best = 17;
 
 /// Each is 3% slower than the one before, starting from the best, which is also interrupted once.
-Heats race(double budget_s) {
+Race race(double budget_s) {
   std::vector<Batch> batches;
   batches.reserve(contenders);
   std::vector<const Batch*> field;
@@ -38,7 +38,7 @@ Heats race(double budget_s) {
 }
 
 TEST(Halving, FindsTheFastestAndDropsTheSlowEarly) {
-  const Heats heats = race(100);
+  const Race heats = race(100);
   EXPECT_EQ(heats.winner, best);
   EXPECT_EQ(heats.samples_ns[best - 1].size(), 3);
   EXPECT_GT(heats.samples_ns[best].size(), 20);

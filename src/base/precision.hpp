@@ -1,0 +1,40 @@
+// The type of a problem's inputs: how they are stored, and how exactly they must be multiplied.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "base/element_type.hpp"
+
+namespace warpsmith {
+
+enum class Precision {
+  full,  ///< Every stored bit counts.
+  tf32,  ///< Products of f32 inputs may be formed from 11 significant bits.
+};
+
+/// What `-t` names. An element type alone means full precision.
+struct InputType {
+  constexpr InputType(ElementType element = ElementType::f32, Precision products = Precision::full)
+      : stored(element), precision(products) {}
+
+  ElementType stored;
+  Precision precision;
+
+  bool operator==(const InputType&) const = default;
+};
+
+inline constexpr InputType tf32{ElementType::f32, Precision::tf32};
+
+inline std::string_view name(InputType type) { return type == tf32 ? "tf32" : name(type.stored); }
+inline int size_bytes(InputType type) { return size_bytes(type.stored); }
+inline bool is_integer(InputType type) { return is_integer(type.stored); }
+inline bool is_8_bit_float(InputType type) { return size_bytes(type) == 1 && !is_integer(type); }
+
+/// Accepts "tf32", AMD's "xf32", and whatever `parse_element_type` does.
+std::optional<InputType> parse_input_type(std::string_view text);
+
+/// i32 for i8, f32 for the 8-bit floats, and otherwise the stored type.
+ElementType default_out_type(InputType input);
+
+}  // namespace warpsmith
