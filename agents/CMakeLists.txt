@@ -4,7 +4,7 @@ warpsmith_sources(sources ${CMAKE_CURRENT_SOURCE_DIR}/core)
 add_library(agent_core OBJECT ${sources})
 warpsmith_unity(agent_core)
 target_include_directories(agent_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(agent_core PUBLIC warpsmith_reproducer)
+target_link_libraries(agent_core PUBLIC warpsmith_reproducer deps::boost)
 
 find_path(WARPSMITH_NVTX_INCLUDE nvtx3/nvToolsExt.h HINTS ${WARPSMITH_CUDA_INCLUDE})
 if(WARPSMITH_NVTX_INCLUDE)
@@ -31,7 +31,7 @@ function(warpsmith_agent runtime)
   add_dependencies(warpsmith agent_${runtime})
 endfunction()
 
-warpsmith_agent(opencl deps::opencl deps::boost)
+warpsmith_agent(opencl deps::opencl)
 set_source_files_properties(opencl/preload.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 warpsmith_agent(hip)

@@ -13,7 +13,7 @@ function(warpsmith_embed module source output root)
   set_source_files_properties(${module}/${source} PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
-warpsmith_module(base ROW -1 LINKS deps::sqlite deps::xxhash deps::zlib deps::zstd ${CMAKE_DL_LIBS})
+warpsmith_module(base ROW -1 LINKS deps::boost deps::sqlite deps::xxhash deps::zlib deps::zstd ${CMAKE_DL_LIBS})
 target_link_libraries(warpsmith_base PUBLIC deps::fmt deps::json Threads::Threads)
 
 warpsmith_module(problem ROW 0 USES base)

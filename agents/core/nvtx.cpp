@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <bit>
+#include <boost/nowide/convert.hpp>
 #include <map>
 #include <mutex>
 #include <set>
@@ -28,17 +29,8 @@ constexpr std::uint64_t is_recorded = 2;
 
 std::string text_of(const char* text) { return text != nullptr ? text : ""; }
 
-/// Encodes UTF-8 itself, since the C library would follow the program's locale.
-std::string text_of(const wchar_t* text) {
-  std::string result;
-  for (; text != nullptr && *text != 0; ++text) {
-    const auto code = std::bit_cast<std::uint32_t>(*text);
-    const int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    result += static_cast<char>((trailing == 0 ? 0 : 0xFF80U >> trailing) | code >> (6 * trailing));
-    for (int i = trailing; i-- > 0;) result += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
-  }
-  return result;
-}
+/// Not through the C library, which would follow the program's locale.
+std::string text_of(const wchar_t* text) { return text != nullptr ? boost::nowide::narrow(text) : ""; }
 
 /// The handle of a domain or of a registered string points to its text.
 std::string text_of_handle(const void* handle) {

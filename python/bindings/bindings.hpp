@@ -10,6 +10,7 @@ namespace nb = nanobind;
 void bind_arrays(nb::module_& module);
 void bind_benchmarks(nb::module_& module);
 void bind_launcher(nb::module_& module);
+void bind_lines(nb::module_& module);
 void bind_programs(nb::module_& module);
 void bind_reports(nb::module_& module);
 

@@ -53,6 +53,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_arrays(module);
   bind_benchmarks(module);
   bind_launcher(module);
+  bind_lines(module);
   bind_programs(module);
   bind_reports(module);
 }

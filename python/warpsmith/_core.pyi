@@ -170,3 +170,21 @@ class Launcher:
 
     @property
     def arch(self) -> str: ...
+
+def matmul_line(
+    type_: str, a: Sequence[int], a_strides: Sequence[int], b: Sequence[int], b_strides: Sequence[int], /
+) -> tuple[str, bool, bool]:
+    """The line, and whether each operand must be copied first."""
+
+def conv2d_line(
+    type_: str,
+    direction: int,
+    channels_last: bool,
+    x: Sequence[int],
+    w: Sequence[int],
+    stride: Sequence[int],
+    padding: Sequence[int],
+    dilation: Sequence[int],
+    groups: int,
+    /,
+) -> str: ...

@@ -7,7 +7,6 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from . import _core
-from ._argument_types import naming_wrong_types, require_types
 from ._checks import FilePath, check_tuning
 from ._errors import Error, InputError
 
@@ -104,7 +103,6 @@ class Dispatcher:
         use_tuning: Whether to use any.
     """
 
-    @naming_wrong_types
     def __init__(
         self,
         config: KernelConfig,
@@ -116,17 +114,12 @@ class Dispatcher:
         self._configure(_open(device, use_tuning, tuning_db), config)
 
     def _configure(self, opened: _core.ArrayDispatcher, config: KernelConfig) -> None:
-        settings = dataclasses.asdict(config)
-        hints = {field.name: type(field.default) for field in dataclasses.fields(KernelConfig)}
-        require_types(hints, settings, "KernelConfig.")
-        self._core = opened.with_config(**settings)
+        self._core = opened.with_config(**dataclasses.asdict(config))
 
-    @naming_wrong_types
     def is_supported(self, M: int, N: int, K: int) -> bool:
         """Whether there is a kernel for this size. It compiles nothing."""
         return self._core.is_supported(M, N, K)
 
-    @naming_wrong_types
     def run(
         self, A: Any, B: Any, M: int | None = None, N: int | None = None, K: int | None = None
     ) -> GemmResult:
@@ -164,12 +157,10 @@ class Registry:
         self.name = name
         self._configs: list[KernelConfig] = []
 
-    @naming_wrong_types
     def register_kernel(self, config: KernelConfig) -> None:
         """Add a copy of a configuration. It is checked by `build`."""
         self._configs.append(dataclasses.replace(config))
 
-    @naming_wrong_types
     def build(
         self,
         verbose: bool = False,
@@ -191,7 +182,7 @@ class Registry:
                 dispatcher._configure(opened, config)
                 outcome = dispatcher._core.load_sample()
                 results.append(BuildResult(True, "", config, dispatcher))
-            except Error as error:
+            except (Error, TypeError) as error:
                 outcome = str(error)
                 results.append(BuildResult(False, outcome, config, None))
             if verbose:

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from . import _core
-from ._argument_types import naming_wrong_types
 from ._checks import FilePath, at_least, check_tuning, strings
 from ._errors import InputError
 
@@ -53,7 +52,6 @@ def _as_file(run: FilePath | Mapping[str, Any], name: str) -> Iterator[FilePath]
         yield file.name
 
 
-@naming_wrong_types
 def analyze(path: OneOrMore) -> Report:
     """Say where a trace's time went, and what to fix first, as `warpsmith analyze` does.
 
@@ -70,7 +68,6 @@ def analyze(path: OneOrMore) -> Report:
     return _parsed(_core.analyze(paths))
 
 
-@naming_wrong_types
 def bench(
     problems: OneOrMore,
     *,
@@ -110,7 +107,6 @@ def bench(
     )
 
 
-@naming_wrong_types
 def tune(
     problems: OneOrMore,
     *,
@@ -142,7 +138,6 @@ def tune(
     return _parsed(_core.tune(lines, files, device or "", budget, top, tuning_db, back_to_back, skip_damaged))
 
 
-@naming_wrong_types
 def compare(
     baseline: FilePath | Mapping[str, Any],
     candidate: FilePath | Mapping[str, Any],

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from . import _core
-from ._argument_types import naming_wrong_types
 from ._checks import FilePath, at_least, strings
 from ._errors import Error, InputError
 
@@ -127,7 +126,6 @@ class Workbench:
     A `cmd` is a list of words, or one string that is split as a shell would but never given to one.
     """
 
-    @naming_wrong_types
     def profile(
         self,
         cmd: Command,
@@ -161,7 +159,6 @@ class Workbench:
             for row in report["hotspots"]
         ]
 
-    @naming_wrong_types
     def extract(
         self,
         kernel_name: str,
@@ -210,7 +207,6 @@ class Workbench:
         files = _files_outside(folder, capture)
         return ExtractResult(folder, capture, report["language"], report["has_source"], files)
 
-    @naming_wrong_types
     def swap(
         self,
         dir: FilePath,
@@ -265,7 +261,6 @@ class Workbench:
         )
         return SwapResult(**json.loads(report))
 
-    @naming_wrong_types
     def replay(
         self,
         dir: FilePath | None = None,
@@ -306,7 +301,6 @@ class Workbench:
         timing_us = None if timed["median_ns"] is None else timed["median_ns"] / 1e3
         return ReplayResult(0 if passed else 1, text, "".join(f"{note}\n" for note in notes), timing_us)
 
-    @naming_wrong_types
     def validate(
         self,
         dir: FilePath | None = None,

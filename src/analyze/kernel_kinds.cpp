@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/gpu/kernel_name.hpp"
 #include "base/text/strings.hpp"
 
 namespace warpsmith {
@@ -12,10 +13,7 @@ bool mentions(std::string_view text, std::initializer_list<std::string_view> par
 
 KernelKind kernel_kind(std::string_view name) {
   const std::string lower = to_lower(name);
-  if (mentions(lower,
-               {"nccl", "rccl", "msccl", "nvshmem", "cross_device_reduce", "allreduce", "all_reduce"})) {
-    return KernelKind::communication;
-  }
+  if (is_collective(name, /*among_ranks=*/true)) return KernelKind::communication;
   if (mentions(lower, {"__amd_rocclr_"})) return KernelKind::copy;
   if (mentions(lower,
                {"nchwtonhwc", "nhwctonchw", "batched_transpose_", "transpose_nchw2", "transpose_cnhw2"})) {

@@ -6,28 +6,33 @@
 #include "base/text/printable.hpp"
 
 namespace warpsmith {
+namespace {
 
-std::string JsonGauge::excess_after(std::string_view piece) {
-  for (const char c : piece) {
-    if (has_ended_) break;
-    if (in_string_) {
-      in_string_ = is_escaped_ || c != '"';
-      is_escaped_ = !is_escaped_ && c == '\\';
+/// Which limit the text is past; empty for none. The parser's own callback would take quadratic time on a
+/// long array.
+std::string exceeded_limit(std::string_view text) {
+  std::vector<std::size_t> members;
+  bool in_string = false, is_escaped = false;
+  for (const char c : text) {
+    if (in_string) {
+      in_string = is_escaped || c != '"';
+      is_escaped = !is_escaped && c == '\\';
     } else if (c == '"') {
-      in_string_ = true;
+      in_string = true;
     } else if (c == '{' || c == '[') {
-      members_.push_back(0);
-      if (members_.size() > most_json_depth)
+      members.push_back(0);
+      if (members.size() > most_json_depth)
         return fmt::format("it is nested too deeply, past {} levels", most_json_depth);
-    } else if (!members_.empty() && (c == '}' || c == ']')) {
-      members_.pop_back();
-      has_ended_ = members_.empty();
-    } else if (!members_.empty() && c == ':' && ++members_.back() > most_json_members) {
+    } else if (!members.empty() && (c == '}' || c == ']')) {
+      members.pop_back();
+    } else if (!members.empty() && c == ':' && ++members.back() > most_json_members) {
       return fmt::format("an object has more than {} members", most_json_members);
     }
   }
   return {};
 }
+
+}  // namespace
 
 std::string cause_of(const std::exception& error) {
   const std::string_view what = error.what();
@@ -35,7 +40,7 @@ std::string cause_of(const std::exception& error) {
 }
 
 Json parse_json(std::string_view text, const std::string& complaint) {
-  if (const std::string excess = JsonGauge().excess_after(text); !excess.empty())
+  if (const std::string excess = exceeded_limit(text); !excess.empty())
     fail(ErrorKind::bad_input, "{}: {}", complaint, excess);
   try {
     return Json::parse(text);
@@ -45,7 +50,7 @@ Json parse_json(std::string_view text, const std::string& complaint) {
 }
 
 Json parse_json_or_null(std::string_view text) {
-  Json parsed = JsonGauge().excess_after(text).empty() ? Json::parse(text, nullptr, false) : Json();
+  Json parsed = exceeded_limit(text).empty() ? Json::parse(text, nullptr, false) : Json();
   return parsed.is_discarded() ? Json() : parsed;
 }
 

@@ -32,7 +32,7 @@ const char* finding_text(const StoredSweep& sweep) {
 }  // namespace
 
 LongSweep::LongSweep(Options& options) {
-  options.group("Long sweeps");
+  options.group("Long runs");
   options.option("--store", "FILE", store_,
                  "Keep each case, as it finishes, in this new SQLite file (default: one in the data folder)");
   options.flag("--resume", resume_, "Run only what --store lacks, or else what this list's last run lacks");

@@ -43,7 +43,10 @@ class Findings {
     validation_.details.push_back(text);
   }
 
-  void doubt(const std::string& text) { doubts_.push_back("inconclusive: " + text); }
+  void doubt(const std::string& text) {
+    if (doubts_.empty()) validation_.doubt = text;
+    doubts_.push_back("inconclusive: " + text);
+  }
 
   void remark(std::string text) { remarks_.push_back(std::move(text)); }
   void leave_unexamined(std::string text) { validation_.unexamined.push_back(std::move(text)); }
@@ -250,14 +253,16 @@ void to_json(Json& json, const Validation& validation) {
   json = {{"passed", validation.passed},         {"max_error", validation.max_error},
           {"details", validation.details},       {"bit_exact", validation.bit_exact},
           {"conclusive", validation.conclusive}, {"unexamined", validation.unexamined}};
+  if (!validation.conclusive) json["doubt"] = validation.doubt;
 }
 
 void from_json(const Json& json, Validation& validation) {
   const Json& error = json.at("max_error");
   validation = {
-      json.at("passed"),     json.at("bit_exact"),
-      json.at("conclusive"), error.is_null() ? std::numeric_limits<double>::infinity() : error.get<double>(),
-      json.at("details"),    json.at("unexamined")};
+      json.at("passed"),      json.at("bit_exact"),
+      json.at("conclusive"),  error.is_null() ? std::numeric_limits<double>::infinity() : error.get<double>(),
+      json.at("details"),     json.at("unexamined"),
+      json.value("doubt", "")};
 }
 
 Validation validate_original(Stage& stage, StagedKernel& original, const std::vector<MemorySpan>& spans,

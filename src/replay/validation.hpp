@@ -15,6 +15,7 @@ struct Validation {
   double max_error = 0;                 ///< The largest absolute difference; infinite if it cannot be told.
   std::vector<std::string> details;     ///< Faults first, then why it is inconclusive.
   std::vector<std::string> unexamined;  ///< The kinds of fault that could not be looked for, and why.
+  std::string doubt;                    ///< The first reason why it is inconclusive.
 
   /// Adds a fault that was found by other means.
   void reject(std::string fault);

@@ -38,21 +38,4 @@ Match KernelPattern::match(std::string_view symbol) const {
   return Match::none;
 }
 
-bool is_collective(std::string_view symbol, bool among_ranks) {
-  const std::string qualified = qualified_kernel_name(demangle(symbol));
-  const std::string name = to_lower(qualified.substr(0, qualified.find('<')));
-  const auto starts_a_word = [&](std::string_view part) {
-    for (std::size_t at = name.find(part); at != std::string::npos; at = name.find(part, at + 1)) {
-      if (at == 0 || std::isalpha(static_cast<unsigned char>(name[at - 1])) == 0) return true;
-    }
-    return false;
-  };
-  const auto libraries = {"nccl", "rccl", "msccl", "nvshmem", "rocshmem", "cross_device_reduce"};
-  const auto operations = {"allreduce",     "all_reduce",     "allgather", "all_gather",
-                           "reducescatter", "reduce_scatter", "alltoall",  "all_to_all"};
-  return std::ranges::any_of(libraries, starts_a_word) ||
-         (among_ranks &&
-          std::ranges::any_of(operations, [&](const char* part) { return contains(name, part); }));
-}
-
 }  // namespace warpsmith

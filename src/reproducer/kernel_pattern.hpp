@@ -24,8 +24,4 @@ class KernelPattern {
   std::shared_ptr<const Expression> expression_;
 };
 
-/// Whether the name is that of a kernel which exchanges data between ranks. A communication library's always
-/// is; a mere "all_reduce" only `among_ranks`, since a block's own reduction can be called that too.
-bool is_collective(std::string_view symbol, bool among_ranks);
-
 }  // namespace warpsmith

@@ -25,6 +25,10 @@ namespace {
 
 constexpr std::int64_t most_text_bytes = 8 * gibibyte;
 
+constexpr const char* not_a_trace =
+    "not a trace of Warpsmith, rocprof, rpd, Nsight Systems, Nsight Compute or PyTorch; record one with "
+    "'warpsmith profile'";
+
 /// For a report in one of NVIDIA's closed formats, the command that makes it readable; otherwise empty.
 std::string export_command(const InputStream& input) {
   const std::string_view head = input.head();
@@ -36,12 +40,6 @@ std::string export_command(const InputStream& input) {
   const std::string word = shell_quote(input.name());
   return is_systems ? "nsys export --type sqlite " + word
                     : "ncu --import " + word + " --csv --page raw > kernels.csv";
-}
-
-/// Whether the start of a file has zeros that UTF-16 or a crash would not explain.
-bool is_binary(std::string_view head) {
-  const std::size_t zeros = head.find(std::string_view("\0\0\0", 3));
-  return zeros != std::string_view::npos && head.find_first_not_of('\0', zeros) != std::string_view::npos;
 }
 
 bool is_known_header(const Sheet& sheet) { return rocprof_kind(sheet) || is_ncu_header(sheet); }
@@ -69,6 +67,12 @@ class Gatherer {
   void add_trace(InputStream& input, const std::string& path) {
     if (add_if_trace(input, path)) return;
     fail(ErrorKind::bad_input, "{} is {}", input.name(), why_not_);
+  }
+
+  void add_decoded(std::string text, const std::string& path, const std::string& otherwise) {
+    why_not_ = otherwise;
+    if (!add_text(std::move(text), path, false))
+      fail(ErrorKind::bad_input, "{} is {}", input_name(path), why_not_);
   }
 
   Trace finish() {
@@ -149,9 +153,7 @@ class Gatherer {
 
   /// Sets `why_not_` if it is none.
   bool add_if_trace(InputStream& input, const std::string& path) {
-    why_not_ =
-        "not a trace of Warpsmith, rocprof, rpd, Nsight Systems, Nsight Compute or PyTorch; record one with "
-        "'warpsmith profile'";
+    why_not_ = not_a_trace;
     const std::string_view head = input.head();
     for (const DatabaseFormat& format : {results_format, tuning_format}) {
       if (has_format(head, format)) why_not_ = fmt::format("not a trace; {}", use_of_database(format.id));
@@ -172,7 +174,18 @@ class Gatherer {
     if (!command.empty()) why_not_ = "in a format that only NVIDIA's tools read; export it with: " + command;
     if (head.starts_with("PK\x03\x04"))
       why_not_ = "an archive or a workbook, not a trace; unpack it, or save it as CSV";
-    return !is_binary(head) && add_text(input, path);
+    if (!is_text(head)) {
+      if (why_not_ == not_a_trace) why_not_ += fmt::format(" (it is {})", not_text);
+      return false;
+    }
+    std::string text = input.rest(most_text_bytes);
+    try {
+      text = decode_text(text, input.name());
+    } catch (const Error& error) {
+      why_not_ += fmt::format(" ({})", error.what());
+      return false;
+    }
+    return add_text(std::move(text), path, input.is_cut_short());
   }
 
   bool add_json(const PieceSource& pieces, const std::string& file) {
@@ -199,33 +212,26 @@ class Gatherer {
     return parts_.size() > before;
   }
 
-  bool add_text(InputStream& input, const std::string& path) {
-    std::string text = input.rest(most_text_bytes);
-    try {
-      text = decode_text(text, input.name());
-    } catch (const Error&) {
-      why_not_ += " (it is not text in UTF-8 or UTF-16)";
-      return false;
-    }
-    std::optional<Sheet> sheet =
-        Sheet::find(texts_.emplace_back(std::move(text)), input.name(), is_known_header);
-    if (!sheet && Sheet::find(texts_.back(), input.name(), [](const Sheet& other) {
+  bool add_text(std::string text, const std::string& path, bool is_cut_short) {
+    const std::string name = input_name(path);
+    std::optional<Sheet> sheet = Sheet::find(texts_.emplace_back(std::move(text)), name, is_known_header);
+    if (!sheet && Sheet::find(texts_.back(), name, [](const Sheet& other) {
           return other.has("Kernel_Name") || other.has("TotalDurationNs");
         })) {
       why_not_ =
           "a table of kernels that lacks columns of its profiler's, such as the times; give the file as it "
           "was written";
     }
-    if (sheet && input.is_cut_short()) sheet->mark_truncated();
+    if (sheet && is_cut_short) sheet->mark_truncated();
     if (const auto kind = sheet ? rocprof_kind(*sheet) : std::nullopt) {
       add_to_set(rocprof_set_name(std::filesystem::absolute(path).lexically_normal(), *kind),
                  std::move(*sheet));
       return true;
     }
     std::string_view rest = texts_.back();
-    if (sheet) parts_.push_back({input.name(), read_ncu(*sheet)});
+    if (sheet) parts_.push_back({name, read_ncu(*sheet)});
     const bool is_trace =
-        sheet || (starts_as_json(rest) && add_json([&] { return std::exchange(rest, {}); }, input.name()));
+        sheet || (starts_as_json(rest) && add_json([&] { return std::exchange(rest, {}); }, name));
     texts_.pop_back();
     return is_trace;
   }
@@ -266,6 +272,18 @@ Trace read_traces(InputStream& input, const std::string& path) {
   Gatherer gatherer;
   gatherer.add_trace(input, path);
   return gatherer.finish();
+}
+
+Trace read_trace_text(std::string text, const std::string& path, const std::string& otherwise) {
+  Gatherer gatherer;
+  gatherer.add_decoded(std::move(text), path, otherwise);
+  return gatherer.finish();
+}
+
+bool starts_as_trace(std::string_view head) {
+  // A program's output can start with JSON too, but only a trace has events.
+  return is_sqlite(head) ||
+         (starts_as_json(head) && (contains(head, "\"traceEvents\"") || contains(head, "\"ph\"")));
 }
 
 bool is_truncated(const Trace& trace) { return has_warning(trace, truncation_warning); }

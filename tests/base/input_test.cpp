@@ -41,20 +41,18 @@ std::string next_of(GzipReader& reader, std::size_t count) {
   return bytes;
 }
 
-TEST(GzipReader, GivesAnyPartOfPlainOrCompressedData) {
+TEST(GzipReader, GivesAnyStartOfPlainOrCompressedData) {
   const std::string half = numbers(40'000);
   const std::string text = half + half;
   for (const std::string& bytes :
        {text, gzipped(text), gzipped(half) + gzipped("") + gzipped(half) + "\x1F."}) {
-    GzipReader reader = reader_of(bytes);
-    EXPECT_EQ(reader.is_compressed(), bytes != text);
+    EXPECT_EQ(reader_of(bytes).is_compressed(), bytes != text);
     EXPECT_TRUE(rc::check([&] {
-      const auto offset = *rc::gen::inRange<std::size_t>(0, text.size());
+      GzipReader reader = reader_of(bytes);
       const auto count = *rc::gen::inRange<std::size_t>(0, text.size());
-      reader.seek(static_cast<std::int64_t>(offset));
       std::string got = next_of(reader, count / 3);
       got += next_of(reader, count - count / 3);
-      RC_ASSERT_FALSE(got != text.substr(offset, count) || reader.is_cut_short());
+      RC_ASSERT_FALSE(got != text.substr(0, count) || reader.is_cut_short());
     }));
   }
 }
@@ -88,16 +86,12 @@ TEST(TextInput, DecompressesWithinALimit) {
   EXPECT_THAT(error(test::scratch_folder()), HasSubstr("directory"));
 }
 
-TEST(TextInput, GivesWhatIsTooLargeToHoldAtFirst) {
-  const std::string lines = numbers(50'000);
-  const std::string member = gzipped(lines);
-  std::string text;
-  std::string packed;
-  for (; std::ssize(text) < InputStream::most_held_bytes + mebibyte; text += lines) packed += member;
+TEST(TextInput, GivesAllThatAPipeOrACutFileHas) {
+  const std::string text = numbers(100'000);
+  const std::string packed = gzipped(text);
   const Path pipe = test::scratch_folder() / "pipe";
   ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
   for (const std::string& bytes : {text, packed}) {
-    EXPECT_TRUE(read_input(test::scratch_file("a", bytes), std::ssize(text)) == text);
     const std::jthread writer([&] { write_file_atomically(pipe, bytes); });
     EXPECT_TRUE(read_input(pipe, std::ssize(text)) == text);
   }

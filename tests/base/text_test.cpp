@@ -45,9 +45,13 @@ TEST(TextInput, DecodesEncodingsAndLineEnds) {
   EXPECT_EQ(decode_text("\xEF\xBB\xBFx\r\n\xEF\xBB\xBFy\rz", "f"), "x\ny\nz");
   EXPECT_EQ(decode_text("\xFF\xFEx\0\xB5\0\x3D\xD8\x00\xDE\r\0\n\0"s, "f"), "x\u00B5\U0001F600\n");
   EXPECT_EQ(decode_text("\xFE\xFF\0x"s, "f"), "x");
-  EXPECT_EQ(decode_text("x\0y\0"s, "f"), "xy");
-  EXPECT_THAT(test::error_of(ErrorKind::bad_input, [] { decode_text("PK\3\4\0\0x"s, "f"); }),
-              HasSubstr("not text"));
+  EXPECT_EQ(decode_text("x\n\0\0"s, "f"), "x\n");
+  const auto complaint = [](const std::string& bytes) {
+    return test::error_of(ErrorKind::bad_input, [&] { decode_text(bytes, "f"); });
+  };
+  EXPECT_THAT(complaint("x\0y\0"s), HasSubstr("UTF-16 with a byte order mark"));
+  EXPECT_THAT(complaint("PK\3\4\0\0x"s), HasSubstr("not text"));
+  EXPECT_THAT(complaint("\xFF\xFEx\0y"s), HasSubstr("damaged UTF-16 from byte 4"));
 }
 
 TEST(Csv, ReadsQuotesAndCountsLines) {
@@ -62,7 +66,9 @@ TEST(Csv, ReadsOnlyUnambiguousIntegers) {
   for (const char* cell : {"1024", "1,024", "1 024", "1'024", "1024.0", "1,024.00", "'1024"}) {
     EXPECT_EQ(parse_spreadsheet_integer(cell), 1024) << cell;
   }
-  for (const char* cell : {"1.000", "1.024", "1.02E+03", "10,24", "1024.5", ""}) {
+  EXPECT_EQ(parse_spreadsheet_integer("1.024", ','), 1024);
+  EXPECT_EQ(parse_spreadsheet_integer("1\u00A0024,0"), 1024);
+  for (const char* cell : {"1 0 2 4", "1.000", "1.024", "1.02E+03", "10,24", "1024.5", ""}) {
     EXPECT_FALSE(parse_spreadsheet_integer(cell)) << cell;
   }
 }

@@ -122,11 +122,9 @@ TEST(BadInput, AJsonNumberThatItsTypeCannotHoldIsRefused) {
   test::error_of(ErrorKind::bad_input, [&] { parse_results(to_text(results), "it"); });
 }
 
-TEST(BadInput, AnEndlessLineIsRefusedLongBeforeTheLimitOfSize) {
-  EXPECT_THAT(test::error_of(ErrorKind::bad_input, [] { read_input("/dev/zero"); }),
-              HasSubstr("a line of more than 64"));
-  const std::string json = "{\"" + std::string(InputStream::most_line_bytes + 8 * mebibyte, 'x');
-  EXPECT_EQ(read_input(test::scratch_file("long.json", json)).size(), json.size());
+TEST(BadInput, AnEndlessInputIsRefusedAtTheLimit) {
+  EXPECT_THAT(test::error_of(ErrorKind::bad_input, [] { read_input("/dev/zero", mebibyte); }),
+              HasSubstr("more than the limit"));
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import _core
 from . import _lines
 from ._choice import Chooser, Decision, choosers, note
 from ._lines import BACKWARD_DATA, BACKWARD_WEIGHTS, FORWARD, Geometry, Sizes
@@ -41,8 +42,7 @@ def gemm_problem(
     """The line, and whether each operand must be copied first; None if there is no product to compute."""
     if len(a) != len(b) or len(a) not in (2, 3) or a[:-2] != b[:-2] or a[-1] != b[-2] or 0 in (*a, *b):
         return None
-    a_place, b_place = _lines.placement(a, a_strides), _lines.placement(b, b_strides)
-    return _lines.gemm_line(type_, a, b, a_place, b_place), a_place is None, b_place is None
+    return _core.matmul_line(type_, a, a_strides, b, b_strides)
 
 
 def stock_matmul(a: Tensor, b: Tensor, bias: Tensor | None) -> Tensor:
@@ -80,7 +80,8 @@ def conv_problem(
     if not geometry.fits(x, w):
         return None
     layout = _lines.layout_of(x, x_strides, w, w_strides)
-    return _lines.conv_line(type_, direction, layout, x, w, geometry), layout, geometry.output_shape(x, w)
+    line = _core.conv2d_line(type_, direction, layout == torch.channels_last, x, w, *geometry)
+    return line, layout, geometry.output_shape(x, w)
 
 
 def layout_of(x: Tensor, w: Tensor) -> torch.memory_format:

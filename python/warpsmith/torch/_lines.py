@@ -1,7 +1,4 @@
-"""The problem line of a call, exactly as `warpsmith problems` derives it from a trace of the same call.
-
-src/workflow/tracing/operator_problems.cpp is the other half of that agreement, and a test holds the two together.
-"""
+"""What decides the problem line of a call, and what a line says of the layers that can use it."""
 
 import os
 from collections.abc import Sequence
@@ -15,16 +12,6 @@ FORWARD, BACKWARD_DATA, BACKWARD_WEIGHTS = 1, 2, 4
 GEMM_FLAGS = {"-t", "-transA", "-transB", "-g", "-m", "-n", "-k", "-lda", "-ldb", "-stride_a", "-stride_b"}
 
 Sizes = Sequence[int]
-
-
-class Placement(NamedTuple):
-    """How a tensor's last two axes lie in memory."""
-
-    transposed: bool
-    rows: int  # As stored.
-    columns: int
-    pitch: int
-    batch_stride: int
 
 
 class Geometry(NamedTuple):
@@ -76,31 +63,11 @@ def type_name(tensor: torch.Tensor, *, is_convolution: bool) -> str | None:
     return "tf32" if name == "f32" and tensor.is_cuda and allows_tf32(is_convolution=is_convolution) else name
 
 
-def placement(sizes: Sizes, strides: Sizes) -> Placement | None:
-    """None if neither axis is contiguous, so that the tensor must be copied."""
-    for transposed, outer, inner in ((False, -2, -1), (True, -1, -2)):
-        rows, columns = sizes[outer], sizes[inner]
-        pitch = columns if rows == 1 else strides[outer]
-        if (strides[inner] == 1 or columns == 1) and pitch >= columns:
-            is_batch = len(sizes) == 3 and sizes[0] > 1
-            return Placement(transposed, rows, columns, pitch, strides[0] if is_batch else rows * pitch)
-    return None
-
-
-def gemm_line(type_: str, a: Sizes, b: Sizes, a_place: Placement | None, b_place: Placement | None) -> str:
-    trans_a, trans_b = (str(bool(place and place.transposed)).lower() for place in (a_place, b_place))
-    line = f"gemm -t {type_} -transA {trans_a} -transB {trans_b}"
-    line += f" -g {a[0] if len(a) == 3 else 1} -m {a[-2]} -n {b[-1]} -k {a[-1]}"
-    for letter, place in (("a", a_place), ("b", b_place)):
-        if place and place.pitch != place.columns:
-            line += f" -ld{letter} {place.pitch}"
-        if place and place.batch_stride != place.rows * place.pitch:
-            line += f" -stride_{letter} {place.batch_stride}"
-    return line
-
-
 def is_channels_last(sizes: Sizes, strides: Sizes) -> bool:
-    """Where axes of one element make a tensor fit both layouts, PyTorch takes it as channels-first."""
+    """Where axes of one element make a tensor fit both layouts, PyTorch takes it as channels-first.
+
+    This is not left to the compiled module, since torch.compile calls it with symbolic sizes.
+    """
     inner = strides[1] * sizes[1]
     for axis in (3, 2):
         if strides[axis] < inner:
@@ -112,18 +79,6 @@ def is_channels_last(sizes: Sizes, strides: Sizes) -> bool:
 def layout_of(x: Sizes, x_strides: Sizes, w: Sizes, w_strides: Sizes) -> torch.memory_format:
     is_last = is_channels_last(x, x_strides) or is_channels_last(w, w_strides)
     return torch.channels_last if is_last else torch.contiguous_format
-
-
-def conv_line(
-    type_: str, direction: int, layout: torch.memory_format, x: Sizes, w: Sizes, geometry: Geometry
-) -> str:
-    order = "NHWC" if layout == torch.channels_last else "NCHW"
-    stride, padding, dilation, groups = geometry
-    return (
-        f"{VERBS[type_]} -F {direction} -f {order} -I {order} -O {order} -n {x[0]} -c {x[1]} -H {x[2]} -W {x[3]}"
-        f" -k {w[0]} -y {w[2]} -x {w[3]} -p {padding[0]} -q {padding[1]} -u {stride[0]} -v {stride[1]}"
-        f" -l {dilation[0]} -j {dilation[1]} -m conv -g {groups} -t 1"
-    )
 
 
 def size_keys(line: str) -> list[tuple[int, ...]]:

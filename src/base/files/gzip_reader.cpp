@@ -25,10 +25,7 @@ void end_inflating(z_stream* stream) { inflateEnd(std::unique_ptr<z_stream>(stre
 bool is_gzip(std::string_view head) { return head.starts_with(magic); }
 
 GzipReader::GzipReader(Descriptor file, std::string name)
-    : file_(std::move(file)),
-      name_(std::move(name)),
-      start_bytes_(lseek(file_.get(), 0, SEEK_CUR)),
-      inflater_(nullptr, end_inflating) {
+    : file_(std::move(file)), name_(std::move(name)), inflater_(nullptr, end_inflating) {
   if (!member_follows()) return;
   inflater_.reset(std::make_unique<z_stream>().release());
   if (inflateInit2(inflater_.get(), gzip_window_bits) != Z_OK) throw std::bad_alloc();
@@ -39,17 +36,6 @@ std::size_t GzipReader::read(std::span<char> out) {
   for (std::size_t more = 1; more > 0 && done < out.size(); done += more)
     more = is_compressed() ? inflate_some(out.subspan(done)) : copy_some(out.subspan(done));
   return done;
-}
-
-void GzipReader::seek(std::int64_t offset_bytes) {
-  std::size_t to_skip = is_compressed() ? offset_bytes : 0;
-  if (lseek(file_.get(), start_bytes_ + (is_compressed() ? 0 : offset_bytes), SEEK_SET) < 0)
-    fail(ErrorKind::bad_input, "cannot read {} again: {}", name_, errno_text());
-  used_bytes_ = fetched_.size();
-  file_ended_ = in_member_ = false;
-  std::string skipped(fetch_bytes, '\0');
-  for (std::size_t more = 1; more > 0 && to_skip > 0; to_skip -= more)
-    more = read({skipped.data(), std::min(to_skip, skipped.size())});
 }
 
 /// A terminal would wait again after its end, so that is remembered.

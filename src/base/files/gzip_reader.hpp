@@ -25,8 +25,6 @@ class GzipReader {
 
   /// Fills `out`, or at the end a part of it, and gives the count.
   std::size_t read(std::span<char> out);
-  /// Goes to an offset in the decompressed data. Only for an ordinary file.
-  void seek(std::int64_t offset_bytes);
 
   const std::string& name() const { return name_; }
   bool is_compressed() const { return inflater_ != nullptr; }
@@ -42,7 +40,6 @@ class GzipReader {
 
   Descriptor file_;
   std::string name_;
-  std::int64_t start_bytes_;
   std::unique_ptr<z_stream_s, void (*)(z_stream_s*)> inflater_;
   std::string fetched_;
   std::size_t used_bytes_ = 0;  ///< Of `fetched_`.

@@ -24,13 +24,8 @@ class InputStream {
   /// been read of it.
   void require_within(std::int64_t limit_bytes) const;
 
-  /// All that `next` would give. Throws `bad_input` past `limit_bytes`, for large JSON past the limits of
-  /// `parse_json`, and for other text at a line of over `most_line_bytes`. Until its end shows that it is
-  /// within them, at most `most_held_bytes` are in memory: a file is then read again, and a pipe waits in a
-  /// temporary file.
+  /// All that `next` would give. Throws `bad_input` past `limit_bytes`.
   std::string rest(std::int64_t limit_bytes);
-  static constexpr std::int64_t most_held_bytes = 16 << 20;
-  static constexpr std::int64_t most_line_bytes = 64 << 20;
   bool is_compressed() const { return file_.is_compressed(); }
   /// Whether the compressed data stopped before its end. Known once `next` has given nothing.
   bool is_cut_short() const { return file_.is_cut_short(); }
@@ -41,9 +36,8 @@ class InputStream {
   InputStream(Descriptor file, const std::string& path);
 
   void fill();
-  void read_again(std::string& bytes, std::int64_t count);
 
-  std::optional<std::int64_t> file_bytes_;  ///< Of an ordinary file, which can be read again.
+  std::optional<std::int64_t> file_bytes_;  ///< Of an ordinary file.
   GzipReader file_;
   std::string piece_;
   std::int64_t read_bytes_ = 0;

@@ -2,15 +2,19 @@
 
 #include <cxxabi.h>
 
+#include <algorithm>
 #include <cctype>
 #include <cstdlib>
 #include <memory>
+
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {
 
 constexpr std::string_view anonymous = "(anonymous namespace)::";
-constexpr std::size_t short_name_bytes = 96;
+constexpr std::size_t short_name_width = 96;
 
 bool is_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
@@ -76,16 +80,31 @@ std::string qualified_kernel_name(std::string_view demangled) {
 
 std::string short_kernel_name(std::string_view demangled) {
   std::string name = without_namespaces(qualified_kernel_name(demangled));
-  if (name.size() <= short_name_bytes || name.find('<') >= short_name_bytes) return name;
-  std::size_t cut = short_name_bytes;
-  while (cut > 0 && (static_cast<unsigned char>(name[cut]) & 0xC0) == 0x80) --cut;
-  return name.substr(0, cut) + "...>";
+  if (display_width(name) <= short_name_width || name.find('<') >= short_name_width) return name;
+  return std::string(first_characters(name, short_name_width)) + "...>";
 }
 
 bool is_name_of_kernel(std::string_view text, std::string_view symbol) {
   const std::string full = demangle(symbol);
   return text == symbol || text == full || text == qualified_kernel_name(full) ||
          text == short_kernel_name(full);
+}
+
+bool is_collective(std::string_view symbol, bool among_ranks) {
+  const std::string qualified = qualified_kernel_name(demangle(symbol));
+  const std::string name = to_lower(qualified.substr(0, qualified.find('<')));
+  const auto starts_a_word = [&](std::string_view part) {
+    for (std::size_t at = name.find(part); at != std::string::npos; at = name.find(part, at + 1)) {
+      if (at == 0 || std::isalpha(static_cast<unsigned char>(name[at - 1])) == 0) return true;
+    }
+    return false;
+  };
+  const auto libraries = {"nccl", "rccl", "msccl", "nvshmem", "rocshmem", "cross_device_reduce"};
+  const auto operations = {"allreduce",     "all_reduce",     "allgather", "all_gather",
+                           "reducescatter", "reduce_scatter", "alltoall",  "all_to_all"};
+  return std::ranges::any_of(libraries, starts_a_word) ||
+         (among_ranks &&
+          std::ranges::any_of(operations, [&](const char* part) { return contains(name, part); }));
 }
 
 }  // namespace warpsmith

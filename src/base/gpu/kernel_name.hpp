@@ -19,4 +19,8 @@ std::string short_kernel_name(std::string_view demangled);
 /// Whether `text` is exactly one of the forms of `symbol`, which may be mangled or not.
 bool is_name_of_kernel(std::string_view text, std::string_view symbol);
 
+/// Whether the name is that of a kernel which exchanges data between ranks. A communication library's always
+/// is; a mere "all_reduce" only `among_ranks`, since a block's own reduction can be called that too.
+bool is_collective(std::string_view symbol, bool among_ranks);
+
 }  // namespace warpsmith

@@ -1,4 +1,4 @@
-// Reads users' files: gzipped or not, from a path or standard input, in whatever encoding they were saved.
+// Reads users' files: gzipped or not, from a path or standard input, in UTF-8 or in UTF-16 with its mark.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +19,13 @@ std::string input_name(const std::string& path);
 std::string read_input(const std::string& path, std::int64_t limit_bytes = default_input_limit_bytes);
 /// The same for the rest of an open input.
 std::string read_input(InputStream& input, std::int64_t limit_bytes = default_input_limit_bytes);
+
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+/// Whether `decode_text` takes a file that is these bytes, or starts with them.
+bool is_text(std::string_view bytes);
+/// Says, after "is", what any other file is not.
+inline constexpr std::string_view not_text = "not text in UTF-8, or in UTF-16 with a byte order mark";
 
 /// UTF-8 with no byte order mark and with "\n" line ends, from UTF-8 or UTF-16. Throws `bad_input`, naming
 /// `source_name`, for binary data. Bytes of a legacy encoding pass through.

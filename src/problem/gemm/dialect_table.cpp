@@ -55,7 +55,10 @@ bool is_comment(const CsvTable& table, const CsvRow& row) {
   return second != table.rows.separator() && !(is_numbered && flag_of(table, table.columns.front()).empty());
 }
 
-void add_cell(Flags& flags, const std::string& flag, std::string cell, char separator) {
+/// Nobody writes a size of 1 as "1.000", so that is not read as one even where other numbers have a point.
+char mark_for_sizes(const CsvTable& table) { return table.decimal_mark == ',' ? ',' : '\0'; }
+
+void add_cell(Flags& flags, const std::string& flag, std::string cell, const CsvTable& table) {
   if (flag == "layout") {
     const std::string layout = to_lower(cell);
     if (!is_one_of(layout, {"nn", "nt", "tn", "tt"})) {
@@ -66,8 +69,9 @@ void add_cell(Flags& flags, const std::string& flag, std::string cell, char sepa
     return;
   }
   if (flag == "alpha" || flag == "beta") {
-    if (separator != ',') std::ranges::replace(cell, ',', '.');
-  } else if (const std::optional<std::int64_t> number = parse_spreadsheet_integer(cell)) {
+    if (table.rows.separator() != ',') std::ranges::replace(cell, ',', '.');
+  } else if (const std::optional<std::int64_t> number =
+                 parse_spreadsheet_integer(cell, mark_for_sizes(table))) {
     cell = std::to_string(*number);
   }
   flags.add(flag, cell);
@@ -75,7 +79,9 @@ void add_cell(Flags& flags, const std::string& flag, std::string cell, char sepa
 
 }  // namespace
 
-std::optional<CsvTable> find_gemm_table(std::string_view text) { return find_csv_table(text, is_header); }
+std::optional<CsvTable> find_gemm_table(std::string_view text) {
+  return find_csv_table(text, [](const CsvTable& table) { return is_header(table.columns); });
+}
 
 std::vector<std::string> unread_columns(const CsvTable& table) {
   std::vector<std::string> unread = table.columns;
@@ -94,7 +100,7 @@ std::optional<GemmRows::Sizes> GemmRows::sizes_in(const CsvRow& row) const {
     if (at >= row.cells.size()) return std::nullopt;
     std::string_view cell = row.cells[at];
     if (at == 0 && cell.starts_with('#')) cell = trim(cell.substr(1));
-    const std::optional<std::int64_t> size = parse_spreadsheet_integer(cell);
+    const std::optional<std::int64_t> size = parse_spreadsheet_integer(cell, mark_for_sizes(*table_));
     if (!size) return std::nullopt;
     sizes.at(axis++) = *size;
   }
@@ -132,7 +138,7 @@ std::optional<ListEntry> GemmRows::read(const CsvRow& row) {
       fail(ErrorKind::bad_input, "the row has more cells than the header's {}", table.columns.size());
     }
     const std::string flag = flag_of(table, table.columns[i]);
-    if (!flag.empty()) add_cell(flags, flag, row.cells[i], table.rows.separator());
+    if (!flag.empty()) add_cell(flags, flag, row.cells[i], table);
   }
   constexpr std::int64_t max_count = 1'000'000'000'000;
   const std::int64_t count = flags.integer({"count"}).value_or(1);

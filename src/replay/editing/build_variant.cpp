@@ -97,10 +97,7 @@ std::string compiled_variant(const Path& file, const Path& copy, const Recipe& r
 }  // namespace
 
 /// Every driver's binaries have zero bytes, but for NVIDIA's OpenCL, whose binaries are PTX.
-bool is_binary(std::string_view bytes) {
-  const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
-  return !is_utf16 && (bytes.find('\0') != std::string_view::npos || is_ptx(bytes));
-}
+bool is_binary(std::string_view bytes) { return !is_text(bytes) || is_ptx(bytes); }
 
 Variant build_variant(const Path& folder, const Reproducer& reproducer, const Path& file,
                       const std::vector<std::string>& defines) {

@@ -35,19 +35,6 @@ const stbtt_fontinfo* font() {
   return &loaded;
 }
 
-std::vector<int> code_points(std::string_view text) {
-  std::vector<int> codes;
-  for (const char c : printable(text)) {
-    const auto byte = static_cast<unsigned char>(c);
-    if ((byte & 0xC0) == 0x80) {
-      codes.back() = codes.back() << 6 | (byte & 0x3F);
-    } else {
-      codes.push_back(byte & (byte >= 0xF0 ? 0x07 : byte >= 0xE0 ? 0x0F : byte >= 0xC0 ? 0x1F : 0x7F));
-    }
-  }
-  return codes;
-}
-
 double advance(int code, double size) {
   int units = 0;
   stbtt_GetCodepointHMetrics(font(), code, &units, nullptr);
@@ -84,7 +71,7 @@ class Canvas {
     const float scale = stbtt_ScaleForMappingEmToPixels(font(), static_cast<float>(size));
     const auto baseline = static_cast<int>(std::lround(zoom * label.at.y));
     double pen = zoom * label.at.x - text_width(label.text, size) * static_cast<int>(label.anchor) / 2;
-    for (const int code : code_points(label.text)) {
+    for (const int code : code_points(printable(label.text))) {
       int width = 0;
       int height = 0;
       int left = 0;
@@ -143,7 +130,7 @@ class Canvas {
 
 double text_width(std::string_view text, double size) {
   double width = 0;
-  for (const int code : code_points(text)) width += advance(code, size);
+  for (const int code : code_points(printable(text))) width += advance(code, size);
   return width;
 }
 

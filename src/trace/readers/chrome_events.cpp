@@ -9,11 +9,11 @@
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "base/text/strings.hpp"
+#include "base/text/text_input.hpp"
 
 namespace warpsmith {
 namespace {
 
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 /// The parser recurses, so nesting must be bounded.
 constexpr int most_depth = 200;
 /// The parser holds a string whole, and the handler an array.

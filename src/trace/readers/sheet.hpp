@@ -22,12 +22,12 @@ class Sheet {
                                    const std::function<bool(const Sheet&)>& is_header);
 
   const std::string& file() const { return file_; }
-  const std::vector<std::string>& header() const { return header_; }
+  const std::vector<std::string>& header() const { return table_.header; }
   /// The first of `names` that the table has. Case, blanks, `_` and `-` do not matter.
   ColumnIndex column(std::initializer_list<std::string_view> names) const;
   ColumnIndex column(std::string_view name) const { return column({name}); }
   bool has(std::string_view name) const { return has(column(name)); }
-  bool has(ColumnIndex column) const { return column < header_.size(); }
+  bool has(ColumnIndex column) const { return column < table_.header.size(); }
 
   /// Moves to the next row, passing over repeats of the header; false at the end. A last row that is cut
   /// before `least_cells` is dropped, and makes the sheet truncated.
@@ -53,18 +53,12 @@ class Sheet {
   [[noreturn]] void reject(const std::string& fault) const;
 
  private:
-  Sheet(std::string_view text, char separator, std::int64_t lines_above);
-  /// With no marks between thousands, and a point before any fraction.
-  std::string plain_number(std::string_view cell) const;
+  Sheet(CsvTable table, std::string_view text, std::string file);
 
-  CsvReader rows_;
+  CsvTable table_;
   std::string_view text_;
-  std::int64_t lines_above_;
   std::string file_;
-  std::vector<std::string> header_;
-  std::vector<std::string> keys_;
   CsvRow row_;
-  char decimal_mark_ = '.';
   int repeats_ = 0;
   bool truncated_ = false;
 };

@@ -4,13 +4,11 @@
 
 #include "base/error.hpp"
 #include "base/files/paths.hpp"
-#include "base/files/sqlite.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/text_input.hpp"
 #include "results/read.hpp"
 #include "results/readers/readers.hpp"
 #include "trace/read.hpp"
-#include "trace/readers/chrome_events.hpp"
 #include "workflow/comparison/trace_runs.hpp"
 #include "workflow/tracing/profile.hpp"
 
@@ -18,24 +16,6 @@ namespace warpsmith {
 namespace {
 
 using Input = std::variant<Run, Trace>;
-
-/// The last resort, for profilers' tables. A pipe cannot be read twice, so its text goes through a file.
-Trace read_trace_text(const std::string& path, const std::string& text) {
-  const bool is_seekable = path != "-" && is_file(path);
-  try {
-    if (is_seekable) return read_traces({path});
-    const TemporaryFolder folder;
-    write_file_atomically(folder.path() / "input", text);
-    return read_traces({folder.path() / "input"});
-  } catch (const Error& error) {
-    if (!contains(error.what(), "not a trace")) throw;
-    fail(ErrorKind::bad_input,
-         "{} holds no results. compare reads traces, and the results of Warpsmith (JSON or database), "
-         "ckProfiler, perfRunner, MIOpenDriver with -t 1, rocblas-bench, hipblaslt-bench, cutlass_profiler "
-         "(CSV), nvbench and Google Benchmark (JSON)",
-         input_name(path));
-  }
-}
 
 Input read_side(const std::string& path) {
   if (path != "-" && is_folder(path)) return read_traces({path});
@@ -46,14 +26,16 @@ Input read_side(const std::string& path) {
     const bool is_seekable = path != "-" && is_file(path);
     return run_of_results(is_seekable ? read_results(path) : parse_results(read_input(input), name), name);
   }
-  if (is_sqlite(head) ||
-      (starts_as_json(head) && (contains(head, "\"traceEvents\"") || contains(head, "\"ph\":"))))
-    return read_traces(input, path);
-  const std::string text = decode_text(read_input(input), name);
+  if (starts_as_trace(head)) return read_traces(input, path);
+  std::string text = decode_text(read_input(input), name);
   if (trim(text).starts_with('{') && contains(text, "\"schema_version\""))
     return run_of_results(parse_results(text, name), name);
   if (std::optional<Run> run = read_foreign_run(text, name)) return std::move(*run);
-  return read_trace_text(path, text);
+  return read_trace_text(
+      std::move(text), path,
+      "neither a trace nor results. compare reads those of Warpsmith (JSON or database), "
+      "ckProfiler, perfRunner, MIOpenDriver with -t 1, rocblas-bench, hipblaslt-bench, cutlass_profiler "
+      "(CSV), nvbench and Google Benchmark (JSON)");
 }
 
 Trace windowed(Trace trace, const Window& window, const std::string& path) {

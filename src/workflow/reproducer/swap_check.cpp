@@ -65,11 +65,7 @@ LaunchFate SwapChecker::weigh_pass(const std::string& kind, const std::string& l
     if (reported_gaps_.insert(gap).second) request_.warn("not examined: " + gap);
   }
   if (!validation.conclusive) {
-    constexpr std::string_view mark = "inconclusive: ";
-    const auto detail = std::ranges::find_if(validation.details,
-                                             [&](const std::string& one) { return one.starts_with(mark); });
-    const std::string doubt =
-        detail != validation.details.end() ? detail->substr(mark.size()) : "a wrong kernel could have passed";
+    const std::string& doubt = validation.doubt;
     if (!request_.accept_inconclusive) {
       doubts_by_kind_[kind] = fmt::format("{}: {}", launch, doubt);
       return LaunchFate::inconclusive;

@@ -101,26 +101,15 @@ ListEntry matmul_entry(std::string_view name, Inputs inputs, bool used_tf32) {
   require_operands(a, b, 2, 3);
   if (a.sizes.back() != b.sizes.end()[-2])
     fail(ErrorKind::bad_input, "the sizes of its matrices do not fit together");
-  Gemm gemm{.a_type = multiplied_type(a, used_tf32),
-            .b_type = multiplied_type(b, used_tf32),
-            .out_type = name == "aten::_int_mm" ? ElementType::i32 : a.element_type(),
-            .batch = a.sizes.size() == 3 ? a.sizes[0] : 1,
-            .m = a.sizes.end()[-2],
-            .n = b.sizes.back(),
-            .k = a.sizes.back()};
+  Gemm gemm = product_of(multiplied_type(a, used_tf32), a, b);
+  gemm.b_type = multiplied_type(b, used_tf32);
+  gemm.out_type = name == "aten::_int_mm" ? ElementType::i32 : a.element_type();
   Notes notes;
   if (a.strides.empty()) {
     notes.insert("transposes are unknown, since this PyTorch records no strides");
   } else if (!placement_of(a) || !placement_of(b)) {
     notes.insert("copies a strided operand first");
   }
-  const auto place = [](const Placement& found, bool& transposed, std::int64_t& pitch, std::int64_t& stride) {
-    std::tie(transposed, pitch, stride) = std::tie(found.transposed, found.pitch, found.batch_stride);
-  };
-  place(placement_of(a).value_or(dense(gemm.m, gemm.k)), gemm.trans_a, gemm.lda, gemm.stride_a);
-  place(placement_of(b).value_or(dense(gemm.k, gemm.n)), gemm.trans_b, gemm.ldb, gemm.stride_b);
-  gemm.ldc = gemm.ldd = gemm.n;
-  gemm.stride_c = gemm.stride_d = dense(gemm.m, gemm.n).batch_stride;
 
   Inputs rest = operands.subspan(2);
   if (name == "aten::_scaled_mm") {
@@ -214,6 +203,26 @@ std::vector<ListEntry> backward_entries(Inputs inputs, bool used_tf32) {
 }
 
 }  // namespace
+
+bool is_read_in_place(const OperatorInput& matrices) { return placement_of(matrices).has_value(); }
+
+Gemm product_of(InputType type, const OperatorInput& a, const OperatorInput& b) {
+  Gemm gemm{.a_type = type,
+            .b_type = type,
+            .out_type = type.stored,
+            .batch = a.sizes.size() == 3 ? a.sizes[0] : 1,
+            .m = a.sizes.end()[-2],
+            .n = b.sizes.back(),
+            .k = a.sizes.back()};
+  const auto place = [](const Placement& found, bool& transposed, std::int64_t& pitch, std::int64_t& stride) {
+    std::tie(transposed, pitch, stride) = std::tie(found.transposed, found.pitch, found.batch_stride);
+  };
+  place(placement_of(a).value_or(dense(gemm.m, gemm.k)), gemm.trans_a, gemm.lda, gemm.stride_a);
+  place(placement_of(b).value_or(dense(gemm.k, gemm.n)), gemm.trans_b, gemm.ldb, gemm.stride_b);
+  gemm.ldc = gemm.ldd = gemm.n;
+  gemm.stride_c = gemm.stride_d = dense(gemm.m, gemm.n).batch_stride;
+  return gemm;
+}
 
 bool is_problem_operator(std::string_view name) {
   return is_matmul(name) ||

@@ -4,8 +4,10 @@
 #include <string_view>
 #include <vector>
 
+#include "problem/gemm/gemm.hpp"
 #include "problem/list.hpp"
 #include "trace/trace.hpp"
+#include "workflow/tracing/operator_inputs.hpp"
 
 namespace warpsmith {
 
@@ -14,5 +16,10 @@ bool is_problem_operator(std::string_view name);
 /// One entry, or one for each gradient of a backward convolution. `used_tf32` says how f32 was multiplied.
 /// Throws `unsupported` if the trace says too little, and `bad_input` if what it says is impossible.
 std::vector<ListEntry> operator_problems(const StringTable& strings, const TraceOperator& op, bool used_tf32);
+
+/// Whether a GEMM can read these matrices where they lie. Otherwise PyTorch copies them first.
+bool is_read_in_place(const OperatorInput& matrices);
+/// The product of two matrices, or of two batches, into a dense one.
+Gemm product_of(InputType type, const OperatorInput& a, const OperatorInput& b);
 
 }  // namespace warpsmith

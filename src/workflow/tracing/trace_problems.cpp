@@ -174,11 +174,7 @@ ProblemList read_problem_files(const std::vector<std::string>& paths, const Swee
       fail(ErrorKind::bad_input, "{} is not a list of problems; {}", input.name(),
            use_of_database(results_format.id));
     }
-    // A program's output can start with JSON too, but only a trace has events.
-    const bool is_trace = is_sqlite(input.head()) ||
-                          (starts_as_json(input.head()) &&
-                           (contains(input.head(), "\"traceEvents\"") || contains(input.head(), "\"ph\"")));
-    append(list, is_trace
+    append(list, starts_as_trace(input.head())
                      ? trace_problems(read_traces(input, path), input.name())
                      : parse_problem_list(decode_text(read_input(input), input.name()), input.name(), sweep));
   }

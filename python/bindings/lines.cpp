@@ -1,0 +1,54 @@
+// The problem lines of PyTorch's calls, by the code that derives them from a trace of the same calls.
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.hpp"
+#include "problem/conv/conv.hpp"
+#include "workflow/tracing/operator_problems.hpp"
+
+namespace warpsmith::python {
+namespace {
+
+using Sizes = std::vector<std::int64_t>;
+using Pair = std::array<std::int64_t, 2>;
+
+std::tuple<std::string, bool, bool> matmul_line(const std::string& type, const Sizes& a,
+                                                const Sizes& a_strides, const Sizes& b,
+                                                const Sizes& b_strides) {
+  const OperatorInput left{a, a_strides}, right{b, b_strides};
+  return {product_of(parse_input_type(type).value(), left, right).line(), !is_read_in_place(left),
+          !is_read_in_place(right)};
+}
+
+std::string conv2d_line(const std::string& type, int direction, bool channels_last, const Sizes& x,
+                        const Sizes& w, Pair stride, Pair padding, Pair dilation, std::int64_t groups) {
+  const ConvLayout layout = channels_last ? ConvLayout::nhwc : ConvLayout::nchw;
+  const auto axis = [&](std::size_t i) {
+    return ConvAxis{x.at(2 + i), w.at(2 + i), padding[i], stride[i], dilation[i]};
+  };
+  return Conv{parse_input_type(type).value(),
+              static_cast<Direction>(direction),
+              layout,
+              layout,
+              layout,
+              false,
+              false,
+              x.at(0),
+              x.at(1),
+              w.at(0),
+              groups,
+              {},
+              axis(0),
+              axis(1)}
+      .line();
+}
+
+}  // namespace
+
+void bind_lines(nb::module_& module) {
+  module.def("matmul_line", matmul_line).def("conv2d_line", conv2d_line);
+}
+
+}  // namespace warpsmith::python
