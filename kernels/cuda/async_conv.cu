@@ -9,7 +9,7 @@ FUNCTION void scatter_tile(StagedSums from, u32 tables, const View& view, Tile a
   constexpr int lanes = Config::tile_n / unit < 32 ? Config::tile_n / unit : 32;
   constexpr int across = Config::tile_n / unit / lanes;
   constexpr bool flips_pairs = Math::flips_pairs;
-  const Destinations<unit> to(tables, view, at);
+  const Destinations<unit, View> to(tables, view, at);
 
   const int lane = threadIdx.x % lanes;
   Entry of_columns[across];
@@ -28,7 +28,7 @@ FUNCTION void scatter_tile(StagedSums from, u32 tables, const View& view, Tile a
       Config::Sum sums[unit];
 #pragma unroll
       for (int e = 0; e < unit; ++e) memcpy(sums + e, words[j] + (e ^ flips_pairs) % unit, 4);
-      to.store(d, row, of_columns[j], sums);
+      to.store(d, i, unit * (lane + j * lanes), row, of_columns[j], sums);
     }
   }
 }

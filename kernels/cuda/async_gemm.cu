@@ -1,5 +1,5 @@
 // GEMM on the cp.async pipeline. The generator puts `Config` in front of this file.
-#include "cuda/async_epilogue.cuh"
+#include "cuda/async_writer.cuh"
 #include "gpu/gemm.cuh"
 
 extern "C" __global__ void __launch_bounds__(Config::threads, Config::resident_blocks)

@@ -2,7 +2,8 @@
 // make a NaN of any infinity or NaN that lies just outside an output's own window.
 //
 // A pre-pass clears the alarm, and the product raises it if it meets such a value. Only then does this pass
-// do anything: it computes each NaN of the output again, from the definition and the original tensors.
+// do anything: it computes each NaN of the output again, from the definition and the original tensors. So it
+// relies on the epilogue to leave a NaN as one.
 #pragma once
 
 #include "cuda/ptx.cuh"
@@ -87,6 +88,7 @@ FUNCTION float sum_window(const Config::OutBits* source, const Config::OutBits* 
 extern "C" __global__ void __launch_bounds__(256)
     repair(const u32* alarm, const Config::OutBits* source, const Config::OutBits* filter, Config::OutBits* d,
            const __grid_constant__ RepairJob job) {
+  using Out = Epilogue<Config>;
   wait_for_previous_kernel();
   let_next_kernel_start();
   if (*alarm == 0) return;
@@ -97,6 +99,7 @@ extern "C" __global__ void __launch_bounds__(256)
     // After an overflow whole pixels are NaN, so one channel is enough to find most outputs that rightly are.
     if (!is_finite(sum_window(source, filter, at, 1, job))) continue;
     const float sum = sum_window(source, filter, at, job.channels, job);
-    if (is_finite(sum)) d[index] = Result<Config>::narrow(sum);
+    const s64 pixel = ((s64)at.image * job.down.outputs + at.row) * job.across.outputs + at.column;
+    if (is_finite(sum)) d[index] = Out::narrow(Out::finish(sum, {0, pixel, at.filter}));
   }
 }

@@ -22,6 +22,13 @@ FUNCTION int position_of(int fragment_row) {
   return interleaved ? fragment_row % 8 * 2 + fragment_row / 8 : fragment_row;
 }
 
+/// Where a lane's `i`th sum lies, of the 8 that it holds of a warp's 16 rows by 16 columns.
+template <bool interleaved>
+FUNCTION int sum_row(int i) {
+  return position_of<interleaved>((threadIdx.x >> 2 & 7) + (i & 2) * 4);
+}
+FUNCTION int sum_column(int i) { return (threadIdx.x * 2 & 6) + (i & 4) * 2 + (i & 1); }
+
 /// `first` is the fragment's first position. `as_b` changes no value: it loads registers 0 and 2 side by
 /// side, and then 1 and 3, as mma wants its second operand.
 template <typename Tile, bool as_b = false>

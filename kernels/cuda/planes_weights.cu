@@ -5,7 +5,7 @@
 // takes the place of the batch. Each slab holds the tile's channels for a few steps.
 #include "cuda/planes_pipeline.cuh"
 #include "cuda/planes_pixels.cuh"
-#include "cuda/wgmma_epilogue.cuh"
+#include "cuda/wgmma_writer.cuh"
 
 constexpr int slab_steps = Config::slab_pixels / 64;
 
@@ -69,7 +69,7 @@ FUNCTION void fill_slabs(SlabRing& slabs, const u16* x, const Work& work, Tile t
 
 FUNCTION void sum_pixels(Shared shared, SlabRing& slabs, const TileMap& parts, const Output& output,
                          const Work& work, int warp) {
-  Epilogue<false, RowCopier> epilogue{
+  TileWriter<PartialSums<Config>, false, MatrixDestination> writer{
       parts, nullptr, nullptr, output, shared.staging(warp), {nullptr, output}};
   RingPosition ring;
   for (Visit visit{work.order, 1}; !visit.done(); visit.advance()) {
@@ -80,9 +80,9 @@ FUNCTION void sum_pixels(Shared shared, SlabRing& slabs, const TileMap& parts, c
     multiply_slabs(sums, shared, ring, slabs, reader,
                    work.first_step(at.batch + 1) - work.first_step(at.batch), [] {});
 #pragma unroll
-    for (int f = 0; f < fragments; ++f) epilogue.write(sums[f], {row + 64 * f, at.column, at.batch});
+    for (int f = 0; f < fragments; ++f) writer.write(sums[f], {row + 64 * f, at.column, at.batch});
   }
-  epilogue.finish();
+  writer.finish();
 }
 
 extern "C" __global__ void __launch_bounds__(Config::threads, 1)

@@ -8,10 +8,10 @@
 /// Boxes of a few filters are transposed through shared memory, so that the lanes store long runs of a plane,
 /// in the widest units that every plane's start allows. Two buffers take turns, so a box needs one barrier.
 ///
-/// With `Config::doubles`, the planes are twice as high and wide as the walk, and zeros fill the odd rows and
-/// columns.
+/// With `Config::doubles`, the planes are twice as high and wide as the walk, and the odd rows and columns
+/// have sums of zero.
 class PlaneWriter {
-  using Out = Result<Config>;
+  using Out = Epilogue<Config>;
   static constexpr int scale = Config::doubles ? 2 : 1;
   static constexpr int box_filters = Config::box_filters;
   static constexpr int unit_pixels = Config::unit_pixels;
@@ -49,7 +49,8 @@ class PlaneWriter {
 #pragma unroll
       for (int i = 0; i < fragments * box_filters / 16; ++i) {
         const int first = i / fragments * 16;
-        stage(buffer + first * pitch + i % fragments * 128, &sums[i % fragments][(box + first) / 2]);
+        stage(buffer + first * pitch + i % fragments * 128, &sums[i % fragments][(box + first) / 2],
+              {at.row + i % fragments * 64, at.column + box + first});
       }
       asm volatile("bar.sync %0, 128;" ::"r"(barrier_) : "memory");
 #pragma unroll
@@ -61,7 +62,9 @@ class PlaneWriter {
                                        buffer + (filter + i * filters_apart) * pitch + 2 * unit.pixel);
 #pragma unroll
         for (int i = 0; i < own_filters; ++i, unit.to += filters_apart * plane) {
-          if constexpr (Config::doubles) spread(words[i], unit.is_blank);
+          if constexpr (Config::doubles)
+            spread(words[i], unit.is_blank, output_pixel(at.row + unit.pixel),
+                   at.column + box + filter + i * filters_apart);
           if (box + i * filters_apart < unit.filters_left)
             store_global<2 * unit_pixels * scale>(unit.to, words[i]);
         }
@@ -95,15 +98,37 @@ class PlaneWriter {
             first_pixel + pixel < walk_.pixels ? filters_ - filter : 0, is_blank};
   }
 
-  /// Puts a zero after each element.
-  static __device__ void spread(u32 (&words)[4], bool is_blank) {
-#pragma unroll
-    for (int i = unit_pixels - 1; i >= 0; --i)
-      words[i] = __byte_perm(words[i / 2], 0, is_blank ? 0x4444 : i % 2 == 0 ? 0x4410 : 0x4432);
+  /// Where a pixel of the walk is among the output's.
+  __device__ s64 output_pixel(int pixel) const {
+    return Config::doubles ? 4 * (s64)pixel - 2 * walk_.position(pixel).column : pixel;
   }
 
-  /// A lane's eight sums of 16 filters.
-  static __device__ void stage(u32 corner, const float* sums) {
+  /// Puts the element of an empty sum after each element. A blank unit has only those, and lies one row below
+  /// `first_pixel`.
+  __device__ void spread(u32 (&words)[4], bool is_blank, s64 first_pixel, int filter) const {
+    if (is_blank) first_pixel += 2 * walk_.per_row.value;
+    // Unlike the instruction in `Out::narrow`, `encode` leaves no code where the element is a constant.
+    const auto empty = [&](int i) {
+      return (u32)encode(Out::type, Out::finish(0.0f, {0, first_pixel + i, filter}).value);
+    };
+#pragma unroll
+    for (int i = unit_pixels - 1; i >= 0; --i) {
+      words[i] = __byte_perm(words[i / 2], 0,
+                             is_blank     ? 0x4444
+                             : i % 2 == 0 ? 0x4410
+                                          : 0x4432) |
+                 (is_blank ? empty(2 * i) : 0) | empty(2 * i + 1) << 16;
+    }
+  }
+
+  /// A lane's eight sums of the 64 pixels and 16 filters that start `at`.
+  __device__ void stage(u32 corner, const float* sums, Tile at) const {
+    Finished eight[8];
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+      const int pixel = at.row + threadIdx.x / 32 % 4 * 16 + sum_row<Config::pairs>(i);
+      eight[i] = Out::finish(sums[i], {0, output_pixel(pixel), at.column + sum_column(i)});
+    }
     const int lane = threadIdx.x % 32;
     corner += threadIdx.x / 32 % 4 * 32;
     if constexpr (Config::pairs) {
@@ -111,13 +136,13 @@ class PlaneWriter {
       for (int i = 0; i < 4; ++i) {
         const int first = i / 2 * 4 + i % 2;
         store_shared<4>(corner + (i / 2 * 8 + lane % 4 * 2 + i % 2) * pitch + lane / 4 * 4,
-                        Out::pack(sums[first], sums[first + 2]));
+                        Out::pack(eight[first], eight[first + 2]));
       }
     } else {
       asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
                        corner + (lane / 16 * 8 + lane % 8) * pitch + lane / 8 % 2 * 16),
-                   "r"(Out::pack(sums[0], sums[1])), "r"(Out::pack(sums[2], sums[3])),
-                   "r"(Out::pack(sums[4], sums[5])), "r"(Out::pack(sums[6], sums[7]))
+                   "r"(Out::pack(eight[0], eight[1])), "r"(Out::pack(eight[2], eight[3])),
+                   "r"(Out::pack(eight[4], eight[5])), "r"(Out::pack(eight[6], eight[7]))
                    : "memory");
     }
   }

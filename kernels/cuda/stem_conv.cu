@@ -75,14 +75,20 @@ FUNCTION void multiply(float (&sums)[32], Rows rows, u32 filters) {
   pin(sums);
 }
 
-/// As TMA then reads them.
-FUNCTION void stage_sums(u32 tile, const float (&sums)[32]) {
-  using Out = Result<Config>;
+/// As TMA then reads them. `first_pixel` is the segment's, among all of y's.
+FUNCTION void stage_sums(u32 tile, const float (&sums)[32], s64 first_pixel) {
+  using Out = Epilogue<Config>;
   const int lane = threadIdx.x % 32;
   const int pixel = threadIdx.x / 32 * 16;
 #pragma unroll
   for (int filter = 0; filter < tile_side; filter += 16) {
-    const float* const eight = &sums[filter / 2];
+    Finished eight[8];
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+      const s64 row = first_pixel + pixel + sum_row<interleaved>(i);
+      const int column = blockIdx.y * tile_side + filter + sum_column(i);
+      eight[i] = Out::finish(sums[filter / 2 + i], {0, row, column});
+    }
     if constexpr (Config::y_channels_last) {
       store_matrices(tile + swizzled<128>(128 * (pixel + lane % 16) + 2 * filter + lane / 16 * 16),
                      Out::pack(eight[0], eight[1]), Out::pack(eight[2], eight[3]),
@@ -116,7 +122,8 @@ extern "C" __global__ void __launch_bounds__(block_threads, Config::resident_blo
         multiply(sums, rows, base);
         const u32 tile = base + staging_at + buffer;
         buffer ^= B::bytes;
-        stage_sums(tile, sums);
+        const Segment at = work.segment(index);
+        stage_sums(tile, sums, ((s64)at.image * work.rows.value + at.row) * work.row_pixels + at.column);
         __syncthreads();
         if (threadIdx.x != 0) return;
         const Box box = work.box(index);

@@ -43,8 +43,9 @@ FUNCTION void multiply(float (&sums)[fragments][32], Rows rows, const int (&offs
   pin(sums);
 }
 
-/// A part has a row for each element of a filter, and a column for each filter.
-FUNCTION void store_part(float* parts, int filters, const float (&sums)[fragments][32]) {
+/// Stores partial sums, which conv_reduce.cuh finishes. A part has a row for each element of a filter, and a
+/// column for each filter.
+FUNCTION void store_partial_sums(float* parts, int filters, const float (&sums)[fragments][32]) {
   const int pitch = (filters + 3) / 4 * 4;
   const int first = blockIdx.y * tile_side + threadIdx.x % 4 * 2;
 #pragma unroll
@@ -95,5 +96,5 @@ extern "C" __global__ void __launch_bounds__(block_threads, Config::resident_blo
         full(stage).wait(parity);
         multiply(sums, rows, offsets, base + stage * B::bytes, pixels);
       });
-  store_part(parts, work.filters, sums);
+  store_partial_sums(parts, work.filters, sums);
 }

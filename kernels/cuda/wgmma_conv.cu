@@ -2,9 +2,9 @@
 // file.
 //
 // TMA gathers the pixels of one tap from a channels-last tensor, and fills the padding with zeros.
-#include "cuda/wgmma_epilogue.cuh"
 #include "cuda/wgmma_pipeline.cuh"
 #include "cuda/wgmma_scatter.cuh"
+#include "cuda/wgmma_writer.cuh"
 #include "gpu/conv_walk.cuh"
 
 /// Mirrors the struct of the same name in src/generate/conv/im2col/im2col_conv.cpp.
@@ -139,11 +139,11 @@ struct PixelSource {
 
 /// Also raises conv_repair.cuh's alarm, if the product needs it, where a pixel's window holds an infinity or
 /// a NaN. Every sum of that pixel is then one too, whatever its weights, so a single filter's sums tell.
-struct ConvEpilogue : Epilogue<a_in_registers, Scatterer> {
+struct ConvWriter : TileWriter<ConvOutput<Config>, a_in_registers, ImageDestination> {
   u32* alarm;
 
   __device__ void write(const Sums& sums, Tile at) {
-    Epilogue::write(sums, at);
+    TileWriter::write(sums, at);
     if constexpr (Config::needs_repair) {
       if ((Config::pixels_across ? at.row : at.column) == 0 && !is_finite(total_over_pixels(sums)))
         *alarm = 1;
@@ -167,12 +167,12 @@ extern "C" __global__ void __launch_bounds__(Config::threads, Config::resident_b
                const __grid_constant__ TileMap d_map, Config::OutBits* d, u32* alarm,
                const __grid_constant__ Output output, const __grid_constant__ Placement placement,
                const __grid_constant__ Work work) {
-  const auto make_epilogue = [&](u32 staging) {
-    return ConvEpilogue{{d_map, nullptr, d, output, staging, {d, work.walk, placement}}, alarm};
+  const auto make_writer = [&](u32 staging) {
+    return ConvWriter{{d_map, nullptr, d, output, staging, {d, work.walk, placement}}, alarm};
   };
   if constexpr (Config::sums_pixels) {
-    run_block(PixelSource{a, b, work}, a, b, d_map, make_epilogue);
+    run_block(PixelSource{a, b, work}, a, b, d_map, make_writer);
   } else {
-    run_block(TapSource{a, b, work}, a, b, d_map, make_epilogue);
+    run_block(TapSource{a, b, work}, a, b, d_map, make_writer);
   }
 }

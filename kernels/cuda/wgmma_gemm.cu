@@ -1,6 +1,6 @@
 // GEMM on Hopper's tensor cores. The generator puts `Config` in front of this file.
-#include "cuda/wgmma_epilogue.cuh"
 #include "cuda/wgmma_pipeline.cuh"
+#include "cuda/wgmma_writer.cuh"
 
 /// These two mirror the structs of the same names in src/generate/gemm/wgmma_gemm.cpp.
 struct Work {
@@ -68,6 +68,7 @@ extern "C" __global__ void __launch_bounds__(Config::threads, Config::resident_b
                const __grid_constant__ FirstLines b_lines) {
   if constexpr (Config::prefetches) prefetch_lines(a_start, a_lines, b_start, b_lines);
   run_block(Matrices{a, b, work}, a, b, d_map, [&](u32 staging) {
-    return Epilogue<a_in_registers, RowCopier>{d_map, c, d, output, staging, {d, output}};
+    return TileWriter<Epilogue<Config>, a_in_registers, MatrixDestination>{d_map,  c,       d,
+                                                                           output, staging, {d, output}};
   });
 }

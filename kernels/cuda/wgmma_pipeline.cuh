@@ -92,7 +92,7 @@ FUNCTION void produce(Shared shared, const Source& source) {
 }
 
 template <typename Source, typename Writer>
-FUNCTION void consume(Shared shared, const Source& source, Writer& epilogue, int warp) {
+FUNCTION void consume(Shared shared, const Source& source, Writer& writer, int warp) {
   const int consumer = warp / 4;
   const int first_row = Config::ping_pong ? 0 : consumer * fragments * 64;
   Visit visit{source.order(), source.phases()};
@@ -130,20 +130,20 @@ FUNCTION void consume(Shared shared, const Source& source, Writer& epilogue, int
       }
     });
     if constexpr (Config::split > 1) {
-      if (at.row >= epilogue.output.m || !gather_split(sums, shared, warp, visit.rank.k)) break;
+      if (at.row >= writer.output.m || !gather_split(sums, shared, warp, visit.rank.k)) break;
     }
     // Data has arrived, so the producer has already waited for the previous kernel.
 #pragma unroll
-    for (int f = 0; f < fragments; ++f) epilogue.write(sums[f], {at.row + 64 * f, at.column, at.batch});
+    for (int f = 0; f < fragments; ++f) writer.write(sums[f], {at.row + 64 * f, at.column, at.batch});
     if constexpr (Config::split > 1) break;
   }
-  epilogue.finish();
+  writer.finish();
 }
 
-/// `make_epilogue` is given a warp's staging memory.
-template <typename Source, typename MakeEpilogue>
+/// `make_writer` is given a warp's staging memory.
+template <typename Source, typename MakeWriter>
 FUNCTION void run_block(const Source& source, const TileMap& a, const TileMap& b, const TileMap& d,
-                        MakeEpilogue make_epilogue) {
+                        MakeWriter make_writer) {
   extern __shared__ __align__(1024) u8 memory[];
   const Shared shared{shared_address(memory)};
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
@@ -169,7 +169,7 @@ FUNCTION void run_block(const Source& source, const TileMap& a, const TileMap& b
   } else {
     if constexpr (Config::moves_registers) grow_registers<232>();
     if constexpr (cluster_blocks > 1) wait_for_cluster();
-    auto epilogue = make_epilogue(shared.staging(warp));
-    consume(shared, source, epilogue, warp);
+    auto writer = make_writer(shared.staging(warp));
+    consume(shared, source, writer, warp);
   }
 }

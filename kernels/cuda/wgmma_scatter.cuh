@@ -1,13 +1,14 @@
-// Stores a convolution's output where TMA cannot.
+// Where the elements of a convolution's product belong in its output, and how to store them where TMA cannot.
 #pragma once
 
 #include "cuda/hopper.cuh"
 #include "gpu/conv_walk.cuh"
 #include "gpu/tile_order.cuh"
+#include "portable/epilogue.h"
 
-/// Copies a staged box to wherever its pixels and channels lie, in units that are whole and aligned there.
-/// With `Config::store_rows` of 2, the elements of each pair of rows alternate in memory.
-struct Scatterer {
+/// A `TileWriter`'s destination where the output is an image.
+struct ImageDestination {
+  static constexpr int block_outputs = Config::block_down * Config::block_across;
   static constexpr int span = Config::store_span;
   static constexpr int unit = Config::store_unit;
   static constexpr int rows = Config::store_rows;
@@ -16,14 +17,31 @@ struct Scatterer {
   const Walk& walk;
   const Placement& placement;
 
-  __device__ void operator()(u32 buffer, Tile at) const {
+  /// Of an element of the product, whose batch is its phase. A block's outputs are in the tensor's order.
+  __device__ Coordinates coordinates(Tile at) const {
+    Pixel block = walk.position(Config::pixels_across ? at.column : at.row);
+    block.row = block.row * walk.phases_down + divide(&at.batch, walk.phases_across);
+    block.column = block.column * walk.phases_across.value + at.batch;
+    const int index = Config::pixels_across ? at.row : at.column;
+    const int channels = placement.channels / block_outputs;
+    const int channel = Config::block_channels_last ? index % channels : index / block_outputs;
+    const int output = Config::block_channels_last ? index / channels : index % block_outputs;
+    const s64 row = ((s64)block.image * placement.height + block.row) * Config::block_down +
+                    output / Config::block_across;
+    return {0, (row * placement.width + block.column) * Config::block_across + output % Config::block_across,
+            channel};
+  }
+
+  /// Copies a staged box to wherever its pixels and channels lie, in units that are whole and aligned there.
+  /// With `Config::store_rows` of 2, the elements of each pair of rows alternate in memory.
+  __device__ void copy_box(u32 buffer, Tile at) const {
     constexpr int lanes_across = span / unit < 32 ? span / unit : 32;
     constexpr int per_row = span / unit / lanes_across;
     const int lane = threadIdx.x % 32;
     const int byte = lane % lanes_across * unit;
     const auto offset = [&](bool is_pixel, int index) {
       return is_pixel ? placement.pixel_offset(walk, index, at.batch)
-                      : placement.channel_offset<Config::blocks>(index);
+                      : placement.channel_offset<(block_outputs > 1)>(index);
     };
     s64 columns[per_row];
 #pragma unroll

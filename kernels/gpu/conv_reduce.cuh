@@ -28,6 +28,7 @@ struct ReduceJob {
 /// parts.
 extern "C" __global__ void __launch_bounds__(256)
     reduce_parts(const float* sums, Config::OutBits* filter, const __grid_constant__ ReduceJob job) {
+  using Out = Epilogue<Config>;
   constexpr int side = Config::side;
   constexpr int groups = 1024 / (side * side);
   __shared__ float shares[groups][side][side + 1];
@@ -61,8 +62,9 @@ extern "C" __global__ void __launch_bounds__(256)
     float sum = shares[0][i][j];
 #pragma unroll
     for (int other = 1; other < groups; ++other) sum += shares[other][i][j];
-    if (first_element + i < job.elements && first_column + j < job.filters)
-      filter[(first_column + j) * job.stride_k + (first_element + i) * job.stride_element] =
-          Result<Config>::narrow(sum);
+    if (first_element + i < job.elements && first_column + j < job.filters) {
+      const s64 offset = (first_column + j) * job.stride_k + (first_element + i) * job.stride_element;
+      filter[offset] = Out::narrow(Out::finish(sum, {0, 0, offset}));
+    }
   }
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "gpu/conv_walk.cuh"
+#include "portable/epilogue.h"
 
 struct Entry {
   int offset;
@@ -113,23 +114,37 @@ struct FilterView : Slice {
     const int offset = geometry.filter.at(filter, 0, 0, 0) + group * geometry.filter.group_stride;
     return entry_if(filter < geometry.filters, offset, second_bit);
   }
+
+  /// Only partial sums are written through this view, and those have no place in the output yet.
+  __device__ Coordinates coordinates(int, int) const { return {}; }
 };
 
 /// Pixels by filters: what the other two make, or backward-weight's y.
 struct ImageView : Slice {
   __device__ Entry first(int pixel) const {
-    const Walk& walk = geometry.walk;
     const TensorSteps& image = geometry.image;
-    const Pixel at = walk.position(pixel);
-    const int row = at.row * walk.phases_down + phase_down;
-    const int column = at.column * walk.phases_across.value + phase_across;
-    return entry_if(pixel < walk.pixels && row < image.height && column < image.width,
-                    image.at(at.image, 0, row, column), first_bit);
+    const Pixel at = in_image(pixel);
+    return entry_if(pixel < geometry.walk.pixels && at.row < image.height && at.column < image.width,
+                    image.at(at.image, 0, at.row, at.column), first_bit);
   }
 
   __device__ Entry second(int filter) const {
     const int offset = geometry.image.at(0, filter, 0, 0) + group * geometry.image.group_stride;
     return entry_if(filter < geometry.filters, offset, second_bit);
+  }
+
+  __device__ Coordinates coordinates(int pixel, int filter) const {
+    const Pixel at = in_image(pixel);
+    return {0, ((s64)at.image * geometry.image.height + at.row) * geometry.image.width + at.column,
+            group * geometry.filters + filter};
+  }
+
+ private:
+  __device__ Pixel in_image(int pixel) const {
+    const Walk& walk = geometry.walk;
+    const Pixel at = walk.position(pixel);
+    return {at.image, at.row * walk.phases_down + phase_down,
+            (int)(at.column * walk.phases_across.value + phase_across)};
   }
 };
 
@@ -137,4 +152,5 @@ template <typename View>
 struct Transposed : View {
   __device__ Entry first(int index) const { return View::second(index); }
   __device__ Entry second(int index) const { return View::first(index); }
+  __device__ Coordinates coordinates(int row, int column) const { return View::coordinates(column, row); }
 };

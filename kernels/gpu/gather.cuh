@@ -93,28 +93,37 @@ class Gatherer : CopyPattern<Layout> {
 };
 
 /// Where a tile's sums go, `unit` neighbours in a row at a time. It takes over the gatherers' tables.
-template <int unit>
+template <int unit, typename View>
 struct Destinations {
+  using Out = ConvOutput<Config>;
+
+  const View& view;
+  const Tile corner;
   const Table<Config::tile_m, 1> rows;
   const Table<Config::tile_n, unit> columns;
   static_assert(decltype(rows)::bytes + decltype(columns)::bytes <= Config::table_bytes);
 
   /// The whole block takes part.
-  template <typename View>
   __device__ Destinations(u32 tables, const View& view, Tile at)
-      : rows{tables}, columns{tables + decltype(rows)::bytes} {
+      : view(view), corner(at), rows{tables}, columns{tables + decltype(rows)::bytes} {
     rows.fill(at.row, [&](int index) { return view.first(index); });
     columns.fill(at.column, [&](int index) { return view.second(index); });
     __syncthreads();
   }
 
-  static __device__ void store(Config::OutBits* d, Entry row, Entry column, const Config::Sum (&sums)[unit]) {
+  /// The first of `sums` is in row `i` and column `j` of the tile, which have the entries `row` and `column`.
+  __device__ void store(Config::OutBits* d, int i, int j, Entry row, Entry column,
+                        const Config::Sum (&sums)[unit]) const {
     if ((row.mask & column.mask) != 0) return;
     Config::OutBits* const to = d + (row.offset + column.offset);
+    Out::Element elements[unit];
+#pragma unroll
+    for (int e = 0; e < unit; ++e)
+      elements[e] = Out::finish(sums[e], view.coordinates(corner.row + i, corner.column + j + e));
     if constexpr (unit == 1) {
-      *to = Result<Config>::narrow(sums[0]);
+      *to = Out::narrow(elements[0]);
     } else {
-      store_four(to, sums);
+      store_four<Out>(to, elements);
     }
   }
 };

@@ -2,7 +2,7 @@
 // primitives: cuda/ptx.cuh or hip/primitives.cuh.
 #pragma once
 
-#include "portable/elements.h"
+#include "portable/epilogue.h"
 
 /// Mirrors the struct of the same name in src/generate/core/cuda_source.hpp.
 struct Output {
@@ -11,29 +11,28 @@ struct Output {
   float alpha, beta;
 };
 
-/// A sum is first finished, in place, and then narrowed. A finished integer sum already holds D's bits.
+/// The epilogue of a configuration, and the ways to round its elements for a store.
 template <typename Config>
-struct Result {
+struct Epilogue {
   using Bits = typename Config::OutBits;
   static constexpr int type = Config::out_type;
 
-  static __device__ void finish(float& sum, u32 c, const Output& output) {
-    if constexpr (Config::scales) sum *= output.alpha;
-    if constexpr (Config::reads_c) sum += output.beta * decode(type, c);
+  /// `c` and `output` are needed only by a configuration that scales, or that reads C.
+  static __device__ Finished finish(float sum, Coordinates at, u32 c = 0, const Output& output = {}) {
+    return apply(terms(output), sum, c, at);
   }
-  static __device__ void finish(int& sum, u32 c, const Output& output) {
-    if constexpr (Config::scales || Config::reads_c || type != TYPE_i32) {
-      sum =
-          integer_result(type, sum, c, Config::scales ? output.alpha : 1, Config::reads_c ? output.beta : 0);
-    }
+  static __device__ FinishedInteger finish(int sum, Coordinates at, u32 c = 0, const Output& output = {}) {
+    return apply_to_integer(terms(output), sum, c, at);
   }
+  using Element = decltype(finish(typename Config::Sum(), {}));
 
   /// Two elements of 8 or 16 bits.
-  static __device__ u32 pack(float low, float high) {
+  static __device__ u32 pack(Finished first, Finished second) {
+    const float low = first.value, high = second.value;
     u32 bits;
     if constexpr (type == TYPE_f16) {
 #ifdef __HIP__
-      bits = pack(to_half(low), to_half(high));
+      bits = join(to_half(low), to_half(high));
 #else
       asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
     } else if constexpr (type == TYPE_bf16) {
@@ -50,33 +49,66 @@ struct Result {
           : "f"(high), "f"(low));
 #endif
     } else {
-      bits = pack(encode(type, low), encode(type, high));
+      bits = join(encode(type, low), encode(type, high));
     }
     return bits;
   }
-  static __device__ u32 pack(int low, int high) { return (u32)low | (u32)high << 8 * sizeof(Bits); }
+  static __device__ u32 pack(FinishedInteger first, FinishedInteger second) {
+    return join(first.bits, second.bits);
+  }
 
-  static __device__ Bits narrow(float sum) {
+  static __device__ Bits narrow(Finished element) {
     if constexpr (sizeof(Bits) == 4) {
-      return encode(type, sum);
+      return encode(type, element.value);
     } else {
-      return (Bits)pack(sum, 0.0f);
+      return (Bits)pack(element, Finished{});
     }
   }
-  static __device__ Bits narrow(int sum) { return (Bits)sum; }
+  static __device__ Bits narrow(FinishedInteger element) { return (Bits)element.bits; }
+
+ private:
+  static __device__ EpilogueTerms terms(const Output& output) {
+    return {type, Config::reads_c, Config::scales ? output.alpha : 1, Config::reads_c ? output.beta : 0};
+  }
+  static __device__ u32 join(u32 low, u32 high) { return low | high << 8 * sizeof(Bits); }
 };
 
-/// Four finished sums as one store.
-template <typename Bits, typename Sum, typename Out = Result<Config>>
-FUNCTION void store_four(Bits* to, const Sum (&sums)[4]) {
-  u32 words[4];
-  if constexpr (sizeof(Bits) == 4) {
-#pragma unroll
-    for (int i = 0; i < 4; ++i) words[i] = Out::narrow(sums[i]);
-  } else {
-    words[0] = Out::pack(sums[0], sums[1]);
-    words[1] = Out::pack(sums[2], sums[3]);
-    if constexpr (sizeof(Bits) == 1) words[0] |= words[1] << 16;
+/// Stands in for the epilogue where a kernel writes partial sums to the workspace, as they are. The pass that
+/// adds them up applies the epilogue.
+template <typename Config>
+struct PartialSums {
+  using Bits = u32;
+  struct Element {
+    typename Config::Sum sum;
+  };
+
+  static __device__ Element finish(typename Config::Sum sum, Coordinates, u32 = 0, const Output& = {}) {
+    return {sum};
   }
-  store_global<4 * sizeof(Bits)>(to, words);
+  static __device__ Bits narrow(Element element) {
+    Bits bits;
+    memcpy(&bits, &element.sum, sizeof(bits));
+    return bits;
+  }
+};
+
+/// What a convolution's product stores through: backward-weight's sums are partial.
+template <typename Config, bool partial = Config::sums_pixels>
+struct ConvOutput : Epilogue<Config> {};
+template <typename Config>
+struct ConvOutput<Config, true> : PartialSums<Config> {};
+
+/// Four neighbours as one store. `Out` is the `Epilogue` or the `PartialSums` that made them.
+template <typename Out>
+FUNCTION void store_four(typename Out::Bits* to, const typename Out::Element (&elements)[4]) {
+  u32 words[4];
+  if constexpr (sizeof(*to) == 4) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) words[i] = Out::narrow(elements[i]);
+  } else {
+    words[0] = Out::pack(elements[0], elements[1]);
+    words[1] = Out::pack(elements[2], elements[3]);
+    if constexpr (sizeof(*to) == 1) words[0] |= words[1] << 16;
+  }
+  store_global<4 * sizeof(*to)>(to, words);
 }

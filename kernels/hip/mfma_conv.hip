@@ -5,13 +5,14 @@
 
 template <int unit, typename View>
 FUNCTION void scatter_tile(const WaveSums& from, u32 tables, const View& view, Tile at, Config::OutBits* d) {
-  const Destinations<unit> to(tables, view, at);
+  const Destinations<unit, View> to(tables, view, at);
   from.for_each_four([&](int row, int column, const Config::Sum(&sums)[4]) {
     if constexpr (unit == 4) {
-      to.store(d, to.rows[row], to.columns[column / 4], sums);
+      to.store(d, row, column, to.rows[row], to.columns[column / 4], sums);
     } else {
 #pragma unroll
-      for (int i = 0; i < 4; ++i) to.store(d, to.rows[row], to.columns[column + i], {sums[i]});
+      for (int i = 0; i < 4; ++i)
+        to.store(d, row, column + i, to.rows[row], to.columns[column + i], {sums[i]});
     }
   });
 }

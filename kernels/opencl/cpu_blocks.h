@@ -12,6 +12,7 @@
 //   Rows rows_from(Rows, batch_offset, row)
 //   pack_rows(panels, Rows*, top, k, rows, depth)
 //   prefetch_row(Rows*, row, k, depth)
+//   output_coordinates(gemm, batch, row, column)   For the epilogue, from those of the product
 #pragma once
 
 #include "opencl/cpu_pack.h"
@@ -68,7 +69,8 @@ OUT_OF_LINE void multiply_tile(GLOBAL Sum* tile, GLOBAL const float* a, GLOBAL c
   }
 }
 
-FUNCTION void store_output(GLOBAL Output* to, Word bits, int count) {
+FUNCTION void store_output(GLOBAL Output* to, Element elements, int count) {
+  const Word bits = output_bits(elements);
   if (count >= LANES) {
     VECTOR_OF(vstore)(VECTOR_OF(PASTE(convert_, OUTPUT_STORAGE))(bits), 0, to);
   } else {
@@ -79,11 +81,12 @@ FUNCTION void store_output(GLOBAL Output* to, Word bits, int count) {
 }
 
 FUNCTION void store_tile(GLOBAL const Sum* tile, GLOBAL const Output* c, GLOBAL Output* d, GemmArguments gemm,
-                         int rows, int columns) {
+                         Coordinates corner, int rows, int columns) {
   for (int i = 0; i < rows; ++i, c += gemm.ldc, d += gemm.ldd, tile += TILE_VECTORS) {
     for (int column = 0; column < columns; column += LANES) {
       const Word addend = gemm.beta != 0 ? load_output(c + column, columns - column) : (Word)0;
-      store_output(d + column, epilogue(tile[column / LANES], addend, gemm.alpha, gemm.beta),
+      store_output(d + column,
+                   finish(tile[column / LANES], moved(corner, i, column), addend, gemm.alpha, gemm.beta),
                    columns - column);
     }
   }
@@ -97,9 +100,10 @@ FUNCTION void prefetch_tile(GLOBAL const Output* corner, s64 pitch, int rows) {
   }
 }
 
-// Computes `gemm`, which is no larger than one block.
+// Computes `gemm`, which is no larger than one block, and whose first element is at `corner` of the output.
 OUT_OF_LINE void compute_block(Rows a, GLOBAL const Input* b, GLOBAL const Output* c, GLOBAL Output* d,
-                               GLOBAL float* workspace, GemmArguments gemm, CpuBlocking block) {
+                               GLOBAL float* workspace, GemmArguments gemm, Coordinates corner,
+                               CpuBlocking block) {
   GLOBAL float* const b_panels = workspace + block.b_offset;
   const int m = (int)gemm.m;
   const int n = (int)gemm.n;
@@ -124,7 +128,7 @@ OUT_OF_LINE void compute_block(Rows a, GLOBAL const Input* b, GLOBAL const Outpu
         if (is_last && gemm.beta != 0) prefetch_tile(c_corner, gemm.ldc, rows);
         multiply_tile(tile, a_panel, (GLOBAL const Real*)(b_panels + b_offset(0, left)), depth, k > 0, rows,
                       columns);
-        if (is_last) store_tile(tile, c_corner, d_corner, gemm, rows, columns);
+        if (is_last) store_tile(tile, c_corner, d_corner, gemm, moved(corner, top, left), rows, columns);
         // With a single step, no sums need keeping, and one tile serves for all.
         if (gemm.k > block.depth) tile += TILE_SUMS;
       }
@@ -151,6 +155,7 @@ FUNCTION void compute_blocks(Rows a, GLOBAL const Input* b, GLOBAL const Output*
                   b + batch * gemm.stride_b + (TRANS_B ? left * gemm.ldb : left),
                   c + batch * gemm.stride_c + top * gemm.ldc + left,
                   d + batch * gemm.stride_d + top * gemm.ldd + left,
-                  workspace + BLOCK_INDEX * block.worker_floats, part, block);
+                  workspace + BLOCK_INDEX * block.worker_floats, part,
+                  output_coordinates(gemm, batch, top, left), block);
   }
 }

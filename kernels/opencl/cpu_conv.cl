@@ -75,6 +75,10 @@ OUT_OF_LINE void pack_rows(GLOBAL float* panels, const Rows* a, int top, s64 k, 
 // Packing already asks for the next panel.
 FUNCTION void prefetch_row(const Rows* a, int row, s64 k, int depth) {}
 
+FUNCTION Coordinates output_coordinates(GemmArguments gemm, s64 group, s64 pixel, s64 filter) {
+  return coordinates(0, pixel, group * gemm.n + filter);
+}
+
 #include "opencl/cpu_blocks.h"
 
 KERNEL __attribute__((reqd_work_group_size(1, 1, 1))) cpu_conv(GLOBAL const Input* x, GLOBAL const Input* w,

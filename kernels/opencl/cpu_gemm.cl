@@ -20,6 +20,10 @@ FUNCTION void prefetch_row(const Rows* a, int row, s64 k, int depth) {
   for (int i = 0; i < depth; i += LINE_BYTES / sizeof(Input)) PREFETCH(a->first + row * a->pitch + k + i);
 }
 
+FUNCTION Coordinates output_coordinates(GemmArguments gemm, s64 batch, s64 row, s64 column) {
+  return coordinates(batch, row, column);
+}
+
 #include "opencl/cpu_blocks.h"
 
 KERNEL __attribute__((reqd_work_group_size(1, 1, 1))) cpu_gemm(GLOBAL const Input* a, GLOBAL const Input* b,

@@ -41,15 +41,16 @@ FUNCTION Sum widen(Input bits) {
 #endif
 }
 
-FUNCTION Output narrow(Sum sum) {
+FUNCTION Output finished_bits(Sum sum, Coordinates at) {
 #ifdef __CUDA_ARCH__
   if (OUT_TYPE == TYPE_f16) {
+    const EpilogueTerms terms = {OUT_TYPE, false, 1, 0};
     u16 bits;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"((float)sum));
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(apply(terms, sum, 0, at).value));
     return bits;
   }
 #endif
-  return (Output)epilogue(sum, 0, 1, 0);
+  return (Output)output_bits(finish(sum, at, 0, 1, 0));
 }
 
 // Reads zeros outside the plane.
@@ -134,8 +135,11 @@ KERNEL depthwise(GLOBAL const Input* RESTRICT from, GLOBAL const Input* RESTRICT
         left * column_stride(planes);
 #pragma unroll
   for (int i = 0; i < OUT_ROWS * OUT_COLUMNS; ++i) {
+    const s64 pixel =
+        ((s64)image * planes.height + top + i / OUT_COLUMNS) * planes.width + left + i % OUT_COLUMNS;
     if (top + i / OUT_COLUMNS < planes.height && left + i % OUT_COLUMNS < planes.width)
-      to[i / OUT_COLUMNS * planes.stride_h + i % OUT_COLUMNS * column_stride(planes)] = narrow(sums[i]);
+      to[i / OUT_COLUMNS * planes.stride_h + i % OUT_COLUMNS * column_stride(planes)] =
+          finished_bits(sums[i], coordinates(0, pixel, channel));
   }
 }
 
@@ -196,7 +200,7 @@ KERNEL sum_splits(GLOBAL const float* RESTRICT partials, GLOBAL Output* RESTRICT
   float total = 0;
 #pragma unroll 8
   for (int split = 0; split < arguments.splits; ++split) total += partials[split * count + GLOBAL_INDEX];
-  filter[GLOBAL_INDEX] = narrow(total);
+  filter[GLOBAL_INDEX] = finished_bits(total, coordinates(0, 0, GLOBAL_INDEX));
 }
 
 #endif

@@ -4,7 +4,7 @@
 // elements' sizes; and TRANS_A, TRANS_B and INTEGER_SUMS, each 0 or 1.
 #pragma once
 
-#include "portable/elements.h"
+#include "portable/epilogue.h"
 
 #ifndef __OPENCL_VERSION__
 typedef u8 uchar;
@@ -16,8 +16,10 @@ typedef OUTPUT_STORAGE Output;
 
 #if INTEGER_SUMS
 typedef Word Sum;
+typedef FinishedInteger Element;
 #else
 typedef Real Sum;
+typedef Finished Element;
 #endif
 
 // Mirrors `GemmArguments` in src/generate/gemm/portable_gemm.hpp.
@@ -33,11 +35,29 @@ FUNCTION s64 ceil_div(s64 value, s64 divisor) { return (value + divisor - 1) / d
 // How many of `wanted` items there are, when `remaining` are left.
 FUNCTION int at_most(int wanted, s64 remaining) { return remaining < wanted ? (int)remaining : wanted; }
 
-// The bits of D for a sum of products and the bits of C, which are zero where C is not read.
-FUNCTION Word epilogue(Sum sum, Word c, float alpha, float beta) {
+FUNCTION Coordinates coordinates(s64 batch, s64 row, s64 column) {
+  const Coordinates at = {batch, row, column};
+  return at;
+}
+
+FUNCTION Coordinates moved(Coordinates at, int rows, int columns) {
+  return coordinates(at.batch, at.row + rows, at.column + columns);
+}
+
+// The epilogue for this kernel's types. `c` is the bits of C's element, which are zero where C is not read.
+FUNCTION Element finish(Sum sum, Coordinates at, Word c, float alpha, float beta) {
+  const EpilogueTerms terms = {OUT_TYPE, true, alpha, beta};
 #if INTEGER_SUMS
-  return integer_result(OUT_TYPE, sum, c, alpha, beta);
+  return apply_to_integer(terms, sum, c, at);
 #else
-  return encode(OUT_TYPE, alpha * sum + beta * decode(OUT_TYPE, c));
+  return apply(terms, sum, c, at);
+#endif
+}
+
+FUNCTION Word output_bits(Element element) {
+#if INTEGER_SUMS
+  return element.bits;
+#else
+  return encode(OUT_TYPE, element.value);
 #endif
 }

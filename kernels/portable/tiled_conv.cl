@@ -90,6 +90,16 @@ FUNCTION void locate_step(SHARED_POINTER Part* ks, Digits k, Steps a, Steps b, s
   }
 }
 
+// Of element (m, n) of a group's product, which lies at `offset`. `phase` is 0 unless there are phases.
+FUNCTION Coordinates output_coordinates(ConvArguments conv, s64 group, s64 phase, s64 m, s64 n, s64 offset) {
+  const View d = conv.d;
+  // Only a filter's rows are not pixels.
+  if (d.outer.row_per_h == 0) return coordinates(0, 0, offset);
+  const Steps pixels = {d.rows * d.columns, d.outer.row_per_h * d.columns, d.outer.column_per_w, 0, 0};
+  const s64 first = phase == 0 ? 0 : phase / conv.phases_w.count * d.columns + phase % conv.phases_w.count;
+  return coordinates(0, first + locate(conv.m, pixels, m, m + 1).offset, group * extent(conv.n) + n);
+}
+
 // With one split it writes `d`; otherwise `partials`, for `sum_splits`.
 KERNEL LAUNCH_BOUNDS tiled_conv(GLOBAL const Input* RESTRICT a, GLOBAL const Input* RESTRICT b,
                                 GLOBAL Output* d, GLOBAL Sum* partials, ConvArguments whole, s64 first_tile) {
@@ -152,7 +162,10 @@ KERNEL LAUNCH_BOUNDS tiled_conv(GLOBAL const Input* RESTRICT a, GLOBAL const Inp
       if (conv.splits > 1) {
         partials[share * conv.d_elements + row.offset + column.offset] = sums[i][j];
       } else {
-        d[row.offset + column.offset] = (Output)epilogue(sums[i][j], 0, 1, 0);
+        const Coordinates at =
+            output_coordinates(conv, group, share, top + owned_index(THREAD_INDEX / SIDE, i),
+                               left + owned_index(THREAD_INDEX % SIDE, j), row.offset + column.offset);
+        d[row.offset + column.offset] = (Output)output_bits(finish(sums[i][j], at, 0, 1, 0));
       }
     }
   }
@@ -165,5 +178,5 @@ KERNEL LAUNCH_BOUNDS sum_splits(GLOBAL const Sum* RESTRICT partials, GLOBAL Outp
   if (index >= elements) return;
   Sum sum = 0;
   for (s64 split = 0; split < splits; ++split) sum += partials[split * elements + index];
-  d[index] = (Output)epilogue(sum, 0, 1, 0);
+  d[index] = (Output)output_bits(finish(sum, coordinates(0, 0, index), 0, 1, 0));
 }

@@ -15,14 +15,15 @@ FUNCTION void fetch(Word* bits, GLOBAL const Input* first, bool along_k, s64 pit
 
 // `c` and `d` point to the tile's corner.
 FUNCTION void store_tile(Sum sums[OWNED][OWNED], GLOBAL const Output* c, GLOBAL Output* d, GemmArguments gemm,
-                         int rows, int columns) {
+                         Coordinates corner, int rows, int columns) {
   UNROLL for (int i = 0; i < OWNED; ++i) {
     const int row = owned_index(THREAD_INDEX / SIDE, i);
     UNROLL for (int j = 0; j < OWNED; ++j) {
       const int column = owned_index(THREAD_INDEX % SIDE, j);
       if (row < rows && column < columns) {
         const Word addend = gemm.beta != 0 ? c[row * gemm.ldc + column] : 0;
-        d[row * gemm.ldd + column] = (Output)epilogue(sums[i][j], addend, gemm.alpha, gemm.beta);
+        d[row * gemm.ldd + column] = (Output)output_bits(
+            finish(sums[i][j], moved(corner, row, column), addend, gemm.alpha, gemm.beta));
       }
     }
   }
@@ -72,5 +73,6 @@ KERNEL LAUNCH_BOUNDS tiled_gemm(GLOBAL const Input* RESTRICT a, GLOBAL const Inp
   } while (remaining > 0);
 
   store_tile(sums, c + (batch * gemm.stride_c + top * gemm.ldc + left),
-             d + (batch * gemm.stride_d + top * gemm.ldd + left), gemm, rows, columns);
+             d + (batch * gemm.stride_d + top * gemm.ldd + left), gemm, coordinates(batch, top, left), rows,
+             columns);
 }

@@ -33,6 +33,7 @@ class EmulatedPlan final : public Launchable {
       : cpu_(cpu),
         launches_(plan.launches),
         entries_(entries_of(plan, target)),
+        lanes_(target.arch.starts_with("gfx") ? wave_lanes : warp_lanes),
         workspace_(plan.workspace_bytes > 0 ? cpu.allocate(plan.workspace_bytes) : nullptr) {}
 
   void enqueue(const BufferSet& operands) override {
@@ -44,7 +45,7 @@ class EmulatedPlan final : public Launchable {
     for (const std::shared_ptr<Buffer>& buffer : buffers)
       memory_.push_back(buffer ? Bytes(static_cast<unsigned char*>(buffer->address()), buffer->size_bytes())
                                : Bytes());
-    Machine machine(memory_);
+    Machine machine(memory_, lanes_);
     for (std::size_t i = 0; i < launches_.size(); ++i) {
       std::deque<std::string> values;
       std::vector<Argument> arguments;
@@ -75,6 +76,7 @@ class EmulatedPlan final : public Launchable {
   Device& cpu_;
   std::vector<PlannedLaunch> launches_;
   std::vector<Entry> entries_;
+  int lanes_;
   std::shared_ptr<Buffer> workspace_;
   std::vector<Bytes> memory_;  ///< The operands, then the workspace.
   std::deque<MappedTensor> tensors_;

@@ -1,5 +1,5 @@
-// Runs a CUDA plan's own source on the host, one fiber for each thread, so that it can be checked with no
-// GPU.
+// Runs a CUDA or HIP plan's own source on the host, one fiber for each thread, so that it can be checked with
+// no GPU.
 //
 // It finds wrong indices, misaligned or stray accesses by inline assembly, deadlocks and most missing
 // barriers. It knows nothing of speed, of fences, or of a wgmma or a TMA store that is still under way.

@@ -102,16 +102,20 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
   const ConvProduct product = conv_product(config, conv);
   const WgmmaLayout layout = lay_out(config.tile, product.gemm, device);
 
-  KernelPlan result{.config = name(config),
-                    .source = wgmma_settings(config.tile, product.gemm, layout)
-                                  .flag("sums_pixels", sums_pixels)
-                                  .flag("pixels_across", config.swap)
-                                  .number("store_unit", product.store_unit == 0 ? 16 : product.store_unit)
-                                  .number("store_rows", product.store_rows)
-                                  .flag("blocks", config.block != OutputBlock{})
-                                  .flag("needs_repair", needs_repair(config, conv))
-                                  .source("cuda/wgmma_conv.cu", repacked_feeds(product)),
-                    .alignment_bytes = 16};
+  KernelPlan result{
+      .config = name(config),
+      .source = wgmma_settings(config.tile, product.gemm, layout)
+                    .flag("sums_pixels", sums_pixels)
+                    .flag("pixels_across", config.swap)
+                    .number("store_unit", product.store_unit == 0 ? 16 : product.store_unit)
+                    .number("store_rows", product.store_rows)
+                    .number("block_down", config.block.down)
+                    .number("block_across", config.block.across)
+                    .flag("block_channels_last",
+                          config.block != OutputBlock{} && conv_operands(conv).d.layout == ConvLayout::nhwc)
+                    .flag("needs_repair", needs_repair(config, conv))
+                    .source("cuda/wgmma_conv.cu", repacked_feeds(product)),
+      .alignment_bytes = 16};
   // A fold and a spread clear it whether or not it is used, and no other pre-pass does.
   const Place alarm =
       config.fold || config.block != OutputBlock{} ? result.reserve(sizeof(std::uint32_t)) : Place{operand_c};

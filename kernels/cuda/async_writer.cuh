@@ -37,7 +37,7 @@ FUNCTION void load_totals(Config::Sum (&sums)[4], u32 address) {
 
 FUNCTION void write_tile(StagedSums from, Tile at, const Config::OutBits* c, Config::OutBits* d,
                          const Output& output) {
-  using Out = Result<Config>;
+  using Out = Epilogue<Config>;
   constexpr int lanes = Config::tile_n / 4;
   constexpr int rows_apart = Config::threads / lanes * Config::split;
 
@@ -50,31 +50,32 @@ FUNCTION void write_tile(StagedSums from, Tile at, const Config::OutBits* c, Con
   c += at.batch * output.stride_c + (at.row + first_row) * output.ldc + at.column + column;
   d += at.batch * output.stride_d + (at.row + first_row) * output.ldd + at.column + column;
 
-  const auto finished = [&](Config::Sum(&sums)[4], int row) {
+  const auto finished = [&](Out::Element(&elements)[4], int row) {
     Config::Sum totals[4];
     load_totals(totals, staged + row * Config::sums_pitch);
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const u32 added = Config::reads_c && i < columns_left ? c[row * output.ldc + i] : 0;
-      Out::finish(sums[i] = totals[i ^ Math::flips_pairs], added, output);
+      elements[i] = Out::finish(totals[i ^ Math::flips_pairs],
+                                {at.batch, at.row + first_row + row, at.column + column + i}, added, output);
     }
   };
 
   sync_split();
-  Config::Sum sums[4];
+  Out::Element elements[4];
   if (columns_left >= 4 && (u64)d % (4 * sizeof(*d)) == 0 && output.ldd % 4 == 0) {
 #pragma unroll 4
     for (int row = 0; row < rows_left; row += rows_apart, d += rows_apart * output.ldd) {
-      finished(sums, row);
-      store_four(d, sums);
+      finished(elements, row);
+      store_four<Out>(d, elements);
     }
   } else if (columns_left > 0) {
 #pragma unroll 1
     for (int row = 0; row < rows_left; row += rows_apart, d += rows_apart * output.ldd) {
-      finished(sums, row);
+      finished(elements, row);
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        if (i < columns_left) d[i] = Out::narrow(sums[i]);
+        if (i < columns_left) d[i] = Out::narrow(elements[i]);
       }
     }
   }

@@ -6,13 +6,20 @@
 #include "gpu/output.cuh"
 #include "gpu/tile_order.cuh"
 
-/// Copies a staged box to a matrix that TMA cannot address, with the lanes along its rows.
-struct RowCopier {
+/// A `TileWriter`'s destination where the output is a matrix.
+struct MatrixDestination {
   using Bits = Config::OutBits;
   Bits* d;
   const Output& output;
 
-  __device__ void operator()(u32 buffer, Tile at) const {
+  /// Of an element of the product. A swapped product's rows are D's columns.
+  __device__ Coordinates coordinates(Tile at) const {
+    return Config::swapped ? Coordinates{at.batch, at.column, at.row}
+                           : Coordinates{at.batch, at.row, at.column};
+  }
+
+  /// Copies a staged box to a matrix that TMA cannot address, with the lanes along its rows.
+  __device__ void copy_box(u32 buffer, Tile at) const {
     constexpr int span = Config::store_span;
     constexpr int box_columns = span / sizeof(Bits);
     const int lane = threadIdx.x % 32;
@@ -49,12 +56,13 @@ struct RowCopier {
 /// of fragment row i / 4 and then of row i / 4 + 8. Warps work alone here, so nothing waits for a whole
 /// warpgroup.
 ///
-/// Boxes of 16 rows pass through shared memory, and TMA stores them; where it cannot address D, the `Copier`
-/// does. A swapped product, whose rows are D's columns, is stored straight from the registers.
-template <bool interleaved, typename Copier>
-struct Epilogue {
-  using Out = Result<Config>;
-  using Bits = Out::Bits;
+/// Boxes of 16 rows pass through shared memory, and TMA stores them; where it cannot address D, the
+/// `Destination` copies them. A swapped product, whose rows are D's columns, is stored straight from the
+/// registers. `Out` is the `Epilogue`, or `PartialSums`.
+template <typename Out, bool interleaved, typename Destination>
+struct TileWriter {
+  using Bits = typename Out::Bits;
+  using Element = typename Out::Element;
   using Sum = Config::Sum;
   using Sums = Sum[Config::tile_n / 2];
 
@@ -68,7 +76,7 @@ struct Epilogue {
   Bits* d;
   const Output& output;
   u32 staging;
-  Copier copy_box;
+  Destination destination;
   int lane = threadIdx.x % 32;
   int next_buffer = 0;
 
@@ -86,9 +94,13 @@ struct Epilogue {
       for (int column = 0; column < box_columns; column += 16) {
         u32 added[8] = {};
         if constexpr (Config::reads_c) from.take_sixteen([&](int i, const Bits* in) { added[i] = *in; });
-        Sum eight[8];
+        Element eight[8];
 #pragma unroll
-        for (int i = 0; i < 8; ++i) Out::finish(eight[i] = sums[(box + column) / 2 + i], added[i], output);
+        for (int i = 0; i < 8; ++i) {
+          const Tile own = element_at({at.row, at.column + box + column, at.batch}, i);
+          eight[i] =
+              Out::finish(sums[(box + column) / 2 + i], destination.coordinates(own), added[i], output);
+        }
         if constexpr (stages) {
           stage(buffer, column, eight);
         } else {
@@ -108,9 +120,9 @@ struct Epilogue {
   static constexpr int halves_apart = interleaved ? 1 : 8;
 
   /// A lane's way along its two rows of C or D.
-  template <typename Element>
+  template <typename Stored>
   struct Cursor {
-    Element* next;
+    Stored* next;
     s64 pitch;
     int columns_left[2];
 
@@ -135,8 +147,13 @@ struct Epilogue {
 
   __device__ int row_of(int half) const { return position_of<interleaved>(lane / 4) + half * halves_apart; }
 
-  template <typename Element>
-  __device__ Cursor<Element> cursor(Element* matrix, s64 pitch, s64 stride, Tile at) const {
+  /// Where the lane's `i`th sum is, of its 8 in the 16 columns that start `at`.
+  __device__ Tile element_at(Tile at, int i) const {
+    return {at.row + sum_row<interleaved>(i), at.column + sum_column(i), at.batch};
+  }
+
+  template <typename Stored>
+  __device__ Cursor<Stored> cursor(Stored* matrix, s64 pitch, s64 stride, Tile at) const {
     const int row = at.row + row_of(0);
     const int column = at.column + 2 * (lane % 4);
     return {matrix + at.batch * stride + (Config::swapped ? column * pitch + row : row * pitch + column),
@@ -154,21 +171,21 @@ struct Epilogue {
     return buffer;
   }
 
-  __device__ void stage(u32 buffer, int column, const Sum (&sums)[8]) const {
+  __device__ void stage(u32 buffer, int column, const Element (&eight)[8]) const {
     if constexpr (sizeof(Bits) == 2) {
       const int row = position_of<interleaved>(lane % 16);
       store_matrices(buffer + swizzled<span>(row * span + lane / 16 * 16 + 2 * column),
-                     Out::pack(sums[0], sums[1]), Out::pack(sums[2], sums[3]), Out::pack(sums[4], sums[5]),
-                     Out::pack(sums[6], sums[7]));
+                     Out::pack(eight[0], eight[1]), Out::pack(eight[2], eight[3]),
+                     Out::pack(eight[4], eight[5]), Out::pack(eight[6], eight[7]));
     } else {
 #pragma unroll
       for (int i = 0; i < 8; i += 2) {
         const int byte = (column + i / 4 * 8 + lane % 4 * 2) * sizeof(Bits);
         const u32 pair = buffer + swizzled<span>(row_of(i / 2 % 2) * span + byte);
         if constexpr (sizeof(Bits) == 4) {
-          store_shared(pair, Out::narrow(sums[i]), Out::narrow(sums[i + 1]));
+          store_shared(pair, Out::narrow(eight[i]), Out::narrow(eight[i + 1]));
         } else {
-          store_shared<2>(pair, Out::pack(sums[i], sums[i + 1]));
+          store_shared<2>(pair, Out::pack(eight[i], eight[i + 1]));
         }
       }
     }
@@ -180,7 +197,7 @@ struct Epilogue {
     if constexpr (Config::tma_stores) {
       if (lane == 0) store_box(map, at.column, at.row, at.batch, buffer);
     } else {
-      copy_box(buffer, at);
+      destination.copy_box(buffer, at);
     }
   }
 };
