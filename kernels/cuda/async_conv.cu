@@ -36,6 +36,7 @@ FUNCTION void scatter_tile(StagedSums from, u32 tables, const View& view, Tile a
 #include "gpu/conv.cuh"
 
 extern "C" __global__ void __launch_bounds__(Config::threads, Config::resident_blocks)
-    async_conv(const u8* source, const u8* other, Config::OutBits* d, const __grid_constant__ Work work) {
+    async_conv(const u8* source, const u8* other, Config::OutBits* d,
+               const __grid_constant__ GatherWork work) {
   convolve_tile(source, other, d, work);
 }

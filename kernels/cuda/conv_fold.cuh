@@ -4,16 +4,8 @@
 #pragma once
 
 #include "cuda/ptx.cuh"
+#include "params/conv_passes.h"
 #include "portable/divisor.h"
-
-/// Mirrors the struct of the same name in src/generate/conv/conv_passes.cpp. Strides are in elements.
-struct FoldJob {
-  s64 stride_n, stride_c, stride_h, stride_w;
-  int height, width, pad_top, pad_left;
-  int rows_together;
-  Divisor channels, cell_chunks, cells_across, cells_down;
-  int chunks;  ///< Of 16 bytes, one for each thread.
-};
 
 /// Also clears conv_repair.cuh's `alarm`.
 extern "C" __global__ void __launch_bounds__(256)

@@ -3,14 +3,8 @@
 #pragma once
 
 #include "cuda/ptx.cuh"
+#include "params/conv_passes.h"
 #include "portable/divisor.h"
-
-/// Mirrors the struct of the same name in src/generate/conv/conv_passes.cpp. Strides are in bytes.
-struct PickJob {
-  s64 stride_n, stride_c, stride_h, stride_w, to_pitch;
-  Divisor blocks_across, per_image, per_row;
-  int pixels, channels;
-};
 
 /// A block takes 128 bytes of each of 64 pixels, and two lanes write one sector.
 extern "C" __global__ void __launch_bounds__(256)

@@ -8,32 +8,16 @@
 
 #include "cuda/ptx.cuh"
 #include "gpu/output.cuh"
+#include "params/conv_passes.h"
 #include "portable/divisor.h"
 
-/// These mirror the structs of the same names in src/generate/conv/conv_repair.cpp. Strides are in elements.
-struct RepairAxis {
-  s64 source_stride, filter_stride;
-  int outputs, taps, extent;
-  int first, per_output, per_tap;
-  Divisor spacing;  ///< Backward-data's stride, and otherwise 1.
-
-  /// Where an output's tap reads the source; -1 in the padding, or between two positions.
-  __device__ int position(int output, int tap) const {
-    int rest = first + output * per_output + tap * per_tap;
-    if (rest < 0) return -1;
-    const int whole = divide(&rest, spacing);
-    return rest == 0 && whole < extent ? whole : -1;
-  }
-};
-
-struct RepairJob {
-  RepairAxis down, across;
-  s64 elements;  ///< Of the output.
-  s64 source_image_stride, source_channel_stride;
-  s64 filter_stride, filter_channel_stride;
-  int filters, channels;
-  int channels_last;  ///< Whether the output is.
-};
+/// Where an output's tap reads the source; -1 in the padding, or between two positions.
+FUNCTION int source_position(const RepairAxis& axis, int output, int tap) {
+  int rest = axis.first + output * axis.per_output + tap * axis.per_tap;
+  if (rest < 0) return -1;
+  const int whole = divide(&rest, axis.spacing);
+  return rest == 0 && whole < axis.extent ? whole : -1;
+}
 
 struct OutputPosition {
   int image, filter, row, column;
@@ -63,11 +47,11 @@ FUNCTION float sum_window(const Config::OutBits* source, const Config::OutBits* 
   filter += at.filter * job.filter_stride;
 #pragma unroll 1
   for (int r = 0; r < job.down.taps; ++r) {
-    const int row = job.down.position(at.row, r);
+    const int row = source_position(job.down, at.row, r);
     if (row < 0) continue;
 #pragma unroll 1
     for (int s = 0; s < job.across.taps; ++s) {
-      const int column = job.across.position(at.column, s);
+      const int column = source_position(job.across, at.column, s);
       if (column < 0) continue;
       const Config::OutBits* value =
           source + row * job.down.source_stride + column * job.across.source_stride;

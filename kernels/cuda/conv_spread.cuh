@@ -3,25 +3,8 @@
 #pragma once
 
 #include "cuda/ptx.cuh"
+#include "params/conv_passes.h"
 #include "portable/divisor.h"
-
-/// These mirror the structs of the same names in src/generate/conv/conv_block.cpp.
-struct SpreadAxis {
-  int first, per_output,
-      per_tap;  ///< Give the filter's tap for an output of the block and a tap of its window.
-  int filter;
-};
-
-struct SpreadJob {
-  s64 stride_filter, stride_c, stride_h, stride_w;  ///< In bytes.
-  SpreadAxis down, across;
-  Divisor row_chunks, rows, taps_across;
-  Divisor filters, outputs_across, outputs;
-  int filters_fastest;  ///< Among the block's outputs; otherwise slowest.
-  int k_major;          ///< A row of the copy is one output's channels; otherwise one channel's outputs.
-  int columns;
-  int chunks;  ///< Of 16 bytes, one for each thread.
-};
 
 /// Also clears conv_repair.cuh's `alarm`.
 extern "C" __global__ void __launch_bounds__(256)

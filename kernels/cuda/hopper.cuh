@@ -157,9 +157,11 @@ FUNCTION void wgmma_wait() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory");
 }
 
-/// Keeps the compiler from moving uses of an accumulator across a wait.
+/// Keeps the compiler from moving uses of an accumulator across a wait, or an operand's packing across a
+/// fence.
 FUNCTION void pin(float& value) { asm volatile("" : "+f"(value)::"memory"); }
 FUNCTION void pin(int& value) { asm volatile("" : "+r"(value)::"memory"); }
+FUNCTION void pin(u32& value) { asm volatile("" : "+r"(value)::"memory"); }
 template <typename Value, int count>
 FUNCTION void pin(Value (&values)[count]) {
 #pragma unroll

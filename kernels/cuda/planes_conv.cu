@@ -6,17 +6,10 @@
 #include "cuda/planes_taps.cuh"
 #include "cuda/planes_writer.cuh"
 
-/// Mirrors `TapWork` in src/generate/conv/planes/planes_conv.cpp.
-struct Work {
-  PatchOrder order;
-  Planes planes;
-  int filters, steps, slabs;
-};
-
 /// The filter's elements are in the order of the slices.
 struct FilterSource {
   const TileMap& filter;
-  const Work& work;
+  const TapWork& work;
 
   __device__ const PatchOrder& order() const { return work.order; }
   __device__ int phases() const { return 1; }
@@ -32,7 +25,7 @@ struct FilterSource {
   }
 };
 
-FUNCTION void fill_slabs(SlabRing& slabs, const u16* images, const Work& work, Tile tile) {
+FUNCTION void fill_slabs(SlabRing& slabs, const u16* images, const TapWork& work, Tile tile) {
   SlabCopier copier(images, work.planes, tile.row, 0);
 #pragma unroll 1
   for (int i = 0; i < work.slabs; ++i, slabs.advance()) {
@@ -42,7 +35,7 @@ FUNCTION void fill_slabs(SlabRing& slabs, const u16* images, const Work& work, T
   }
 }
 
-FUNCTION void convolve(Shared shared, SlabRing& slabs, u16* output, const Work& work, int consumer) {
+FUNCTION void convolve(Shared shared, SlabRing& slabs, u16* output, const TapWork& work, int consumer) {
   const int first_row = Config::ping_pong ? 0 : consumer * fragments * 64;
   PlaneWriter writer(output, work.planes.walk, work.filters, shared.base, consumer);
   RingPosition ring;
@@ -68,7 +61,7 @@ FUNCTION void convolve(Shared shared, SlabRing& slabs, u16* output, const Work& 
 
 extern "C" __global__ void __launch_bounds__(Config::threads, 1)
     planes_conv(const u16* images, const __grid_constant__ TileMap filter, u16* output,
-                const __grid_constant__ Work work) {
+                const __grid_constant__ TapWork work) {
   run_slab_block(
       FilterSource{filter, work}, [&](SlabRing& slabs, Tile tile) { fill_slabs(slabs, images, work, tile); },
       [&](Shared shared, SlabRing& slabs, int warp) { convolve(shared, slabs, output, work, warp / 4); });

@@ -3,16 +3,8 @@
 #pragma once
 
 #include "cuda/ptx.cuh"
+#include "params/conv_passes.h"
 #include "portable/divisor.h"
-
-/// Mirrors the struct of the same name in src/generate/conv/planes/planes_conv.cpp. Strides are in elements.
-struct OrderJob {
-  s64 first, stride_filter, stride_channel, stride_tap;
-  Divisor taps, inner, depth;
-  int filters_inner;  ///< Whether neighbouring threads take neighbouring filters, or else slices.
-  int channels, pitch;
-  int chunks;  ///< Of 16 bytes, one for each thread.
-};
 
 /// The lanes go along the taps, as a channels-first filter does, and two of them write one sector.
 extern "C" __global__ void __launch_bounds__(256)

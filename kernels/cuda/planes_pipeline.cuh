@@ -12,7 +12,6 @@
 #pragma once
 
 #include "cuda/planes_slab.cuh"
-#include "cuda/wgmma_pipeline.cuh"
 
 /// Overwrites `sums` as `multiply_tile` does. Each fragment is loaded a slice ahead, just after a product has
 /// started, so that the tensor cores wait neither for the loads nor for their data.
@@ -36,8 +35,7 @@ FUNCTION void multiply_slabs(Sums& sums, Shared shared, RingPosition& ring, Slab
       for (int f = 0; f < fragments; ++f) {
         u32 a[4];
         reader.take(a, f);
-        // Keeps the packing in front of the fence.
-        asm volatile("" : "+r"(a[0]), "+r"(a[1]), "+r"(a[2]), "+r"(a[3])::"memory");
+        pin(a);
         pin(sums[f]);
         wgmma_fence();
         Config::multiply(sums[f], a, b + B::offset(0, slice), step > 0 || slice > 0);

@@ -8,11 +8,11 @@
 
 /// Enters `pixel` as the `index`th of a slab that starts at `first_chunk`.
 FUNCTION void enter_pixel(u32 slab, const Planes& planes, int first_chunk, int index, int pixel) {
-  const Pixel origin = planes.walk.origin(pixel);
+  const Pixel origin = origin_of(planes.walk, pixel);
   const u32 entry =
       slab + SlabRing::table_at + index / 16 * 64 + index % 8 / 2 * 16 + index / 8 % 2 * 4 + index % 2 * 2;
-  store_shared<2>(entry, 2 * (planes.position(origin) - first_chunk * chunk_elements));
-  if constexpr (Config::padded) store_shared<2>(entry + 8, planes.taps_inside(origin));
+  store_shared<2>(entry, 2 * (position_in(planes, origin) - first_chunk * chunk_elements));
+  if constexpr (Config::padded) store_shared<2>(entry + 8, taps_inside(planes, origin));
 }
 
 /// With `Config::pairs`, pixels 2t and 2t + 1 are one word.
@@ -25,7 +25,7 @@ class PixelReader {
       int tap = row + i / 2 * 64 + i % 2 * 8 + threadIdx.x % 32 / 4;
       const int channel = divide(&tap, planes.taps);
       rows_[i] =
-          (channel - first_channel) * SlabRing::pitch + 2 * planes.shift(channel) + planes.tap_bytes[tap];
+          (channel - first_channel) * SlabRing::pitch + 2 * shift_of(planes, channel) + planes.tap_bytes[tap];
       to_sign_[i] = 15 - tap;
     }
   }

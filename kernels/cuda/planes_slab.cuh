@@ -7,51 +7,50 @@
 // `Config::slab_pixels` pixels reads.
 #pragma once
 
-#include "cuda/async_operand.cuh"
-#include "cuda/wgmma_ring.cuh"
+#include "cuda/async_copy.cuh"
+#include "cuda/wgmma_pipeline.cuh"
 #include "gpu/conv_walk.cuh"
+#include "params/conv_products.h"
 
 constexpr int chunk_elements = 8;
-constexpr int most_taps = 32;
 constexpr int copying_threads = 96;
 
-/// Mirrors the struct of the same name in src/generate/conv/planes/planes_conv.cpp.
-struct Planes {
-  Walk walk;
-  Divisor plane_chunks;
-  int height, width, channels;
-  int chunks;         ///< Along one channel.
-  int before, after;  ///< How far a run reads beyond the origins of its first and last pixels.
-  Divisor taps;
-  int tap_bytes[most_taps];  ///< From a pixel's origin.
+FUNCTION int plane_elements(const Planes& planes) { return planes.height * planes.width; }
 
-  __device__ int plane() const { return height * width; }
-  __device__ int shift(int channel) const { return (u32)channel * plane() % chunk_elements; }
-  __device__ int position(Pixel origin) const {
-    return origin.image * plane_chunks.value * chunk_elements + origin.row * width + origin.column;
-  }
-  /// Both may lie outside the tensor.
-  __device__ int first_chunk(int first_pixel) const {
-    return (position(walk.origin(first_pixel)) - before) >> 3;
-  }
-  __device__ int last_chunk(int first_pixel) const {
-    return (position(walk.origin(first_pixel + Config::slab_pixels - 1)) + after) >> 3;
-  }
-  /// A bit for each tap that is not in the padding.
-  __device__ u32 taps_inside(Pixel origin) const {
-    const u32 row = along(walk.across, origin.column, width, 1, 1);
-    return along(walk.down, origin.row, height, row, walk.across.taps[0]);
-  }
+FUNCTION int shift_of(const Planes& planes, int channel) {
+  return (u32)channel * plane_elements(planes) % chunk_elements;
+}
 
- private:
-  static __device__ u32 along(const WalkAxis& axis, int origin, int size, u32 bits, int bits_apart) {
-    u32 inside = 0;
+FUNCTION int position_in(const Planes& planes, Pixel origin) {
+  return origin.image * planes.plane_chunks.value * chunk_elements + origin.row * planes.width +
+         origin.column;
+}
+
+/// Of the slab that starts at `first_pixel`. Both may lie outside the tensor.
+FUNCTION int first_chunk_of(const Planes& planes, int first_pixel) {
+  return (position_in(planes, origin_of(planes.walk, first_pixel)) - planes.before) >> 3;
+}
+FUNCTION int last_chunk_of(const Planes& planes, int first_pixel) {
+  return (position_in(planes, origin_of(planes.walk, first_pixel + Config::slab_pixels - 1)) +
+          planes.after) >>
+         3;
+}
+
+/// A copy of `bits` for each tap along an axis that is not in the padding.
+FUNCTION u32 taps_inside(const WalkAxis& axis, int origin, int size, u32 bits, int bits_apart) {
+  u32 inside = 0;
 #pragma unroll 1
-    for (int i = 0; i < axis.taps[0]; ++i, origin += axis.tap_distance)
-      inside |= (u32)origin < size ? bits << i * bits_apart : 0;
-    return inside;
-  }
-};
+  for (int i = 0; i < axis.taps[0]; ++i, origin += axis.tap_distance)
+    inside |= (u32)origin < size ? bits << i * bits_apart : 0;
+  return inside;
+}
+
+/// A bit for each tap of the filter that is not in the padding.
+FUNCTION u32 taps_inside(const Planes& planes, Pixel origin) {
+  const Walk& walk = planes.walk;
+  const u32 row = taps_inside(walk.across, origin.column, planes.width, 1, 1);
+  return taps_inside(walk.down, origin.row, planes.height, row, walk.across.taps[0]);
+}
 
 /// A second ring, after the other operand's, and a place in it. In backward-weight a table follows each slab.
 struct SlabRing : PositionIn<Config::slabs> {
@@ -81,7 +80,7 @@ struct SlabRing : PositionIn<Config::slabs> {
     if (threadIdx.x >= Config::slabs) return;
     const SlabRing own{{(int)threadIdx.x}, base};
     own.full().initialise(copying_threads * (Config::sums_pixels ? 2 : 1));
-    own.empty().initialise(4 * partners);
+    own.empty().initialise(4 * Shared::partners);
   }
 };
 
@@ -103,9 +102,9 @@ class SlabCopier {
  public:
   __device__ SlabCopier(const u16* tensor, const Planes& planes, int first_pixel, int first_channel)
       : planes_(planes), channel_(first_channel + line_) {
-    const int first = planes.first_chunk(first_pixel);
-    const int last = min(planes.last_chunk(first_pixel), planes.chunks - 1);
-    const int image_elements = planes.channels * planes.plane();
+    const int first = first_chunk_of(planes, first_pixel);
+    const int last = min(last_chunk_of(planes, first_pixel), planes.chunks - 1);
+    const int image_elements = planes.channels * plane_elements(planes);
     int chunk = max(first, 0);
     const int first_image = divide(&chunk, planes.plane_chunks);
     images_ = tensor + (s64)first_image * image_elements;
@@ -118,7 +117,8 @@ class SlabCopier {
       offsets_[i] = 2u * (image - first_image) * image_elements + 16 * chunk;
 #pragma unroll
       for (int turn = 0; turn < turns; ++turn) {
-        const bool in_plane = chunk * chunk_elements - planes.shift(channel_ + lines * turn) < planes.plane();
+        const bool in_plane =
+            chunk * chunk_elements - shift_of(planes, channel_ + lines * turn) < plane_elements(planes);
         exists_[turn] |= (u32)(exists && in_plane) << i;
       }
     }
@@ -130,7 +130,7 @@ class SlabCopier {
     for (int turn = 0; turn < turns; ++turn) {
       const int channel = channel_ + lines * turn;
       int rows_left = planes_.channels - channel;
-      const u16* plane = images_ + (channel * planes_.plane() - planes_.shift(channel));
+      const u16* plane = images_ + (channel * plane_elements(planes_) - shift_of(planes_, channel));
       // Otherwise the compiler keeps an address for each round and a test for each row, and runs out of
       // registers.
       asm volatile("" : "+l"(plane), "+r"(rows_left));
@@ -140,7 +140,7 @@ class SlabCopier {
         if ((exists_[turn] >> i & 1) == 0) continue;
         const u8* from = (const u8*)plane + offsets_[i];
 #pragma unroll 8
-        for (int j = 0; j < Config::slab_rows; j += 8, from += 16u * planes_.plane())
+        for (int j = 0; j < Config::slab_rows; j += 8, from += 16u * plane_elements(planes_))
           copy_or_zero<16>(j >= rows_left, to + j * SlabRing::pitch + 16 * line_threads * i, from);
       }
     }

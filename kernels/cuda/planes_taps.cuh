@@ -13,16 +13,16 @@ class TapReader {
       : ring_(ring), planes_(planes) {
     const int lane = threadIdx.x % 32;
     const int channel = 2 * (lane % 4);
-    const int start = planes.first_chunk(first_pixel) * chunk_elements;
+    const int start = first_chunk_of(planes, first_pixel) * chunk_elements;
     first_pixel += first_row + threadIdx.x / 32 % 4 * 16 + position_of<Config::pairs>(lane / 4);
 #pragma unroll
     for (int i = 0; i < fragments * pixels; ++i) {
-      const Pixel origin = planes.walk.origin(first_pixel + i / pixels * 64 + i % pixels * 8);
-      const int position = planes.position(origin) - start;
+      const Pixel origin = origin_of(planes.walk, first_pixel + i / pixels * 64 + i % pixels * 8);
+      const int position = position_in(planes, origin) - start;
 #pragma unroll
       for (int j = 0; j < 2; ++j)
-        origins_[i][j] = (channel + j) * SlabRing::pitch + 2 * (position + planes.shift(channel + j));
-      if constexpr (Config::padded) inside_[i] = planes.taps_inside(origin);
+        origins_[i][j] = (channel + j) * SlabRing::pitch + 2 * (position + shift_of(planes, channel + j));
+      if constexpr (Config::padded) inside_[i] = taps_inside(planes, origin);
     }
   }
 

@@ -9,32 +9,25 @@
 
 constexpr int slab_steps = Config::slab_pixels / 64;
 
-/// Mirrors `PixelWork` in src/generate/conv/planes/planes_conv.cpp.
-struct Work {
-  PatchOrder order;
-  Planes planes;
-  /// A group is one image if y is read image by image, and otherwise all of them.
-  Divisor group_steps;
-  int group_pixels;
-  int part_slabs, longer_parts;
+FUNCTION int first_step(const PixelWork& work, int part) {
+  return (part * work.part_slabs + min(part, work.longer_parts)) * slab_steps;
+}
 
-  __device__ int first_step(int part) const {
-    return (part * part_slabs + min(part, longer_parts)) * slab_steps;
-  }
-  /// Past the end of a group y is zeros, so x may repeat the last pixels. An infinity there gives NaN.
-  __device__ int pixel(int step, int index) const {
-    step += index / 64;
-    const int group = divide(&step, group_steps);
-    const int last = Config::pairs ? 2 : 1;
-    return min(group * group_pixels + min(64 * step + index % 64, group_pixels - last),
-               planes.walk.pixels - last);
-  }
-  __device__ int first_channel(Tile tile) const { return divide(&tile.row, planes.taps); }
-};
+/// The `index`th from the start of `step`. Past the end of a group y is zeros, so x may repeat the last
+/// pixels. An infinity there gives NaN.
+FUNCTION int pixel_of(const PixelWork& work, int step, int index) {
+  step += index / 64;
+  const int group = divide(&step, work.group_steps);
+  const int last = Config::pairs ? 2 : 1;
+  return min(group * work.group_pixels + min(64 * step + index % 64, work.group_pixels - last),
+             work.planes.walk.pixels - last);
+}
+
+FUNCTION int first_channel(const PixelWork& work, Tile tile) { return divide(&tile.row, work.planes.taps); }
 
 struct GradientSource {
   const TileMap& y;
-  const Work& work;
+  const PixelWork& work;
 
   __device__ const PatchOrder& order() const { return work.order; }
   __device__ int phases() const { return 1; }
@@ -43,7 +36,7 @@ struct GradientSource {
   template <typename Next>
   __device__ void fetch(const Visit& visit, Tile tile, Next next) const {
 #pragma unroll 1
-    for (int index = work.first_step(tile.batch); index < work.first_step(tile.batch + 1); ++index) {
+    for (int index = first_step(work, tile.batch); index < first_step(work, tile.batch + 1); ++index) {
       int step = index;
       const int group = divide(&step, work.group_steps);
       const Stage stage = next();
@@ -52,33 +45,34 @@ struct GradientSource {
   }
 };
 
-FUNCTION void fill_slabs(SlabRing& slabs, const u16* x, const Work& work, Tile tile) {
-  const int end = work.first_step(tile.batch + 1);
+FUNCTION void fill_slabs(SlabRing& slabs, const u16* x, const PixelWork& work, Tile tile) {
+  const int end = first_step(work, tile.batch + 1);
 #pragma unroll 1
-  for (int step = work.first_step(tile.batch); step < end; step += slab_steps, slabs.advance()) {
-    const int first_pixel = work.pixel(step, 0);
-    SlabCopier copier(x, work.planes, first_pixel, work.first_channel(tile));
+  for (int step = first_step(work, tile.batch); step < end; step += slab_steps, slabs.advance()) {
+    const int first_pixel = pixel_of(work, step, 0);
+    SlabCopier copier(x, work.planes, first_pixel, first_channel(work, tile));
     slabs.empty().wait(slabs.parity ^ 1);
     copier.copy(slabs.slab());
     arrive_after_copies(slabs.full());
     for (int i = copying_thread(); i < Config::slab_pixels; i += copying_threads)
-      enter_pixel(slabs.slab(), work.planes, work.planes.first_chunk(first_pixel), i, work.pixel(step, i));
+      enter_pixel(slabs.slab(), work.planes, first_chunk_of(work.planes, first_pixel), i,
+                  pixel_of(work, step, i));
     slabs.full().arrive();
   }
 }
 
 FUNCTION void sum_pixels(Shared shared, SlabRing& slabs, const TileMap& parts, const Output& output,
-                         const Work& work, int warp) {
+                         const PixelWork& work, int warp) {
   TileWriter<PartialSums<Config>, false, MatrixDestination> writer{
       parts, nullptr, nullptr, output, shared.staging(warp), {nullptr, output}};
   RingPosition ring;
   for (Visit visit{work.order, 1}; !visit.done(); visit.advance()) {
     const Tile at = visit.tile();
     const int row = at.row + warp / 4 * fragments * 64 + warp % 4 * 16;
-    PixelReader reader(slabs, work.planes, work.first_channel(at), row);
+    PixelReader reader(slabs, work.planes, first_channel(work, at), row);
     Sums sums = {};  // Without a value, ptxas 12 serialises the multiplications.
     multiply_slabs(sums, shared, ring, slabs, reader,
-                   work.first_step(at.batch + 1) - work.first_step(at.batch), [] {});
+                   first_step(work, at.batch + 1) - first_step(work, at.batch), [] {});
 #pragma unroll
     for (int f = 0; f < fragments; ++f) writer.write(sums[f], {row + 64 * f, at.column, at.batch});
   }
@@ -87,7 +81,7 @@ FUNCTION void sum_pixels(Shared shared, SlabRing& slabs, const TileMap& parts, c
 
 extern "C" __global__ void __launch_bounds__(Config::threads, 1)
     planes_weights(const u16* x, const __grid_constant__ TileMap y, const __grid_constant__ TileMap parts,
-                   const __grid_constant__ Output output, const __grid_constant__ Work work) {
+                   const __grid_constant__ Output output, const __grid_constant__ PixelWork work) {
   run_slab_block(
       GradientSource{y, work}, [&](SlabRing& slabs, Tile tile) { fill_slabs(slabs, x, work, tile); },
       [&](Shared shared, SlabRing& slabs, int warp) {

@@ -86,13 +86,13 @@ class PlaneWriter {
     bool is_blank = false;
     if constexpr (Config::doubles) {
       const int in_row = index / 2 * unit_pixels;
-      const int row_start = in_row - walk_.position(first_pixel + in_row).column;
+      const int row_start = in_row - pixel_at(walk_, first_pixel + in_row).column;
       const int start = max(row_start, 0);
       const int length = min(row_start + (int)walk_.per_row.value, fragments * 64) - start;
       is_blank = pixel - 2 * start >= length;
       pixel -= start + (is_blank ? length : 0);
     }
-    const Pixel at = walk_.position(first_pixel + pixel);
+    const Pixel at = pixel_at(walk_, first_pixel + pixel);
     const s64 plane = (s64)(at.image * filters_ + filter) * walk_.per_image.value * scale;
     return {tensor_ + (plane + (at.row * scale + is_blank) * walk_.per_row.value + at.column) * scale, pixel,
             first_pixel + pixel < walk_.pixels ? filters_ - filter : 0, is_blank};
@@ -100,7 +100,7 @@ class PlaneWriter {
 
   /// Where a pixel of the walk is among the output's.
   __device__ s64 output_pixel(int pixel) const {
-    return Config::doubles ? 4 * (s64)pixel - 2 * walk_.position(pixel).column : pixel;
+    return Config::doubles ? 4 * (s64)pixel - 2 * pixel_at(walk_, pixel).column : pixel;
   }
 
   /// Puts the element of an empty sum after each element. A blank unit has only those, and lies one row below

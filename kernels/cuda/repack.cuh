@@ -3,16 +3,7 @@
 #pragma once
 
 #include "cuda/ptx.cuh"
-
-/// Mirrors the struct of the same name in src/generate/core/repack.cpp. Pitches and strides are in bytes.
-struct RepackJob {
-  s64 pitch, batch_stride, span, to_pitch, to_batch_stride;
-  s64 row_bytes;
-  int rows;
-  u32 tiles_across, tiles_down, tiles;
-  int lanes_log2;  ///< Of the threads along one row of a plain copy.
-  int transposes;
-};
+#include "params/product.h"
 
 constexpr int repack_threads = 256;
 constexpr int repack_chunks = 4;  ///< Of 16 bytes, for each thread.

@@ -64,7 +64,7 @@ FUNCTION void load_windows(u32 (&a)[slices][4], Rows rows) {
 FUNCTION void multiply(float (&sums)[32], Rows rows, u32 filters) {
   u32 a[slices][4];
   load_windows(a, rows);
-  pin_operands(a);
+  pin(a);
   wgmma_fence();
 #pragma unroll
   for (int slice = 0; slice < slices; ++slice)
@@ -108,7 +108,7 @@ FUNCTION void stage_sums(u32 tile, const float (&sums)[32], s64 first_pixel) {
 
 extern "C" __global__ void __launch_bounds__(block_threads, Config::resident_blocks)
     stem_conv(const u16* x, const u16* w, const __grid_constant__ TileMap y,
-              const __grid_constant__ Work work) {
+              const __grid_constant__ StemWork work) {
   extern __shared__ __align__(1024) u8 memory[];
   const u32 base = shared_address(memory);
   wait_for_previous_kernel();
@@ -122,11 +122,11 @@ extern "C" __global__ void __launch_bounds__(block_threads, Config::resident_blo
         multiply(sums, rows, base);
         const u32 tile = base + staging_at + buffer;
         buffer ^= B::bytes;
-        const Segment at = work.segment(index);
+        const Segment at = segment_at(work, index);
         stage_sums(tile, sums, ((s64)at.image * work.rows.value + at.row) * work.row_pixels + at.column);
         __syncthreads();
         if (threadIdx.x != 0) return;
-        const Box box = work.box(index);
+        const Box box = box_at(work, index);
         store_box(y, box.column, box.row, box.batch, tile);
         // The next segment's barrier then tells the block that the other tile is free.
         wait_for_store_reads<1>();

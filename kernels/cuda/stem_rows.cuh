@@ -6,8 +6,10 @@
 // element early.
 #pragma once
 
-#include "cuda/async_operand.cuh"
+#include "cuda/async_copy.cuh"
+#include "cuda/ring_position.cuh"
 #include "cuda/wgmma_operand.cuh"
+#include "params/conv_products.h"
 #include "portable/divisor.h"
 
 constexpr int block_threads = 128;
@@ -15,14 +17,7 @@ constexpr int block_threads = 128;
 constexpr int tile_side = 64;
 constexpr int groups = Config::rows * Config::run_groups;
 
-using B = OperandTile<Config::B>;
-
-/// Keeps the packing of operands in front of a fence.
-template <int count>
-FUNCTION void pin_operands(u32 (&a)[count][4]) {
-#pragma unroll
-  for (int i = 0; i < 4 * count; ++i) asm volatile("" : "+r"(a[i / 4][i % 4])::"memory");
-}
+using B = OperandTile<Config::B, Config::element_bytes>;
 
 struct Box {
   int column, row, batch;
@@ -32,27 +27,19 @@ struct Segment {
   int image, row, column;
 };
 
-/// Mirrors the struct of the same name in src/generate/conv/stem/stem_conv.cpp.
-struct Work {
-  Divisor segments_across, rows;
-  int segments;
-  int height, row_elements;  ///< Of x.
-  int image_rows;            ///< From one image to the next in y's map.
-  int filters, row_pixels;   ///< Of y.
+FUNCTION Segment segment_at(const StemWork& work, int index) {
+  int row = divide(&index, work.segments_across);
+  const int image = divide(&row, work.rows);
+  return {image, row, index * tile_side};
+}
 
-  __device__ Segment segment(int index) const {
-    int row = divide(&index, segments_across);
-    const int image = divide(&row, rows);
-    return {image, row, index * tile_side};
-  }
-  /// In y's map. Each column of the grid has its own filters.
-  __device__ Box box(int index) const {
-    const Segment at = segment(index);
-    const int filter = blockIdx.y * tile_side;
-    const int row = at.image * image_rows + at.row;
-    return Config::y_channels_last ? Box{filter, at.column, row} : Box{at.column, filter, row};
-  }
-};
+/// A segment in y's map. Each column of the grid has its own filters.
+FUNCTION Box box_at(const StemWork& work, int index) {
+  const Segment at = segment_at(work, index);
+  const int filter = blockIdx.y * tile_side;
+  const int row = at.image * work.image_rows + at.row;
+  return Config::y_channels_last ? Box{filter, at.column, row} : Box{at.column, filter, row};
+}
 
 /// Zeros in place of the elements of `pair` that have no bit among the lowest two of `kept`. A product with
 /// zero would not do for an element that does not belong in a sum, since it may be an infinity or a NaN.
@@ -96,7 +83,7 @@ struct Rows {
   }
 
   /// Starts this thread's share of the copies.
-  __device__ void fill(const u16* x, const Work& work, Segment at) const {
+  __device__ void fill(const u16* x, const StemWork& work, Segment at) const {
     constexpr int unit = Config::copy_bytes;
     constexpr int planes = Config::rows / Config::filter_h;
     constexpr int rounds = (bytes / unit + block_threads - 1) / block_threads;
@@ -120,23 +107,24 @@ struct Rows {
 /// segment's index when their copies start. `use` is also given the rows and the lap's parity, and must have
 /// finished with the stage when it returns.
 template <typename Fetch, typename Use>
-FUNCTION void for_segments(u32 ring, const u16* x, const Work& work, Fetch fetch, Use use) {
+FUNCTION void for_segments(u32 ring, const u16* x, const StemWork& work, Fetch fetch, Use use) {
   constexpr int ahead = Config::stages - 1;
-  const auto start = [&](int stage, int index) {
+  PositionIn<Config::stages> filling, reading;
+  const auto start = [&](int index) {
     if (index < work.segments) {
-      Rows{ring + stage * Rows::bytes}.fill(x, work, work.segment(index));
-      fetch(stage, index);
+      Rows{ring + filling.stage * Rows::bytes}.fill(x, work, segment_at(work, index));
+      fetch(filling.stage, index);
     }
     commit_copies();
+    filling.advance();
   };
 #pragma unroll 1
-  for (int stage = 0; stage < ahead; ++stage) start(stage, blockIdx.x + stage * gridDim.x);
+  for (int i = 0; i < ahead; ++i) start(blockIdx.x + i * gridDim.x);
 #pragma unroll 1
-  for (u32 index = blockIdx.x, turn = 0; index < work.segments; index += gridDim.x, ++turn) {
+  for (u32 index = blockIdx.x; index < work.segments; index += gridDim.x, reading.advance()) {
     wait_for_copies<ahead - 1>();
     __syncthreads();
-    start((turn + ahead) % Config::stages, index + ahead * gridDim.x);
-    const int stage = turn % Config::stages;
-    use(stage, index, Rows{ring + stage * Rows::bytes}, turn / Config::stages % 2);
+    start(index + ahead * gridDim.x);
+    use(reading.stage, index, Rows{ring + reading.stage * Rows::bytes}, reading.parity);
   }
 }

@@ -30,7 +30,7 @@ FUNCTION void multiply(float (&sums)[fragments][32], Rows rows, const int (&offs
       a[i / 2][i % 2 * 2] = keep_elements(__byte_perm(even, odd, 0x5410), kept);
       a[i / 2][i % 2 * 2 + 1] = keep_elements(__byte_perm(even, odd, 0x7632), kept);
     }
-    pin_operands(a);
+    pin(a);
     pin(sums);
     wgmma_fence();
 #pragma unroll
@@ -64,7 +64,7 @@ FUNCTION void store_partial_sums(float* parts, int filters, const float (&sums)[
 
 extern "C" __global__ void __launch_bounds__(block_threads, Config::resident_blocks)
     stem_weights(const u16* x, const __grid_constant__ TileMap y, float* parts,
-                 const __grid_constant__ Work work) {
+                 const __grid_constant__ StemWork work) {
   extern __shared__ __align__(1024) u8 memory[];
   const u32 base = shared_address(memory);
   const auto full = [&](int stage) { return Barrier{base + barriers_at + 8 * stage}; };
@@ -87,12 +87,12 @@ extern "C" __global__ void __launch_bounds__(block_threads, Config::resident_blo
       base + ring_at, x, work,
       [&](int stage, int index) {
         if (threadIdx.x != 0) return;
-        const Box box = work.box(index);
+        const Box box = box_at(work, index);
         full(stage).arrive_expecting(B::bytes);
         load_box(base + stage * B::bytes, y, box.column, box.row, box.batch, full(stage));
       },
       [&](int stage, int index, Rows rows, u32 parity) {
-        const int pixels = work.row_pixels - work.segment(index).column;
+        const int pixels = work.row_pixels - segment_at(work, index).column;
         full(stage).wait(parity);
         multiply(sums, rows, offsets, base + stage * B::bytes, pixels);
       });

@@ -6,17 +6,7 @@
 #include "cuda/wgmma_scatter.cuh"
 #include "cuda/wgmma_writer.cuh"
 #include "gpu/conv_walk.cuh"
-
-/// Mirrors the struct of the same name in src/generate/conv/im2col/im2col_conv.cpp.
-struct Work {
-  PatchOrder order;
-  Walk walk;
-  Divisor tap_channels;  ///< The source's channels, rounded up to whole steps.
-  // Backward-weight only. A slab is all the pixels, or one image's if an operand is read image by image.
-  Divisor slab_steps, filter_width;
-  int slab_pixels, all_rows;
-  int part_steps, longer_parts;
-};
+#include "params/conv_products.h"
 
 /// Starts the copy of a box of pixels: `channel` and on, at `down` and `across` from each one's origin.
 template <typename Operand>
@@ -34,7 +24,7 @@ FUNCTION void gather(u32 to, const TileMap& map, int channel, Pixel origin, int 
 struct TapSource {
   const TileMap& a;
   const TileMap& b;
-  const Work& work;
+  const Im2colWork& work;
 
   __device__ const PatchOrder& order() const { return work.order; }
   __device__ int phases() const { return work.walk.phases_down * work.walk.phases_across.value; }
@@ -54,8 +44,8 @@ struct TapSource {
     const Rank rank = visit.rank;
     int across = visit.phase;
     const int down = divide(&across, walk.phases_across);
-    const Pixel origin = walk.origin(Config::pixels_across ? tile.column + rank.m * B::own_rows
-                                                           : tile.row + rank.n * A::own_rows);
+    const Pixel origin = origin_of(
+        walk, Config::pixels_across ? tile.column + rank.m * B::own_rows : tile.row + rank.n * A::own_rows);
     const int blocks = work.tap_channels.value / A::depth;
     const int taps_across = walk.across.taps[across];
     int block = walk.down.taps[down] * taps_across == 0 ? blocks : 0;
@@ -90,7 +80,7 @@ struct TapSource {
 struct PixelSource {
   const TileMap& a;
   const TileMap& b;
-  const Work& work;
+  const Im2colWork& work;
 
   __device__ const PatchOrder& order() const { return work.order; }
   __device__ int phases() const { return 1; }
@@ -128,7 +118,7 @@ struct PixelSource {
         int box = 0;
         A::for_boxes(tile.row, step, rank.n, [&](u32 offset, int, int pixel) {
           const Tap tap = taps[box++];
-          gather<A>(stage.a + offset, a, tap.channel, walk.origin(slab * work.slab_pixels + pixel),
+          gather<A>(stage.a + offset, a, tap.channel, origin_of(walk, slab * work.slab_pixels + pixel),
                     tap.offsets >> 16, tap.offsets, stage.full, rank.same_rows());
         });
       }
@@ -139,7 +129,7 @@ struct PixelSource {
 
 /// Also raises conv_repair.cuh's alarm, if the product needs it, where a pixel's window holds an infinity or
 /// a NaN. Every sum of that pixel is then one too, whatever its weights, so a single filter's sums tell.
-struct ConvWriter : TileWriter<ConvOutput<Config>, a_in_registers, ImageDestination> {
+struct ConvWriter : TileWriter<ConvOutput<Config>, Shared::a_in_registers, ImageDestination> {
   u32* alarm;
 
   __device__ void write(const Sums& sums, Tile at) {
@@ -166,7 +156,7 @@ extern "C" __global__ void __launch_bounds__(Config::threads, Config::resident_b
     wgmma_conv(const __grid_constant__ TileMap a, const __grid_constant__ TileMap b,
                const __grid_constant__ TileMap d_map, Config::OutBits* d, u32* alarm,
                const __grid_constant__ Output output, const __grid_constant__ Placement placement,
-               const __grid_constant__ Work work) {
+               const __grid_constant__ Im2colWork work) {
   const auto make_writer = [&](u32 staging) {
     return ConvWriter{{d_map, nullptr, d, output, staging, {d, work.walk, placement}}, alarm};
   };

@@ -2,20 +2,6 @@
 #include "cuda/wgmma_pipeline.cuh"
 #include "cuda/wgmma_writer.cuh"
 
-/// These two mirror the structs of the same names in src/generate/gemm/wgmma_gemm.cpp.
-struct Work {
-  PatchOrder order;
-  int k_steps;
-  int a_batch_mask, b_batch_mask;  ///< 0 for an operand that the batch shares, otherwise all ones.
-};
-
-/// The part of an operand that the first steps read, in lines of 128 bytes.
-struct FirstLines {
-  s64 pitch_bytes;
-  Divisor per_row;
-  int count;
-};
-
 /// TMA's first load waits for the barriers and for its descriptor, while the memory bus has nothing to do. So
 /// the consumer warps that initialise no barriers ask for the first lines, half of them for each operand, and
 /// in every block for different lines.
@@ -37,7 +23,7 @@ FUNCTION void prefetch_lines(const u8* a, const FirstLines& a_lines, const u8* b
 struct Matrices {
   const TileMap& a;
   const TileMap& b;
-  const Work& work;
+  const GemmWork& work;
   int first_step = (u32)work.k_steps * Rank{}.k / Config::split;
   int step_count = (u32)work.k_steps * (Rank{}.k + 1) / Config::split - first_step;
 
@@ -63,12 +49,12 @@ struct Matrices {
 extern "C" __global__ void __launch_bounds__(Config::threads, Config::resident_blocks)
     wgmma_gemm(const __grid_constant__ TileMap a, const __grid_constant__ TileMap b,
                const __grid_constant__ TileMap d_map, const Config::OutBits* c, Config::OutBits* d,
-               const __grid_constant__ Output output, const __grid_constant__ Work work, const u8* a_start,
-               const u8* b_start, const __grid_constant__ FirstLines a_lines,
+               const __grid_constant__ Output output, const __grid_constant__ GemmWork work,
+               const u8* a_start, const u8* b_start, const __grid_constant__ FirstLines a_lines,
                const __grid_constant__ FirstLines b_lines) {
   if constexpr (Config::prefetches) prefetch_lines(a_start, a_lines, b_start, b_lines);
   run_block(Matrices{a, b, work}, a, b, d_map, [&](u32 staging) {
-    return TileWriter<Epilogue<Config>, a_in_registers, MatrixDestination>{d_map,  c,       d,
-                                                                           output, staging, {d, output}};
+    return TileWriter<Epilogue<Config>, Shared::a_in_registers, MatrixDestination>{
+        d_map, c, d, output, staging, {d, output}};
   });
 }

@@ -3,17 +3,18 @@
 
 #include "cuda/wgmma_ring.cuh"
 
-/// wgmma transposes only 16-bit tiles. Any other MN-major A goes through registers, and B is never one.
-constexpr bool a_in_registers = interleaves<A>;
-static_assert(!interleaves<B>);
+/// Of one stage.
 constexpr int slices = 128 / slice_bytes;
 
-/// Starts the products of `count` slices of a stage, as one group. `Settings` only delays the choice of
-/// `multiply`'s operands until the branch is known.
-template <int first_slice, int count, typename Settings = Config>
-FUNCTION void start_products(Sums& sums, Shared shared, int stage, int first_row, bool accumulate) {
+/// Starts the products of `count` slices of a stage, as one group.
+template <int first_slice, int count, typename Product>
+FUNCTION void start_products(typename Ring<Product>::Sums& sums, Ring<Product> shared, int stage,
+                             int first_row, bool accumulate) {
+  using A = typename Ring<Product>::A;
+  using B = typename Ring<Product>::B;
+  constexpr int fragments = Ring<Product>::fragments;
   u32 a[count][fragments][4];
-  if constexpr (a_in_registers) {
+  if constexpr (Ring<Product>::a_in_registers) {
 #pragma unroll
     for (int i = 0; i < count * fragments; ++i) {
       read_fragment<A>(a[i / fragments][i % fragments], shared.a(stage),
@@ -30,10 +31,10 @@ FUNCTION void start_products(Sums& sums, Shared shared, int stage, int first_row
     const u64 b = b_tile + B::offset(0, first_slice + i);
 #pragma unroll
     for (int f = 0; f < fragments; ++f) {
-      if constexpr (a_in_registers) {
-        Settings::multiply(sums[f], a[i][f], b, accumulate || i > 0);
+      if constexpr (Ring<Product>::a_in_registers) {
+        Product::multiply(sums[f], a[i][f], b, accumulate || i > 0);
       } else {
-        Settings::multiply(sums[f], a_tile + A::offset(64 * f, first_slice + i), b, accumulate || i > 0);
+        Product::multiply(sums[f], a_tile + A::offset(64 * f, first_slice + i), b, accumulate || i > 0);
       }
     }
   }
@@ -42,15 +43,17 @@ FUNCTION void start_products(Sums& sums, Shared shared, int stage, int first_row
 
 /// Overwrites `sums` with the products of the ring's next `steps` stages. `before_step` is called with
 /// the index of each, and `all_started` once the last of them is under way.
-template <typename BeforeStep, typename Started>
-FUNCTION void multiply_tile(Sums& sums, Shared shared, RingPosition& ring, int steps, int first_row,
+template <typename Product, typename BeforeStep, typename Started>
+FUNCTION void multiply_tile(typename Ring<Product>::Sums& sums, Ring<Product> shared,
+                            typename Ring<Product>::Position& ring, int steps, int first_row,
                             BeforeStep before_step, Started all_started) {
+  constexpr int fragments = Ring<Product>::fragments;
   __builtin_assume(steps > 0);
-  if constexpr (Config::promotes) {
+  if constexpr (Product::promotes) {
     // The tensor cores keep about 14 bits of a sum of 8-bit floats, so each stage is added in f32.
 #pragma unroll
-    for (int i = 0; i < fragments * Config::tile_n / 2; ++i) sums[i % fragments][i / fragments] = 0;
-    Sums part;
+    for (int i = 0; i < fragments * Product::tile_n / 2; ++i) sums[i % fragments][i / fragments] = 0;
+    typename Ring<Product>::Sums part;
 #pragma unroll 1
     for (int step = 0; step < steps; ++step, ring.advance()) {
       before_step(step);
@@ -60,7 +63,7 @@ FUNCTION void multiply_tile(Sums& sums, Shared shared, RingPosition& ring, int s
       pin(part);
       shared.release(ring.stage);
 #pragma unroll
-      for (int i = 0; i < fragments * Config::tile_n / 2; ++i)
+      for (int i = 0; i < fragments * Product::tile_n / 2; ++i)
         sums[i % fragments][i / fragments] += part[i % fragments][i / fragments];
     }
     all_started();
@@ -71,11 +74,12 @@ FUNCTION void multiply_tile(Sums& sums, Shared shared, RingPosition& ring, int s
       before_step(step);
       shared.full(ring.stage).wait(ring.parity);
       // Through registers, one half of a stage is read while the other is multiplied.
-      start_products<0, a_in_registers ? slices / 2 : slices>(sums, shared, ring.stage, first_row, step > 0);
+      start_products<0, Ring<Product>::a_in_registers ? slices / 2 : slices>(sums, shared, ring.stage,
+                                                                             first_row, step > 0);
       wgmma_wait<1>();
       if (step > 0) shared.release(previous_stage);
       previous_stage = ring.stage;
-      if constexpr (a_in_registers) {
+      if constexpr (Ring<Product>::a_in_registers) {
         start_products<slices / 2, slices / 2>(sums, shared, ring.stage, first_row, true);
         wgmma_wait<1>();
       }
@@ -89,28 +93,30 @@ FUNCTION void multiply_tile(Sums& sums, Shared shared, RingPosition& ring, int s
 
 /// Split K: each warp's rows belong to one block of the cluster. The others send it their sums, and it adds
 /// them in the blocks' order, so that every run gives the same bits. True in the block that has the total.
-FUNCTION bool gather_split(Sums& sums, Shared shared, int warp, int block) {
-  constexpr int width = Config::tile_n / 2;
-  constexpr int share_bytes = 32 * sizeof(Sums);
+template <typename Product>
+FUNCTION bool gather_split(typename Ring<Product>::Sums& sums, Ring<Product> shared, int warp, int block) {
+  constexpr int fragments = Ring<Product>::fragments;
+  constexpr int width = Product::tile_n / 2;
+  constexpr int share_bytes = 32 * sizeof(sums);
   const int lane = threadIdx.x % 32;
-  const int owner = warp % Config::split;
-  const u32 inbox = shared.inbox(warp / Config::split) + 16 * lane;
-  const Barrier delivered = shared.delivered(warp / Config::split);
+  const int owner = warp % Product::split;
+  const u32 inbox = shared.inbox(warp / Product::split) + 16 * lane;
+  const Barrier delivered = shared.delivered(warp / Product::split);
 
   if (block != owner) {
     const u32 to = in_block(inbox + (block - (block > owner)) * share_bytes, owner);
     const u32 barrier = in_block(delivered.address, owner);
 #pragma unroll
     for (int i = 0; i < fragments * width; i += 4) {
-      const Config::Sum* four = &sums[i / width][i % width];
+      const auto* four = &sums[i / width][i % width];
       send(to + 128 * i, barrier, bits_of(four[0]), bits_of(four[1]), bits_of(four[2]), bits_of(four[3]));
     }
     return false;
   }
-  if (lane == 0) delivered.arrive_expecting(Shared::inbox_bytes);
+  if (lane == 0) delivered.arrive_expecting(Ring<Product>::inbox_bytes);
   delivered.wait_for_cluster(0);
 #pragma unroll 1
-  for (int sender = 0; sender < Config::split - 1; ++sender) {
+  for (int sender = 0; sender < Product::split - 1; ++sender) {
 #pragma unroll
     for (int i = 0; i < fragments * width; i += 4) {
       u32 four[4];

@@ -9,10 +9,10 @@
 /// side by side, each of `depth` rows.
 ///
 /// `sharers` blocks of a cluster need the same tile, so each fetches its share of the rows for all.
-template <typename Layout>
+template <typename Layout, int bytes_of_element>
 struct OperandTile {
   static constexpr bool k_major = Layout::k_major;
-  static constexpr int element_bytes = Config::element_bytes;
+  static constexpr int element_bytes = bytes_of_element;
   static constexpr int extent = Layout::extent;
   static constexpr int depth = 128 / element_bytes;
   static constexpr int pitch = Layout::span;

@@ -22,6 +22,17 @@
 #include "cuda/wgmma_multiply.cuh"
 #include "gpu/tile_order.cuh"
 
+// The kernels of this pipeline have one product, whose settings are `Config`.
+using Shared = Ring<Config>;
+using A = Shared::A;
+using B = Shared::B;
+using Sums = Shared::Sums;
+using RingPosition = Shared::Position;
+constexpr int fragments = Shared::fragments;
+constexpr int consumer_warps = Shared::consumer_warps;
+constexpr int multicast_blocks = Shared::multicast_blocks;
+constexpr int cluster_blocks = multicast_blocks * Config::split;
+
 /// This block's place in its cluster.
 struct Rank {
   int m = blockIdx.x % Config::cluster_m;
@@ -52,7 +63,7 @@ struct Visit {
     phase = 0;
     index += gridDim.x / cluster_blocks;
   }
-  __device__ Tile patch() const { return order[index]; }
+  __device__ Tile patch() const { return patch_at(order, index); }
   /// A phase takes the place of the batch.
   __device__ Tile tile() const {
     const Tile at = patch();

@@ -1,35 +1,41 @@
-// The wgmma kernel's shared memory: a ring of stages, and what guards it.
+// The shared memory of one product on Hopper's tensor cores: a ring of stages, and what guards it.
+//
+// Nothing here or in wgmma_multiply.cuh reads the kernel's `Config`, so a kernel can have several products,
+// each with its own settings from `wgmma_settings`.
 #pragma once
 
+#include "cuda/ring_position.cuh"
 #include "cuda/wgmma_operand.cuh"
 
-using A = OperandTile<Config::A>;
-using B = OperandTile<Config::B>;
-
-/// Blocks that share tiles of an operand. A cluster either does that or splits K, never both.
-constexpr int multicast_blocks = Config::cluster_m * Config::cluster_n;
-constexpr int cluster_blocks = multicast_blocks * Config::split;
-/// The consumers that work on one tile, and each one's 64-row fragments of it.
-constexpr int partners = Config::ping_pong ? 1 : Config::consumers;
-constexpr int fragments = Config::tile_m / 64 / partners;
-constexpr int consumer_warps = 4 * Config::consumers;
-constexpr int initialising_warps = 2;  ///< The first ones; see `initialise_barriers`.
-
-// The first consumer needs every stage of a tile while the second still holds some.
-static_assert(Config::lag < Config::stages);
-
-using Sums = Config::Sum[fragments][Config::tile_n / 2];
-
 /// The stages, each consumer warp's staging for stores, the inboxes of a split, then the barriers.
-struct Shared {
+template <typename Product>
+struct Ring {
+  using A = OperandTile<typename Product::A, Product::element_bytes>;
+  using B = OperandTile<typename Product::B, Product::element_bytes>;
+  using Position = PositionIn<Product::stages>;
+
+  /// Blocks that share tiles of an operand. A cluster either does that or splits K, never both.
+  static constexpr int multicast_blocks = Product::cluster_m * Product::cluster_n;
+  /// The consumers that work on one tile, and each one's 64-row fragments of it.
+  static constexpr int partners = Product::ping_pong ? 1 : Product::consumers;
+  static constexpr int fragments = Product::tile_m / 64 / partners;
+  static constexpr int consumer_warps = 4 * Product::consumers;
+  using Sums = typename Product::Sum[fragments][Product::tile_n / 2];
+
+  /// wgmma transposes only 16-bit tiles. Any other MN-major A goes through registers, and B is never one.
+  static constexpr bool a_in_registers = interleaves<A>;
+  static_assert(!interleaves<B>);
+  // The first consumer needs every stage of a tile while the second still holds some.
+  static_assert(Product::lag < Product::stages);
+
   static constexpr int stage_bytes = A::bytes + B::bytes;
-  static constexpr int staging_bytes = Config::store_buffers * 16 * Config::store_span;
-  static constexpr int inboxes = (consumer_warps + Config::split - 1) / Config::split;
-  static constexpr int inbox_bytes = (Config::split - 1) * 32 * sizeof(Sums);
-  static constexpr int staging_at = Config::stages * stage_bytes;
+  static constexpr int staging_bytes = Product::store_buffers * 16 * Product::store_span;
+  static constexpr int inboxes = (consumer_warps + Product::split - 1) / Product::split;
+  static constexpr int inbox_bytes = (Product::split - 1) * 32 * sizeof(Sums);
+  static constexpr int staging_at = Product::stages * stage_bytes;
   static constexpr int inboxes_at = staging_at + consumer_warps * staging_bytes;
   static constexpr int barriers_at = inboxes_at + inboxes * inbox_bytes;
-  static_assert(barriers_at + 16 * (Config::stages + 3) <= Config::shared_bytes);
+  static_assert(barriers_at + 16 * (Product::stages + 3) <= Product::shared_bytes);
 
   u32 base;
 
@@ -43,7 +49,7 @@ struct Shared {
   __device__ Barrier empty(int stage) const { return {full(stage).address + 8}; }
   /// Completes when the other consumer has started its last multiplication of a tile. Without it a ping-pong
   /// consumer could look at a stage a whole lap early, and mistake the parity.
-  __device__ Barrier turn(int consumer) const { return {full(Config::stages).address + 8 * consumer}; }
+  __device__ Barrier turn(int consumer) const { return {full(Product::stages).address + 8 * consumer}; }
   /// Completes when the other blocks' sums are in an inbox.
   __device__ Barrier delivered(int index) const { return {turn(2).address + 8 * index}; }
 
@@ -52,17 +58,17 @@ struct Shared {
   __device__ void initialise_barriers(int warp) const {
     if (warp == 0 && elect_one()) {
 #pragma unroll
-      for (int stage = 0; stage < Config::stages; ++stage) full(stage).initialise(1);
+      for (int stage = 0; stage < Product::stages; ++stage) full(stage).initialise(1);
 #pragma unroll
-      for (int consumer = 0; consumer < (Config::ping_pong || Config::lag > 0 ? 2 : 0); ++consumer)
+      for (int consumer = 0; consumer < (Product::ping_pong || Product::lag > 0 ? 2 : 0); ++consumer)
         turn(consumer).initialise(4);
 #pragma unroll
-      for (int i = 0; i < (Config::split > 1 ? inboxes : 0); ++i) delivered(i).initialise(1);
+      for (int i = 0; i < (Product::split > 1 ? inboxes : 0); ++i) delivered(i).initialise(1);
       publish_barriers();
     }
     if (warp == 1 && elect_one()) {
 #pragma unroll
-      for (int stage = 0; stage < Config::stages; ++stage)
+      for (int stage = 0; stage < Product::stages; ++stage)
         empty(stage).initialise(4 * partners * multicast_blocks);
       publish_barriers();
     }
@@ -78,23 +84,3 @@ struct Shared {
     }
   }
 };
-
-template <int stages>
-struct PositionIn {
-  int stage = 0;
-  u32 parity = 0;
-
-  __device__ void advance() {
-    if (++stage == stages) {
-      stage = 0;
-      parity ^= 1;
-    }
-  }
-  __device__ void skip(u32 steps) {
-    steps += stage;
-    stage = steps % stages;
-    parity ^= steps / stages & 1;
-  }
-};
-
-using RingPosition = PositionIn<Config::stages>;

@@ -19,7 +19,7 @@ struct ImageDestination {
 
   /// Of an element of the product, whose batch is its phase. A block's outputs are in the tensor's order.
   __device__ Coordinates coordinates(Tile at) const {
-    Pixel block = walk.position(Config::pixels_across ? at.column : at.row);
+    Pixel block = pixel_at(walk, Config::pixels_across ? at.column : at.row);
     block.row = block.row * walk.phases_down + divide(&at.batch, walk.phases_across);
     block.column = block.column * walk.phases_across.value + at.batch;
     const int index = Config::pixels_across ? at.row : at.column;
@@ -40,8 +40,8 @@ struct ImageDestination {
     const int lane = threadIdx.x % 32;
     const int byte = lane % lanes_across * unit;
     const auto offset = [&](bool is_pixel, int index) {
-      return is_pixel ? placement.pixel_offset(walk, index, at.batch)
-                      : placement.channel_offset<(block_outputs > 1)>(index);
+      return is_pixel ? pixel_offset(placement, walk, index, at.batch)
+                      : channel_offset<(block_outputs > 1)>(placement, index);
     };
     s64 columns[per_row];
 #pragma unroll

@@ -7,14 +7,6 @@
 
 #include "gpu/gather.cuh"
 
-/// Mirrors the struct of the same name in src/generate/conv/gather/gather_plan.cpp.
-struct Work {
-  ConvGeometry geometry;
-  PatchOrder order;  ///< Its batch counts the groups of each part.
-  Divisor phases, groups;
-  int part_steps, longer_parts, part_stride;
-};
-
 struct Assignment {
   Tile at;
   Slice slice;
@@ -22,7 +14,7 @@ struct Assignment {
 };
 
 /// The phases of a tile run together, since they share their source and fill the same sectors.
-FUNCTION Assignment own_assignment(const Work& work) {
+FUNCTION Assignment own_assignment(const GatherWork& work) {
   int across = own_block();
   Tile at = tile_at(work.order, divide(&across, work.phases));
   const int down = divide(&across, work.geometry.walk.phases_across);
@@ -32,7 +24,7 @@ FUNCTION Assignment own_assignment(const Work& work) {
 
 /// Each view has the tile's rows or columns as its first index, and A's and B's have K as their second.
 template <typename AView, typename BView, typename DView>
-FUNCTION void convolve(const u8* a, const u8* b, Config::OutBits* d, const Work& work) {
+FUNCTION void convolve(const u8* a, const u8* b, Config::OutBits* d, const GatherWork& work) {
   extern __shared__ __align__(16) u8 memory[];
   const u32 ring = shared_address(memory);
   const u32 tables = ring + Config::shared_bytes - Config::table_bytes;
@@ -70,7 +62,7 @@ FUNCTION void convolve(const u8* a, const u8* b, Config::OutBits* d, const Work&
 
 /// `other` is the filter, or backward-weight's y. That pass writes partial sums, which `geometry.filter`
 /// describes.
-FUNCTION void convolve_tile(const u8* source, const u8* other, Config::OutBits* d, const Work& work) {
+FUNCTION void convolve_tile(const u8* source, const u8* other, Config::OutBits* d, const GatherWork& work) {
   if constexpr (Config::sums_pixels) {
     convolve<Transposed<SourceView>, Transposed<ImageView>, FilterView>(source, other, d, work);
   } else if constexpr (Config::pixels_across) {

@@ -2,27 +2,18 @@
 #pragma once
 
 #include "gpu/output.cuh"
+#include "params/conv_passes.h"
 #include "portable/divisor.h"
 
-/// Mirrors the struct of the same name in src/generate/conv/conv_passes.cpp. A part is a matrix with a row
-/// for each tap and channel, and a column for each filter; conv_fold.cuh explains rows that are together.
-struct ReduceJob {
-  s64 stride_k, stride_element;  ///< An element is a channel and a tap, in the filter's order.
-  s64 part_stride;
-  int parts, pitch;
-  int filters, elements, channels_fastest;
-  int rows_per_s, rows_per_r;
-  Divisor tiles_across, channels, width, height, rows_together;
-
-  __device__ int row_of(int element) const {
-    int channel = element;
-    int s = channels_fastest ? divide(&channel, channels) : element;
-    int r = divide(&s, width);
-    if (!channels_fastest) channel = divide(&r, height);
-    const int together = divide(&r, rows_together);
-    return together * rows_per_r + s * rows_per_s + r * channels.value + channel;
-  }
-};
+/// The row of a part that has this element of a filter.
+FUNCTION int row_of(const ReduceJob& job, int element) {
+  int channel = element;
+  int s = job.channels_fastest ? divide(&channel, job.channels) : element;
+  int r = divide(&s, job.width);
+  if (!job.channels_fastest) channel = divide(&r, job.height);
+  const int together = divide(&r, job.rows_together);
+  return together * job.rows_per_r + s * job.rows_per_s + r * job.channels.value + channel;
+}
 
 /// A block takes a square of elements by filters, and as many groups of its threads as that leaves share the
 /// parts.
@@ -38,7 +29,7 @@ extern "C" __global__ void __launch_bounds__(256)
   const int group = threadIdx.x / (256 / groups);
   const int row = threadIdx.x / (side / 4) % side;
   const int column = threadIdx.x % (side / 4) * 4;
-  sums += (s64)job.row_of(first_element + row) * job.pitch + first_column + column;
+  sums += (s64)row_of(job, first_element + row) * job.pitch + first_column + column;
 
   wait_for_previous_kernel();
   let_next_kernel_start();

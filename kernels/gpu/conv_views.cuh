@@ -6,6 +6,7 @@
 #pragma once
 
 #include "gpu/conv_walk.cuh"
+#include "params/conv_products.h"
 #include "portable/epilogue.h"
 
 struct Entry {
@@ -22,26 +23,10 @@ FUNCTION Entry entry_if(bool exists, int offset, u32 mask) {
   return {exists ? offset : 0, exists ? mask : ~0u};
 }
 
-/// These two mirror the structs of the same names in src/generate/conv/gather/gather_product.hpp. Strides are
-/// in elements.
-struct TensorSteps {
-  int stride_n, stride_c, stride_h, stride_w, group_stride;
-  int height, width;
-
-  __device__ int at(int n, int c, int h, int w) const {
-    return (u32)n * stride_n + (u32)c * stride_c + (u32)h * stride_h + (u32)w * stride_w;
-  }
-};
-
-struct ConvGeometry {
-  Walk walk;
-  Divisor taps_down[most_phases], taps_across[most_phases];  ///< The walk's, but never 0.
-  Divisor channels;                                          ///< Of one group, as are the filters.
-  int filters;
-  int channels_fastest;  ///< Otherwise the taps are.
-  int padded;            ///< Whether a tap can fall outside the source.
-  TensorSteps source, filter, image;
-};
+FUNCTION int offset_in(const TensorSteps& tensor, int n, int c, int h, int w) {
+  return (u32)n * tensor.stride_n + (u32)c * tensor.stride_c + (u32)h * tensor.stride_h +
+         (u32)w * tensor.stride_w;
+}
 
 /// What a block shares among its views.
 struct Slice {
@@ -70,7 +55,7 @@ struct SourceView : Slice {
   __device__ Entry first(int pixel) const {
     const Walk& walk = geometry.walk;
     const TensorSteps& source = geometry.source;
-    Pixel at = walk.origin(pixel);
+    Pixel at = origin_of(walk, pixel);
     at.row += walk.down.first_offset[phase_down];
     at.column += walk.across.first_offset[phase_across];
     u32 mask = 0;
@@ -78,14 +63,14 @@ struct SourceView : Slice {
       mask = outside(at.column, walk.across.tap_distance, taps_across(), source.width) << taps_down() |
              outside(at.row, walk.down.tap_distance, taps_down(), source.height);
     }
-    return entry_if(pixel < walk.pixels, source.at(at.image, 0, at.row, at.column), mask | first_bit);
+    return entry_if(pixel < walk.pixels, offset_in(source, at.image, 0, at.row, at.column), mask | first_bit);
   }
 
   __device__ Entry second(int index) const {
     const Walk& walk = geometry.walk;
     const Product at = product(index);
-    const int offset = geometry.source.at(0, at.channel, at.down * walk.down.tap_distance,
-                                          at.across * walk.across.tap_distance);
+    const int offset = offset_in(geometry.source, 0, at.channel, at.down * walk.down.tap_distance,
+                                 at.across * walk.across.tap_distance);
     const bool exists = index < products();
     const u32 mask = exists && geometry.padded ? 1u << at.down | 1u << (taps_down() + at.across) : 0;
     return entry_if(exists, offset + group * geometry.source.group_stride, mask | second_bit);
@@ -107,11 +92,11 @@ struct FilterView : Slice {
     const Product at = product(index);
     const int row = walk.down.first_tap[phase_down] + at.down * walk.down.tap_step;
     const int column = walk.across.first_tap[phase_across] + at.across * walk.across.tap_step;
-    return entry_if(index < products(), geometry.filter.at(0, at.channel, row, column), first_bit);
+    return entry_if(index < products(), offset_in(geometry.filter, 0, at.channel, row, column), first_bit);
   }
 
   __device__ Entry second(int filter) const {
-    const int offset = geometry.filter.at(filter, 0, 0, 0) + group * geometry.filter.group_stride;
+    const int offset = offset_in(geometry.filter, filter, 0, 0, 0) + group * geometry.filter.group_stride;
     return entry_if(filter < geometry.filters, offset, second_bit);
   }
 
@@ -125,11 +110,11 @@ struct ImageView : Slice {
     const TensorSteps& image = geometry.image;
     const Pixel at = in_image(pixel);
     return entry_if(pixel < geometry.walk.pixels && at.row < image.height && at.column < image.width,
-                    image.at(at.image, 0, at.row, at.column), first_bit);
+                    offset_in(image, at.image, 0, at.row, at.column), first_bit);
   }
 
   __device__ Entry second(int filter) const {
-    const int offset = geometry.image.at(0, filter, 0, 0) + group * geometry.image.group_stride;
+    const int offset = offset_in(geometry.image, 0, filter, 0, 0) + group * geometry.image.group_stride;
     return entry_if(filter < geometry.filters, offset, second_bit);
   }
 
@@ -142,7 +127,7 @@ struct ImageView : Slice {
  private:
   __device__ Pixel in_image(int pixel) const {
     const Walk& walk = geometry.walk;
-    const Pixel at = walk.position(pixel);
+    const Pixel at = pixel_at(walk, pixel);
     return {at.image, at.row * walk.phases_down + phase_down,
             (int)(at.column * walk.phases_across.value + phase_across)};
   }

@@ -10,12 +10,8 @@
 //   Sink::branches                    Whether a whole tile should have code of its own.
 #pragma once
 
+#include "params/product.h"
 #include "portable/dialect.h"
-
-/// In bytes. Mirrors the struct of the same name in src/generate/core/cuda_source.cpp.
-struct Strides {
-  s64 row, batch;
-};
 
 /// `extent` elements along M or N by `depth` along K, in padded rows of `pitch` bytes. It lies as in global
 /// memory, unless the copies of single elements transpose it.

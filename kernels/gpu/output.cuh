@@ -2,14 +2,8 @@
 // primitives: cuda/ptx.cuh or hip/primitives.cuh.
 #pragma once
 
+#include "params/product.h"
 #include "portable/epilogue.h"
-
-/// Mirrors the struct of the same name in src/generate/core/cuda_source.hpp.
-struct Output {
-  s64 ldc, stride_c, ldd, stride_d;
-  int m, n;
-  float alpha, beta;
-};
 
 /// The epilogue of a configuration, and the ways to round its elements for a store.
 template <typename Config>

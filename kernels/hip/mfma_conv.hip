@@ -20,6 +20,6 @@ FUNCTION void scatter_tile(const WaveSums& from, u32 tables, const View& view, T
 #include "gpu/conv.cuh"
 
 extern "C" __global__ void __launch_bounds__(Config::threads, Config::waves_per_simd)
-    mfma_conv(const u8* source, const u8* other, Config::OutBits* d, const Work work) {
+    mfma_conv(const u8* source, const u8* other, Config::OutBits* d, const GatherWork work) {
   convolve_tile(source, other, d, work);
 }

@@ -19,13 +19,6 @@
 
 #define TILE_SUMS (TILE_ROWS * TILE_VECTORS)
 
-// Mirrors `CpuBlocking` in src/generate/gemm/cpu_gemm.hpp.
-typedef struct {
-  s64 rows, columns, depth;
-  s64 workers;
-  s64 b_offset, sums_offset, worker_floats;
-} CpuBlocking;
-
 // Sets or adds to the first `rows` and `vectors` of `tile`. Both are constants once this is inlined, but the
 // loops are unrolled before that, so they run over the whole tile and skip the rest.
 FUNCTION void multiply(GLOBAL Sum* tile, GLOBAL const float* a, GLOBAL const Real* b, int depth, bool add,

@@ -2,15 +2,6 @@
 // packed straight from the image. The batch is the groups.
 #include "opencl/cpu_pack.h"
 
-// Mirrors `CpuWindows` in src/generate/conv/cpu_conv.cpp.
-typedef struct {
-  s64 height, width, channels, elements;  // Of x.
-  s64 out_height, out_width;
-  s64 pad_h, pad_w, stride_h, stride_w, dilation_h, dilation_w;
-  // A run is contiguous in x: one tap's channels, or a whole row of taps where they touch.
-  s64 run_length, runs_per_row;
-} CpuWindows;
-
 typedef struct {
   GLOBAL const Input* x;
   s64 group_offset, first_pixel;

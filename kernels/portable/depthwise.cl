@@ -18,20 +18,7 @@
 #define THREADS 256
 #define TAPS (FILTER_H * FILTER_W)
 
-// These mirror src/generate/conv/depthwise_conv.cpp. Every tensor has fewer than 2^31 elements.
-typedef struct {
-  int stride_n, stride_c, stride_h, stride_w;
-  int height, width;
-} Planes;
-
-typedef struct {
-  Planes x, y;
-  Divisor channels, columns, strips;  // Strips are counted down one column.
-  int count;                          // Of strips: all of them, or in backward-weight one channel's.
-  int splits;
-} DepthwiseArguments;
-
-FUNCTION int column_stride(Planes planes) { return COLUMNS_ADJACENT ? 1 : planes.stride_w; }
+FUNCTION int column_stride(DepthwisePlanes planes) { return COLUMNS_ADJACENT ? 1 : planes.stride_w; }
 
 FUNCTION Sum widen(Input bits) {
 #if INTEGER_SUMS
@@ -54,8 +41,8 @@ FUNCTION Output finished_bits(Sum sum, Coordinates at) {
 }
 
 // Reads zeros outside the plane.
-FUNCTION void load_window(Sum* window, int rows, int columns, GLOBAL const Input* tensor, Planes planes,
-                          int image, int channel, int top, int left) {
+FUNCTION void load_window(Sum* window, int rows, int columns, GLOBAL const Input* tensor,
+                          DepthwisePlanes planes, int image, int channel, int top, int left) {
   tensor += image * planes.stride_n + channel * planes.stride_c + (s64)top * planes.stride_h +
             (s64)left * column_stride(planes);
 #pragma unroll
@@ -128,7 +115,7 @@ KERNEL depthwise(GLOBAL const Input* RESTRICT from, GLOBAL const Input* RESTRICT
     }
   }
 
-  const Planes planes = DIRECTION == 2 ? arguments.x : arguments.y;
+  const DepthwisePlanes planes = DIRECTION == 2 ? arguments.x : arguments.y;
   const int top = strip * OUT_ROWS;
   const int left = column * OUT_COLUMNS;
   to += image * planes.stride_n + channel * planes.stride_c + top * planes.stride_h +

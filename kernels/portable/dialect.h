@@ -1,14 +1,7 @@
 // Lets one source compile as OpenCL C, CUDA and HIP, so that what runs on a GPU is also tested on a CPU.
 #pragma once
 
-// `char` has no fixed sign, and OpenCL C takes names such as `int8` for vectors.
-typedef signed char s8;
-typedef unsigned char u8;
-typedef unsigned short u16;
-typedef int s32;
-typedef unsigned int u32;
-typedef long s64;
-typedef unsigned long u64;
+#include "params/integers.h"
 
 #ifdef __OPENCL_VERSION__
 

@@ -3,11 +3,6 @@
 
 #include "portable/dialect.h"
 
-// Mirrors the struct of the same name in src/generate/core/divisor.hpp.
-typedef struct {
-  u32 value, multiplier, shift;
-} Divisor;
-
 // Returns the quotient of a `dividend` below 2^31, and leaves the remainder in it.
 FUNCTION int divide(int* dividend, Divisor by) {
   const int whole = (u32)((u64)(2 * (u32)*dividend) * by.multiplier >> 32) >> by.shift;

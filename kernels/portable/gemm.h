@@ -4,6 +4,7 @@
 // elements' sizes; and TRANS_A, TRANS_B and INTEGER_SUMS, each 0 or 1.
 #pragma once
 
+#include "params/portable.h"
 #include "portable/epilogue.h"
 
 #ifndef __OPENCL_VERSION__
@@ -21,14 +22,6 @@ typedef FinishedInteger Element;
 typedef Real Sum;
 typedef Finished Element;
 #endif
-
-// Mirrors `GemmArguments` in src/generate/gemm/portable_gemm.hpp.
-typedef struct {
-  s64 batch, m, n, k;
-  s64 lda, ldb, ldc, ldd;
-  s64 stride_a, stride_b, stride_c, stride_d;
-  float alpha, beta;
-} GemmArguments;
 
 FUNCTION s64 ceil_div(s64 value, s64 divisor) { return (value + divisor - 1) / divisor; }
 

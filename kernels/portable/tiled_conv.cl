@@ -2,7 +2,7 @@
 //
 // An element's offset is the sum of a part from its row or column and a part from its place along K. A block
 // keeps both in tables, so that it divides once for each index and not once for each element.
-#include "portable/conv_types.h"
+#include "params/tiled_conv.h"
 #include "portable/tiled_pipeline.h"
 
 typedef struct {

@@ -9,6 +9,7 @@
 #include "base/text/strings.hpp"
 #include "dispatch/request.hpp"
 #include "generate/core/config_name.hpp"
+#include "generate/gemm/config_traits.hpp"
 #include "generate/generator.hpp"
 #include "generate/tuned_plan.hpp"
 #include "problem/by_kind.hpp"
@@ -20,8 +21,6 @@ using Tile = std::array<int, 3>;
 
 /// After so many of a family's kernels have failed their check, the rest are not worth compiling.
 constexpr int most_failures_in_a_family = 8;
-
-std::string family_of(const std::string& config) { return config.substr(0, config.find('_')); }
 
 std::string types_and_transposes(const Gemm& gemm) {
   return fmt::format("{} x {} -> {} {}{}", name(gemm.a_type), name(gemm.b_type), name(gemm.out_type),
@@ -35,30 +34,13 @@ void require_configured(const KernelConfig& config, const Problem& problem) {
     fail(ErrorKind::unsupported, "this dispatcher is configured for {}, not {}", wanted, problem.label());
 }
 
-/// In doublings, summed over the sides that both give. A name has its tile after the family:
-/// "tiled_64x64x16".
-double distance(std::string_view config, const Tile& wanted) {
-  const std::vector<std::string_view> words = split(config, '_');
-  const auto tile = std::ranges::find_if(words, [](std::string_view word) {
-    return contains(word, "x") && parse_integer(word.substr(0, word.find('x')));
-  });
-  if (tile == words.end()) return 0;
-  const std::vector<std::string_view> sides = split(*tile, 'x');
+/// In doublings, summed over the sides that both give.
+double distance(const Tile& tile, const Tile& wanted) {
   double sum = 0;
-  for (std::size_t i = 0; i < std::min(sides.size(), wanted.size()); ++i) {
-    const auto side = static_cast<double>(parse_integer(sides[i]).value_or(0));
-    if (wanted[i] > 0 && side > 0) sum += std::abs(std::log2(side / wanted[i]));
+  for (std::size_t i = 0; i < tile.size(); ++i) {
+    if (wanted[i] > 0 && tile[i] > 0) sum += std::abs(std::log2(1.0 * tile[i] / wanted[i]));
   }
   return sum;
-}
-
-/// The name without its stages, and the prefetches that follow from them.
-std::string without_ring(std::string_view config) {
-  std::string rest;
-  for (const std::string_view word : split(config, '_')) {
-    if (!(word.starts_with('s') || word.starts_with('p')) || !parse_integer(word.substr(1))) rest += word;
-  }
-  return rest;
 }
 
 bool has_preferences(const KernelConfig& config) {
@@ -71,24 +53,25 @@ bool has_preferences(const KernelConfig& config) {
 /// is first by then.
 void apply_preferences(std::vector<std::string>& configs, const KernelConfig& wanted) {
   std::map<std::string, std::size_t> family_rank;
-  for (const std::string& config : configs) family_rank.emplace(family_of(config), family_rank.size());
+  std::map<std::string, ConfigTraits> traits;
+  for (const std::string& config : configs) {
+    family_rank.emplace(family_of(config), family_rank.size());
+    traits.emplace(config, traits_of(config));
+  }
   std::ranges::stable_sort(configs, {}, [&](const std::string& config) {
-    // An MFMA kernel's name has the pipeline and the scheduler themselves.
-    const bool is_mfma = family_of(config) == "mfma";
-    const bool interwave = contains(config, "_ping") || contains(config, "_interwave");
-    return std::tuple{family_rank.at(family_of(config)), is_mfma && !contains(config, wanted.pipeline),
-                      distance(config, {wanted.tile_m, wanted.tile_n, wanted.tile_k}),
-                      !wanted.scheduler.empty() && interwave != (wanted.scheduler == "interwave")};
+    const ConfigTraits& own = traits.at(config);
+    return std::tuple{family_rank.at(std::string(family_of(config))),
+                      !own.pipeline.empty() && !wanted.pipeline.empty() && own.pipeline != wanted.pipeline,
+                      distance(own.tile, {wanted.tile_m, wanted.tile_n, wanted.tile_k}),
+                      !wanted.scheduler.empty() && own.interwave != (wanted.scheduler == "interwave")};
   });
 
   if (wanted.pipeline != "mem" && wanted.pipeline != "compv3") return;
-  const std::string first = without_ring(configs.front());
+  const std::string& first = traits.at(configs.front()).without_ring;
   const auto others = std::ranges::stable_partition(
-      configs, [&](const std::string& config) { return without_ring(config) == first; });
+      configs, [&](const std::string& config) { return traits.at(config).without_ring == first; });
   std::ranges::stable_sort(configs.begin(), others.begin(), {}, [&](const std::string& config) {
-    int stages = 0;
-    read_field(config, "s", {&stages});
-    return wanted.pipeline == "mem" ? -stages : stages;
+    return traits.at(config).stages * (wanted.pipeline == "mem" ? -1 : 1);
   });
 }
 

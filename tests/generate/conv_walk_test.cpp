@@ -41,12 +41,11 @@ TEST(ConvWalk, BackwardPhasesMakeExactlyTheForwardProducts) {
     const WalkAxis down = walk_of(conv).down;
     for (std::int64_t x = 0; x < axis.input; ++x) {
       const auto phase = static_cast<std::size_t>(x % axis.stride);
-      ASSERT_GE(down.first_offset.at(phase), 0);
-      for (std::int64_t j = 0; j < down.taps.at(phase); ++j) {
+      ASSERT_GE(down.first_offset[phase], 0);
+      for (std::int64_t j = 0; j < down.taps[phase]; ++j) {
         const std::int64_t y =
-            down.start + x / axis.stride + down.first_offset.at(phase) + j * down.tap_distance;
-        if (y >= 0 && y < conv.output(axis))
-          walked.insert({x, down.first_tap.at(phase) + j * down.tap_step, y});
+            down.start + x / axis.stride + down.first_offset[phase] + j * down.tap_distance;
+        if (y >= 0 && y < conv.output(axis)) walked.insert({x, down.first_tap[phase] + j * down.tap_step, y});
       }
     }
     ASSERT_EQ(walked, forward) << conv.line();

@@ -2,6 +2,7 @@
 
 #include "cuda_cases.hpp"
 #include "generate/core/resources.hpp"
+#include "generate/wgmma/wgmma_source.hpp"
 #include "support/devices.hpp"
 
 namespace warpsmith {
@@ -92,6 +93,34 @@ TEST_P(CudaCompile, ThePlainKernelIsFreeOfSpills) {
     for (const char* config : {"tiled_128x128x8", "tiled_64x64x16"})
       expect_clean(target, transposed(type, 65, GetParam()), config);
   }
+}
+
+TEST_P(CudaCompile, OneKernelCanHoldTwoProducts) {
+  const Target target = offline_target("sm_90");
+  const auto product = [&](const Gemm& gemm, std::string_view name) {
+    const WgmmaConfig config = parse_wgmma_config(name).value();
+    return wgmma_settings(config, gemm, lay_out(config, gemm, target.device));
+  };
+  KernelSource source =
+      Settings()
+          .nest("First", product(transposed(f16, 512, GetParam()), "wgmma_64x128_solo_s3_c1x1"))
+          .nest("Second", product(transposed(tf32, 512, 3), "wgmma_128x64_solo_s2_c1x1"))
+          .source("cuda/wgmma_multiply.cuh");
+  source.text += R"(
+    template <typename Product>
+    FUNCTION void multiply(u32 memory, int steps, float* out) {
+      typename Ring<Product>::Sums sums = {};
+      typename Ring<Product>::Position position;
+      multiply_tile(sums, Ring<Product>{memory}, position, steps, 0, [](int) {}, [] {});
+      *out = sums[0][0];
+    }
+    extern "C" __global__ void both(int steps, float* out) {
+      multiply<Config::First>(0, steps, out);
+      multiply<Config::Second>(Config::First::shared_bytes, steps, out + 1);
+    })";
+  const KernelResources resources = parse_resources(compile_cached(*target.compiler, source).log);
+  EXPECT_GT(resources.registers, 64);
+  EXPECT_EQ(resources.spill_bytes, 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Nvrtc, CudaCompile, testing::Range(0, 4));

@@ -8,20 +8,6 @@
 namespace warpsmith {
 namespace {
 
-/// As kernels/cuda/conv_spread.cuh declares them.
-struct SpreadAxis {
-  std::int32_t first, per_output, per_tap;
-  std::int32_t filter;
-};
-
-struct SpreadJob {
-  std::int64_t stride_filter, stride_c, stride_h, stride_w;
-  SpreadAxis down, across;
-  Divisor row_chunks, rows, taps_across;
-  Divisor filters, outputs_across, outputs;
-  std::int32_t filters_fastest, k_major, columns, chunks;
-};
-
 constexpr std::int64_t block_threads = 256;
 constexpr std::int64_t most_filter_bytes = gibibyte;
 
@@ -45,7 +31,7 @@ BlockAxis block_axis(const Conv& conv, const ConvAxis& axis, const WalkAxis& own
     return {own, phases, ceil_div(extent, phases), axis.filter, {0, 0, 1, to_int(axis.filter)}};
   int reach = 1;
   for (int phase = 0; phase < phases; ++phase)
-    reach = std::max(reach, own.first_offset.at(phase) + own.taps.at(phase));
+    reach = std::max(reach, own.first_offset[phase] + own.taps[phase]);
   const int taps = reach + (outputs / phases - 1) * own.stride;
   const SpreadAxis spread =
       is_backward(conv) ? SpreadAxis{to_int(axis.pad) - own.start * stride, 1, -stride, to_int(axis.filter)}

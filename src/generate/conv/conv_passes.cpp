@@ -8,31 +8,6 @@ namespace {
 
 constexpr std::int64_t pass_threads = 256;
 
-/// As the kernels declare them.
-struct FoldJob {
-  std::int64_t stride_n, stride_c, stride_h, stride_w;
-  std::int32_t height, width, pad_top, pad_left;
-  std::int32_t rows_together;
-  Divisor channels, cell_chunks, cells_across, cells_down;
-  std::int32_t chunks;
-};
-
-struct PickJob {
-  std::int64_t stride_n, stride_c, stride_h, stride_w, to_pitch;
-  Divisor blocks_across, per_image, per_row;
-  std::int32_t pixels, channels;
-  std::int32_t unused = 0;  ///< What would be padding, so that equal plans have equal bytes.
-};
-
-struct ReduceJob {
-  std::int64_t stride_k, stride_element;
-  std::int64_t part_stride;
-  std::int32_t parts, pitch;
-  std::int32_t filters, elements, channels_fastest;
-  std::int32_t rows_per_s, rows_per_r;
-  Divisor tiles_across, channels, width, height, rows_together;
-};
-
 /// The copy has `down` by `across` cells for each image, starting in the padding if `padded`.
 Place plan_fold(const Conv& conv, const ConvTensor& tensor, bool padded, std::int64_t down,
                 std::int64_t across, Place from, Place alarm, KernelPlan& plan) {

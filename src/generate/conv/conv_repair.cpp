@@ -12,25 +12,6 @@ constexpr std::int64_t repair_threads = 256;
 /// Few enough to start together, since on finite data all that they do is start and end.
 constexpr std::int64_t blocks_per_unit = 4;
 
-/// As the kernel declares them.
-struct RepairAxis {
-  std::int64_t source_stride, filter_stride;
-  std::int32_t outputs, taps, extent;
-  std::int32_t first, per_output, per_tap;
-  Divisor spacing;
-  std::int32_t unused = 0;  ///< What would be padding, so that equal plans have equal bytes.
-};
-
-struct RepairJob {
-  RepairAxis down, across;
-  std::int64_t elements;
-  std::int64_t source_image_stride, source_channel_stride;
-  std::int64_t filter_stride, filter_channel_stride;
-  std::int32_t filters, channels;
-  std::int32_t channels_last;
-  std::int32_t unused = 0;
-};
-
 RepairAxis repair_axis(const Conv& conv, const ConvAxis& axis, std::int64_t source_stride,
                        std::int64_t filter_stride) {
   const bool forward = conv.direction == Direction::fwd;

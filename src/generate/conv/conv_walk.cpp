@@ -28,15 +28,15 @@ WalkAxis backward_axis(const ConvAxis& axis) {
     for (std::int64_t r = axis.filter - 1; r >= std::max<std::int64_t>(0, axis.filter - taps_apart); --r) {
       const std::int64_t distance = phase + axis.pad - r * axis.dilation;
       if (distance % axis.stride != 0) continue;
-      walk.taps.at(phase) = to_int(r / taps_apart + 1);
-      walk.first_tap.at(phase) = to_int(r);
-      walk.first_offset.at(phase) = to_int(distance / axis.stride);
-      lowest = std::min(lowest.value_or(INT32_MAX), walk.first_offset.at(phase));
+      walk.taps[phase] = to_int(r / taps_apart + 1);
+      walk.first_tap[phase] = to_int(r);
+      walk.first_offset[phase] = to_int(distance / axis.stride);
+      lowest = std::min(lowest.value_or(INT32_MAX), walk.first_offset[phase]);
     }
   }
   walk.start = lowest.value_or(0);
   for (int phase = 0; phase < axis.stride; ++phase) {
-    if (walk.taps.at(phase) > 0) walk.first_offset.at(phase) -= walk.start;
+    if (walk.taps[phase] > 0) walk.first_offset[phase] -= walk.start;
   }
   return walk;
 }
@@ -94,13 +94,13 @@ TileMapSpec pixels_of(const ConvTensor& source, const Walk& walk) {
                             .image_stride_bytes = bytes(source.stride_n),
                             .lower = {walk.across.start, walk.down.start},
                             .upper = {to_int(overhang(walk.across, walk.per_row.value, source.w)),
-                                      to_int(overhang(walk.down, walk.rows(), source.h))},
+                                      to_int(overhang(walk.down, row_count(walk), source.h))},
                             .strides = {static_cast<std::uint32_t>(walk.across.stride),
                                         static_cast<std::uint32_t>(walk.down.stride)}}};
 }
 
 bool is_within_reach(const ConvTensor& source, const Walk& walk) {
-  return is_within_reach(walk.down, walk.rows(), source.h) &&
+  return is_within_reach(walk.down, row_count(walk), source.h) &&
          is_within_reach(walk.across, walk.per_row.value, source.w);
 }
 

@@ -1,8 +1,6 @@
-// The geometry of a convolution as a product; kernels/gpu/conv_walk.cuh explains it and has the same
-// structs.
+// The geometry of a convolution as a product; kernels/params/conv_walk.h explains it.
 #pragma once
 
-#include <array>
 #include <cstdint>
 
 #include "generate/core/cuda_source.hpp"
@@ -10,33 +8,11 @@
 
 namespace warpsmith {
 
-inline constexpr int most_phases = 8;
-
-struct WalkAxis {
-  std::int32_t start, stride;
-  std::int32_t tap_distance;
-  std::int32_t tap_step;
-  std::array<std::int32_t, most_phases> taps, first_offset, first_tap;
-};
-
-struct Walk {
-  WalkAxis down, across;
-  Divisor per_image, per_row;
-  Divisor phases_across;
-  std::int32_t phases_down;
-  std::int32_t pixels;
-  std::int32_t filter_width;
-
-  int phases() const { return phases_down * static_cast<int>(phases_across.value); }
-  std::int64_t rows() const { return per_image.value / per_row.value; }
-};
-
-struct Placement {
-  std::int64_t stride_n, stride_c, stride_h, stride_w, stride_run;
-  std::int32_t channels, height, width;
-  Divisor run, runs;
-  std::int32_t unused = 0;  ///< What would be padding, so that equal plans have equal bytes.
-};
+inline int phase_count(const Walk& walk) {
+  return walk.phases_down * static_cast<int>(walk.phases_across.value);
+}
+/// Of one image.
+inline std::int64_t row_count(const Walk& walk) { return walk.per_image.value / walk.per_row.value; }
 
 /// A 1x1 filter with no padding; a pointwise one also has no strides.
 bool has_one_tap(const Conv& conv);

@@ -8,14 +8,6 @@ namespace warpsmith {
 namespace cpu_conv {
 namespace {
 
-/// Mirrors the kernel's struct of the same name.
-struct CpuWindows {
-  std::int64_t height, width, channels, elements;
-  std::int64_t out_height, out_width;
-  std::int64_t pad_h, pad_w, stride_h, stride_w, dilation_h, dilation_w;
-  std::int64_t run_length, runs_per_row;
-};
-
 bool is_covered(const Conv& conv) {
   return conv.direction == Direction::fwd && conv.in_layout == ConvLayout::nhwc &&
          conv.filter_layout == ConvLayout::nhwc && conv.out_layout == ConvLayout::nhwc;

@@ -5,8 +5,8 @@
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "generate/core/config_name.hpp"
-#include "generate/core/divisor.hpp"
 #include "generate/core/gpu_model.hpp"
+#include "generate/core/params.hpp"
 #include "generate/gemm/portable_gemm.hpp"
 #include "problem/conv/conv_operands.hpp"
 
@@ -17,20 +17,7 @@ namespace {
 constexpr std::int64_t block_threads = 256;
 constexpr std::int64_t most_values = 128;
 
-/// As the kernel declares them.
-struct Planes {
-  std::int32_t stride_n, stride_c, stride_h, stride_w;
-  std::int32_t height, width;
-};
-
-struct DepthwiseArguments {
-  Planes x, y;
-  Divisor channels, columns, strips;
-  std::int32_t count;
-  std::int32_t splits;
-};
-
-Planes planes_of(const ConvTensor& tensor) {
+DepthwisePlanes planes_of(const ConvTensor& tensor) {
   return {to_int(tensor.stride_n), to_int(tensor.stride_c), to_int(tensor.stride_h),
           to_int(tensor.stride_w), to_int(tensor.h),        to_int(tensor.w)};
 }

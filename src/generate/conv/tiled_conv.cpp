@@ -12,7 +12,7 @@ namespace warpsmith {
 namespace tiled_conv {
 namespace {
 
-#include <portable/conv_types.h>
+#include <params/tiled_conv.h>
 
 /// The kernel adds positions in 32 bits.
 constexpr std::int64_t max_padded_side = std::int64_t{1} << 29;

@@ -145,10 +145,6 @@ PatchOrder order_patches(const Output& output, std::int64_t batch, int height, i
 
 std::vector<PlannedArgument> gemm_arguments(const Gemm& gemm, const std::array<Feed, 2>& feeds,
                                             const std::array<Place, 2>& places, const PatchOrder& order) {
-  // As kernels/gpu/operand.cuh declares it.
-  struct Strides {
-    std::int64_t row, batch;
-  };
   const auto strides = [&](std::size_t i) {
     const Matrix matrix = feeds[i].matrix();
     const std::int64_t bytes = size_bytes(matrix.type);

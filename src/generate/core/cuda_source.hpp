@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "generate/core/divisor.hpp"
 #include "generate/core/padded_tile.hpp"
+#include "generate/core/params.hpp"
 #include "generate/core/repack.hpp"
 
 namespace warpsmith {
@@ -60,20 +60,6 @@ class Settings {
 std::string placeholders(int first, int count);
 /// Their constraints, for the elements of an array.
 std::string constraints(std::string_view constraint, std::string_view array, int count);
-
-/// Kernel parameters, as kernels/cuda declares them.
-struct Output {
-  std::int64_t ldc, stride_c, ldd, stride_d;
-  std::int32_t m, n;
-  float alpha, beta;
-};
-
-struct PatchOrder {
-  std::uint32_t count;
-  std::int32_t last_band, last_column;
-  Divisor per_batch, per_band;
-  Divisor band, last_height;
-};
 
 Output output_of(const Gemm& gemm);
 

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.hpp"
 #include "generate/core/cuda_source.hpp"
+#include "generate/core/params.hpp"
 
 namespace warpsmith {
 namespace {
@@ -12,16 +13,6 @@ namespace {
 constexpr std::int64_t block_threads = 256;
 constexpr std::int64_t thread_chunks = 4;
 constexpr std::int64_t chunk_bytes = 16;
-
-/// As kernels/cuda/repack.cuh declares it.
-struct RepackJob {
-  std::int64_t pitch, batch_stride, span, to_pitch, to_batch_stride;
-  std::int64_t row_bytes;
-  std::int32_t rows;
-  std::uint32_t tiles_across, tiles_down, tiles;
-  std::int32_t lanes_log2;
-  std::int32_t transposes;
-};
 
 std::int64_t distinct_matrices(const Matrix& matrix) { return matrix.batch_stride == 0 ? 1 : matrix.batch; }
 

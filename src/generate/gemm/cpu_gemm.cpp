@@ -32,15 +32,6 @@ struct Config {
   std::int64_t rows, columns, depth;  ///< Of a block.
 };
 
-/// How the work is cut up. Mirrors the kernel's struct of the same name.
-struct CpuBlocking {
-  std::int64_t rows, columns;  ///< Of a block of D, which one core computes alone.
-  std::int64_t depth;          ///< Of one step along K.
-  std::int64_t workers;
-  /// Each worker's workspace holds packed A, then packed B, then the block's sums.
-  std::int64_t b_offset, sums_offset, worker_floats;
-};
-
 std::string name(const Config& config) {
   return fmt::format("cpu_{}x{}_b{}x{}x{}", config.tile.rows, config.tile.columns(), config.rows,
                      config.columns, config.depth);

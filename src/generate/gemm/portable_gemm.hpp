@@ -8,17 +8,10 @@
 #include <utility>
 #include <vector>
 
+#include "generate/core/params.hpp"
 #include "generate/core/plan.hpp"
 
 namespace warpsmith {
-
-/// Mirrors the kernels' struct of the same name.
-struct GemmArguments {
-  std::int64_t batch, m, n, k;
-  std::int64_t lda, ldb, ldc, ldd;
-  std::int64_t stride_a, stride_b, stride_c, stride_d;
-  float alpha, beta;
-};
 
 /// The prediction of a family that has no cost model.
 inline constexpr double no_model = std::numeric_limits<double>::infinity();

@@ -11,19 +11,6 @@ namespace warpsmith {
 namespace wgmma_gemm {
 namespace {
 
-/// As kernels/cuda/wgmma_gemm.cu declares them.
-struct Work {
-  PatchOrder order;
-  std::int32_t k_steps;
-  std::int32_t a_batch_mask, b_batch_mask;
-};
-
-struct FirstLines {
-  std::int64_t pitch_bytes;
-  Divisor per_row;
-  std::int32_t count;
-};
-
 /// Those of the first matrix of a batch.
 FirstLines first_lines(const Feed& feed, int steps, const DeviceInfo& device) {
   constexpr int line_bytes = 128;
@@ -45,10 +32,10 @@ PlannedLaunch launch(const WgmmaConfig& config, const Gemm& gemm, const WgmmaLay
   // A pre-pass lets the product start early, whatever ran before the two.
   shape.overlaps_previous = config.chained || std::ranges::any_of(layout.feeds, &Feed::workspace_bytes);
   const auto mask = [&](std::size_t i) { return layout.feeds[i].given.batch_stride == 0 ? 0 : -1; };
-  const Work work{.order = order,
-                  .k_steps = static_cast<std::int32_t>(wgmma_steps(gemm)),
-                  .a_batch_mask = mask(0),
-                  .b_batch_mask = mask(1)};
+  const GemmWork work{.order = order,
+                      .k_steps = static_cast<std::int32_t>(wgmma_steps(gemm)),
+                      .a_batch_mask = mask(0),
+                      .b_batch_mask = mask(1)};
 
   const auto operand = [&](std::size_t i) {
     return operand_map(places[i], layout.feeds[i].matrix(), layout.tiles[i]);

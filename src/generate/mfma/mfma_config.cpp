@@ -44,10 +44,11 @@ int fragments_of(const MfmaConfig& config) {
 
 }  // namespace
 
+std::string_view name(MfmaPipeline pipeline) { return pipeline_names.at(static_cast<std::size_t>(pipeline)); }
+
 std::string name(const MfmaConfig& config) {
   return fmt::format("mfma_{}x{}x{}_w{}x{}_{}_{}{}", config.tile_m, config.tile_n, config.depth,
-                     config.waves_m, config.waves_n,
-                     pipeline_names.at(static_cast<std::size_t>(config.pipeline)),
+                     config.waves_m, config.waves_n, name(config.pipeline),
                      config.interwave ? "interwave" : "intrawave", config.any_address ? "_any" : "");
 }
 

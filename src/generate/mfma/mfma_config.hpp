@@ -14,6 +14,8 @@ enum class MfmaPipeline {
   mem,     ///< One buffer, and three steps in registers.
 };
 
+std::string_view name(MfmaPipeline pipeline);
+
 struct MfmaConfig {
   int tile_m = 0;
   int tile_n = 0;

@@ -9,17 +9,9 @@
 namespace warpsmith {
 namespace {
 
-/// As kernels/gpu/conv.cuh declares it.
-struct Work {
-  ConvGeometry geometry;
-  PatchOrder order;
-  Divisor phases, groups;
-  std::int32_t part_steps, longer_parts, part_stride;
-};
-
-Work work_of(const GatherKernel& kernel, const Conv& conv, const GatherProduct& product,
-             const DeviceInfo& device) {
-  const int phases = product.geometry.walk.phases();
+GatherWork work_of(const GatherKernel& kernel, const Conv& conv, const GatherProduct& product,
+                   const DeviceInfo& device) {
+  const int phases = phase_count(product.geometry.walk);
   const std::int64_t steps = ceil_div(product.gemm.k, kernel.tile.depth);
   return {product.geometry,
           order_patches(output_of(product.gemm), conv.groups * kernel.parts, kernel.tile.rows,
@@ -60,7 +52,7 @@ KernelPlan plan_gather(const GatherKernel& kernel, Settings settings, const Conv
   const auto [source, other] = plan_repack(product.feeds, device, plan);
   const Matrix sums = partial_sums(conv, product.gemm.m, kernel.parts);
   const Place written = product.sums_pixels ? plan.reserve(sums.span_bytes()) : Place{operand_d};
-  const Work work = work_of(kernel, conv, product, device);
+  const GatherWork work = work_of(kernel, conv, product, device);
   plan.launches.push_back({kernel.name,
                            {.grid = {std::int64_t{work.order.count} * work.phases.value, 1, 1},
                             .block = {kernel.tile.threads, 1, 1},

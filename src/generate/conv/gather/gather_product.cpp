@@ -80,9 +80,9 @@ void describe(GatherProduct& product, const Conv& conv, const ConvTensor& source
   geometry.source = tensor_of(source, source.stride_c, channels);
   geometry.image = tensor_of(image, image.stride_c, geometry.filters);
   product.readings[0] = runs_of_image(source, channels,
-                                      is_in_order(walk.down, walk.rows(), source.h) &&
+                                      is_in_order(walk.down, row_count(walk), source.h) &&
                                           is_in_order(walk.across, walk.per_row.value, source.w));
-  const Reading of_image = runs_of_image(image, geometry.filters, walk.phases() == 1);
+  const Reading of_image = runs_of_image(image, geometry.filters, phase_count(walk) == 1);
   if (product.sums_pixels) {
     const std::int32_t pitch = to_int(partial_sums(conv, 1, 1).pitch);
     const std::int32_t tap = to_int(channels * pitch);
@@ -170,15 +170,15 @@ GatherProduct gather_product(const Conv& conv, bool may_copy) {
   geometry.channels = divisor((backward ? conv.k : conv.c) / conv.groups);
   geometry.filters = to_int((backward ? conv.c : conv.k) / conv.groups);
   choose_feeds(product, conv, may_copy);
-  const bool inside = stays_inside(walk.down, walk.rows(), geometry.source.height) &&
+  const bool inside = stays_inside(walk.down, row_count(walk), geometry.source.height) &&
                       stays_inside(walk.across, walk.per_row.value, geometry.source.width);
   geometry.padded = inside ? 0 : 1;
 
   const std::int64_t products = conv.h.filter * conv.w.filter * geometry.channels.value;
-  product.gemm = product.sums_pixels
-                     ? make_gemm(conv.type, products, geometry.filters, walk.pixels)
-                     : make_gemm(conv.type, walk.pixels, geometry.filters, ceil_div(products, walk.phases()));
-  product.gemm.batch = conv.groups * walk.phases();
+  product.gemm = product.sums_pixels ? make_gemm(conv.type, products, geometry.filters, walk.pixels)
+                                     : make_gemm(conv.type, walk.pixels, geometry.filters,
+                                                 ceil_div(products, phase_count(walk)));
+  product.gemm.batch = conv.groups * phase_count(walk);
   if (product.pixels_across) std::swap(product.gemm.m, product.gemm.n);
   if (product.sums_pixels) product.gemm.out_type = ElementType::f32;
   return product;

@@ -18,22 +18,6 @@ struct GatherConfig {
 std::string name(const GatherConfig& config);
 std::optional<GatherConfig> parse_gather_config(std::string_view text);
 
-/// These two mirror the structs of the same names in kernels/gpu/conv_views.cuh.
-struct TensorSteps {
-  std::int32_t stride_n, stride_c, stride_h, stride_w, group_stride;
-  std::int32_t height, width;
-};
-
-struct ConvGeometry {
-  Walk walk;
-  std::array<Divisor, most_phases> taps_down, taps_across;
-  Divisor channels;
-  std::int32_t filters;
-  std::int32_t channels_fastest;
-  std::int32_t padded;
-  TensorSteps source, filter, image;
-};
-
 struct GatherProduct {
   ConvGeometry geometry;
   /// The product's types and sizes. Its batch is the groups of every phase, and its K their mean.

@@ -12,16 +12,6 @@ namespace warpsmith {
 namespace im2col_conv {
 namespace {
 
-/// As kernels/cuda/wgmma_conv.cu declares it.
-struct Work {
-  PatchOrder order;
-  Walk walk;
-  Divisor tap_channels;
-  Divisor slab_steps, filter_width;
-  std::int32_t slab_pixels, all_rows;
-  std::int32_t part_steps, longer_parts;
-};
-
 /// `places` are those of the source, the other operand, what the kernel writes and the alarm.
 PlannedLaunch launch(const ConvConfig& config, const Conv& conv, const ConvProduct& product,
                      const WgmmaLayout& layout, const std::array<Place, 4>& places,
@@ -36,15 +26,15 @@ PlannedLaunch launch(const ConvConfig& config, const Conv& conv, const ConvProdu
   if (config.swap) std::swap(output.m, output.n);
   const auto [order, shape] = wgmma_grid(config.tile, layout, output, config.parts, device);
   const std::int64_t steps = product.slab_steps * product.other.batch;
-  const Work work{order,
-                  walk,
-                  divisor(product.tap_channels),
-                  divisor(product.slab_steps),
-                  divisor(walk.filter_width),
-                  to_int(walk.per_image.value),
-                  to_int(written.rows),
-                  to_int(steps / config.parts),
-                  to_int(steps % config.parts)};
+  const Im2colWork work{order,
+                        walk,
+                        divisor(product.tap_channels),
+                        divisor(product.slab_steps),
+                        divisor(walk.filter_width),
+                        to_int(walk.per_image.value),
+                        to_int(written.rows),
+                        to_int(steps / config.parts),
+                        to_int(steps % config.parts)};
 
   const OperandLayout& source_tile = layout.tiles.at(config.swap ? 1 : 0);
   PlannedTileMap source = operand_map(places[0], product.feeds[0].matrix(), source_tile);

@@ -91,7 +91,8 @@ void choose_stores(ConvProduct& product, const ConvConfig& config, const ConvTen
     product.store_rows = block.across;
   }
   product.store_unit = to_int(std::gcd(run * size_bytes(d.type), 16 / product.store_rows));
-  if (product.store_unit == 16 && !config.swap && channels_last && whole_rows && product.walk.phases() == 1)
+  if (product.store_unit == 16 && !config.swap && channels_last && whole_rows &&
+      phase_count(product.walk) == 1)
     product.store_unit = 0;
 }
 
@@ -99,18 +100,18 @@ void sum_taps(ConvProduct& product, const ConvConfig& config, const Conv& conv) 
   const ConvTensor d = conv_operands(conv).d;
   const Walk& walk = product.walk;
   std::int64_t steps = 0;
-  for (int phase = 0; phase < walk.phases(); ++phase) {
-    const std::int64_t taps = std::int64_t{walk.down.taps.at(phase / walk.phases_across.value)} *
-                              walk.across.taps.at(phase % walk.phases_across.value);
+  for (int phase = 0; phase < phase_count(walk); ++phase) {
+    const std::int64_t taps = std::int64_t{walk.down.taps[phase / walk.phases_across.value]} *
+                              walk.across.taps[phase % walk.phases_across.value];
     steps += std::max<std::int64_t>(1, taps * product.tap_channels / step_depth(conv));
   }
-  const std::int64_t k = ceil_div(steps, walk.phases()) * step_depth(conv);
+  const std::int64_t k = ceil_div(steps, phase_count(walk)) * step_depth(conv);
   const std::int64_t filters = d.c * config.block.outputs();
   choose_stores(product, config, d);
   product.gemm = with_pitches(
       config.swap
-          ? make_gemm(conv.type, filters, walk.pixels, k, !product.other_k_major, true, walk.phases())
-          : make_gemm(conv.type, walk.pixels, filters, k, false, product.other_k_major, walk.phases()),
+          ? make_gemm(conv.type, filters, walk.pixels, k, !product.other_k_major, true, phase_count(walk))
+          : make_gemm(conv.type, walk.pixels, filters, k, false, product.other_k_major, phase_count(walk)),
       product.store_unit == 0);
 }
 

@@ -11,40 +11,6 @@ namespace warpsmith {
 namespace planes_conv {
 namespace {
 
-/// As the kernels declare them.
-struct Planes {
-  Walk walk;
-  Divisor plane_chunks;
-  std::int32_t height, width, channels;
-  std::int32_t chunks;
-  std::int32_t before, after;
-  Divisor taps;
-  std::array<std::int32_t, PlanesProduct::most_taps> tap_bytes;
-};
-
-struct TapWork {
-  PatchOrder order;
-  Planes planes;
-  std::int32_t filters, steps, slabs;
-};
-
-struct PixelWork {
-  PatchOrder order;
-  Planes planes;
-  Divisor group_steps;
-  std::int32_t group_pixels;
-  std::int32_t part_slabs, longer_parts;
-};
-
-struct OrderJob {
-  std::int64_t first, stride_filter, stride_channel, stride_tap;
-  Divisor taps, inner, depth;
-  std::int32_t filters_inner;
-  std::int32_t channels, pitch;
-  std::int32_t chunks;
-  std::int32_t unused = 0;  ///< What would be padding, so that equal plans have equal bytes.
-};
-
 /// What both kernels' plans start from.
 struct Basis {
   PlanesConfig config;
@@ -62,8 +28,7 @@ Planes planes_of(const PlanesProduct& product, const SlabShape& slab) {
                 to_int(source.c),       to_int(source.n * product.plane_chunks),
                 to_int(slab.before),    to_int(slab.after),
                 divisor(product.taps())};
-  for (int tap = 0; tap < product.taps(); ++tap)
-    planes.tap_bytes.at(tap) = to_int(2 * product.tap_offset(tap));
+  for (int tap = 0; tap < product.taps(); ++tap) planes.tap_bytes[tap] = to_int(2 * product.tap_offset(tap));
   return planes;
 }
 
@@ -83,7 +48,6 @@ Basis basis_of(const PlanesConfig& config, const PlanesProduct& product, const D
           layout,
           planes_of(product, slab),
           wgmma_settings(config.tile, product.gemm, layout)
-              .number("depth", config.depth)
               .number("slabs", config.slabs)
               .number("slab_rows", slab.rows)
               .number("slab_pixels", slab.pixels)

@@ -73,7 +73,7 @@ std::pair<std::int64_t, std::int64_t> origin_distances(const PlanesProduct& prod
   const std::int64_t row_distance = walk.down.stride * product.source.w;
   const std::array<std::array<std::int64_t, 2>, 2> jumps{
       {{walk.per_row.value, row_distance - std::int64_t{walk.per_row.value} * walk.across.stride},
-       {walk.per_image.value, product.plane_chunks * chunk_elements - walk.rows() * row_distance}}};
+       {walk.per_image.value, product.plane_chunks * chunk_elements - row_count(walk) * row_distance}}};
   std::int64_t least = 0;
   std::int64_t most = 0;
   for (std::int64_t apart = 1; apart < pixels; ++apart) {
@@ -139,7 +139,7 @@ std::string planes_obstacle(const Conv& conv, const DeviceInfo& device) {
   if (conv.direction == Direction::bwd && (conv.h.stride != 1 || conv.w.stride != 1) && !doubles_output(conv))
     return "its backward-data takes a stride of 1, or of 2 for a 1x1 filter on even sides";
   const std::int64_t taps = conv.h.filter * conv.w.filter;
-  if (taps > PlanesProduct::most_taps) return "it takes filters of up to 32 taps";
+  if (taps > most_plane_taps) return "it takes filters of up to 32 taps";
   if (conv.direction == Direction::wrw && (taps > 16 || (taps > 1 && conv.filter_layout == ConvLayout::nhwc)))
     return "its backward-weight takes filters of up to 16 taps, with their channels first";
   for (const ConvAxis& axis : {conv.h, conv.w}) {

@@ -26,7 +26,6 @@ std::optional<PlanesConfig> parse_planes_config(std::string_view text);
 struct PlanesProduct {
   static constexpr int chunk_elements = 8;
   static constexpr int step_elements = WgmmaConfig::step_bytes / 2;
-  static constexpr int most_taps = 32;
 
   /// Backward-weight of a 1x1 layer treats x and y alike, and gathers the larger. If that is y, `conv` has
   /// them exchanged.

@@ -17,15 +17,6 @@ constexpr int side = StemConfig::tile_side;
 constexpr int block_threads = 128;
 constexpr std::size_t listed = 6;
 
-/// As the kernels declare it.
-struct Work {
-  Divisor segments_across, rows;
-  std::int32_t segments;
-  std::int32_t height, row_elements;
-  std::int32_t image_rows;
-  std::int32_t filters, row_pixels;
-};
-
 std::int64_t segment_count(const ConvTensor& y) { return y.n * y.h * ceil_div(y.w, side); }
 
 /// Blocks along the segments, and along the filters.
@@ -96,7 +87,6 @@ Settings settings_for(const StemConfig& config, const Conv& conv, const DeviceIn
   layout.resident_blocks = config.blocks;
   layout.shared_bytes = to_int(shared_bytes(config, conv));
   return wgmma_settings(tile, gemm, layout)
-      .number("depth", side)
       .number("filter_h", w.h)
       .number("filter_w", w.w)
       .number("stride_h", conv.h.stride)
@@ -142,14 +132,14 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
                           .shared_bytes = to_int(shared_bytes(*config, conv)),
                           .overlaps_previous = true,
                           .carveout_percent = 100};
-  const Work work{divisor(ceil_div(y.w, side)),
-                  divisor(y.h),
-                  to_int(segment_count(y)),
-                  to_int(x.h),
-                  to_int(x.stride_h),
-                  to_int(y.stride_n / y.stride_h),
-                  to_int(y.c),
-                  to_int(y.w)};
+  const StemWork work{divisor(ceil_div(y.w, side)),
+                      divisor(y.h),
+                      to_int(segment_count(y)),
+                      to_int(x.h),
+                      to_int(x.stride_h),
+                      to_int(y.stride_n / y.stride_h),
+                      to_int(y.c),
+                      to_int(y.w)};
   const PlannedTileMap map{{sums_pixels ? operand_a : operand_d}, boxes_of(rows_of(y), side, side)};
   KernelPlan result{.config = name(*config),
                     .source = settings_for(*config, conv, device)

@@ -7,7 +7,7 @@
 
 #include "base/arithmetic.hpp"
 #include "generate/core/config_name.hpp"
-#include "generate/core/divisor.hpp"
+#include "generate/core/params.hpp"
 #include "generate/wgmma/wgmma_config.hpp"
 
 namespace warpsmith {

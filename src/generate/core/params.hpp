@@ -1,4 +1,4 @@
-// The host's side of kernels/portable/divisor.h.
+// The structs that kernels take as parameters, from kernels/params, and what fills their members.
 #pragma once
 
 #include <bit>
@@ -6,9 +6,9 @@
 
 namespace warpsmith {
 
-struct Divisor {
-  std::uint32_t value, multiplier, shift;
-};
+#include <params/conv_passes.h>
+#include <params/conv_products.h>
+#include <params/portable.h>
 
 /// For a `value` from 1 to 2^31.
 constexpr Divisor divisor(std::int64_t value) {
