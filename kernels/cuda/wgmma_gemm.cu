@@ -6,8 +6,8 @@
 /// the consumer warps that initialise no barriers ask for the first lines, half of them for each operand, and
 /// in every block for different lines.
 FUNCTION void prefetch_lines(const u8* a, const FirstLines& a_lines, const u8* b, const FirstLines& b_lines) {
-  constexpr int warps_each = (consumer_warps - initialising_warps) / 2;
-  const int warp = (int)threadIdx.x / 32 - initialising_warps;
+  constexpr int warps_each = (consumer_warps - Shared::initialising_warps) / 2;
+  const int warp = (int)threadIdx.x / 32 - Shared::initialising_warps;
   if (warp < 0 || warp >= 2 * warps_each) return;
   const u8* operand = warp % 2 == 0 ? b : a;
   const FirstLines& lines = warp % 2 == 0 ? b_lines : a_lines;

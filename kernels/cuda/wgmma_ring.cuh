@@ -20,6 +20,7 @@ struct Ring {
   static constexpr int partners = Product::ping_pong ? 1 : Product::consumers;
   static constexpr int fragments = Product::tile_m / 64 / partners;
   static constexpr int consumer_warps = 4 * Product::consumers;
+  static constexpr int initialising_warps = 2;  ///< The first ones; see `initialise_barriers`.
   using Sums = typename Product::Sum[fragments][Product::tile_n / 2];
 
   /// wgmma transposes only 16-bit tiles. Any other MN-major A goes through registers, and B is never one.

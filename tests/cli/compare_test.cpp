@@ -120,8 +120,10 @@ TEST(Compare, RefusesWhatItCannotJudgeAndKeepsItsInputs) {
     EXPECT_THAT(run.out, Not(HasSubstr("PASS")));
     return run.err;
   };
-  EXPECT_THAT(error({"compare", log, scratch_file("notes", "hello\n")}), HasSubstr("notes is neither a trace nor results"));
-  EXPECT_THAT(error({"compare", log, scratch_file("empty", "")}), HasSubstr("empty is neither a trace nor results"));
+  EXPECT_THAT(error({"compare", log, scratch_file("notes", "hello\n")}),
+              HasSubstr("notes is neither a trace nor results"));
+  EXPECT_THAT(error({"compare", log, scratch_file("empty", "")}),
+              HasSubstr("empty is neither a trace nor results"));
   EXPECT_THAT(error({"compare", log, timed_trace_file("k", 1, 1)}), HasSubstr("two of a kind"));
   EXPECT_THAT(error({"compare", log, log, "-o", log}), HasSubstr("would replace"));
   EXPECT_THAT(error({"compare", log, log, "--fail-on", "same"}), HasSubstr("--fail-on takes"));

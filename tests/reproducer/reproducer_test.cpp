@@ -1,5 +1,6 @@
 #include <random>
 
+#include "base/gpu/kernel_name.hpp"
 #include "core/address_space.hpp"
 #include "reproducer/kernel_pattern.hpp"
 #include "reproducer/pages.hpp"

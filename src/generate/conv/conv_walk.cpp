@@ -48,7 +48,7 @@ std::int64_t overhang(const WalkAxis& axis, std::int64_t positions, std::int64_t
 
 bool is_within_reach(const WalkAxis& axis, std::int64_t positions, std::int64_t extent) {
   const auto fits = [](std::int64_t corner) { return corner >= -128 && corner <= 127; };
-  for (std::size_t phase = 0; phase < axis.taps.size(); ++phase) {
+  for (std::size_t phase = 0; phase < std::size(axis.taps); ++phase) {
     if (axis.first_offset[phase] + std::int64_t{axis.taps[phase] - 1} * axis.tap_distance > 255) return false;
   }
   return fits(axis.start) && fits(overhang(axis, positions, extent));

@@ -42,7 +42,7 @@ bool is_in_order(const WalkAxis& axis, std::int64_t positions, std::int64_t exte
 
 bool stays_inside(const WalkAxis& axis, std::int64_t positions, std::int64_t extent) {
   std::int64_t reach = 0;
-  for (std::size_t i = 0; i < axis.taps.size(); ++i)
+  for (std::size_t i = 0; i < std::size(axis.taps); ++i)
     reach = std::max(reach, axis.first_offset[i] + std::int64_t{axis.taps[i] - 1} * axis.tap_distance);
   return axis.start >= 0 && axis.start + (positions - 1) * axis.stride + reach < extent;
 }
