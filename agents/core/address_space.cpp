@@ -1,6 +1,5 @@
 #include "core/address_space.hpp"
 
-#include <algorithm>
 #include <cstring>
 
 namespace warpsmith::agent {

@@ -5,7 +5,6 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <atomic>
-#include <bit>
 #include <boost/nowide/convert.hpp>
 #include <map>
 #include <mutex>

@@ -3,8 +3,6 @@
 
 #include <cupti.h>
 
-#include <memory>
-
 namespace warpsmith::agent::cuda {
 
 /// It is never destroyed. What its functions throw is reported as an error. None is called in a child that

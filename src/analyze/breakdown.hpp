@@ -4,7 +4,6 @@
 #include <array>
 #include <numeric>
 #include <string>
-#include <string_view>
 
 #include "trace/trace.hpp"
 

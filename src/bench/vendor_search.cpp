@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/error.hpp"
 #include "base/refusal.hpp"
 #include "base/stopwatch.hpp"
 #include "measure/check/checker.hpp"

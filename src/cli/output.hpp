@@ -1,7 +1,6 @@
 // The options `--format` and `-o`, and the writing of a command's result.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>

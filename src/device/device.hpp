@@ -1,7 +1,6 @@
 // The one interface to a runtime: compile, allocate, copy, launch and timestamp.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>

@@ -1,7 +1,6 @@
 // Device source ready for a compiler, and what a compiler makes of it.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -2,7 +2,6 @@
 #include <map>
 #include <mutex>
 
-#include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/text/strings.hpp"
 #include "device/gpu/calls.hpp"

@@ -1,7 +1,6 @@
 #include "generate/generator.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 

@@ -7,7 +7,6 @@
 #include "base/error.hpp"
 #include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
-#include "base/text/text_input.hpp"
 #include "problem/dialects.hpp"
 
 namespace warpsmith {
@@ -191,13 +190,6 @@ ProblemList parse_problem_list(std::string_view text, const std::string& source_
       !unread.empty() && !list.entries.empty())
     list.warnings.push_back(
         fmt::format("{}: these columns are not read: {}", source_name, excerpt(join(unread, ", "), 200)));
-  return list;
-}
-
-ProblemList read_problem_lists(const std::vector<std::string>& paths, const Sweep& sweep) {
-  ProblemList list;
-  for (const std::string& path : paths)
-    append(list, parse_problem_list(read_text(path), input_name(path), sweep));
   return list;
 }
 

@@ -61,9 +61,6 @@ ListEntry entry_of(const Problem& problem);
 ProblemList parse_problem_list(std::string_view text, const std::string& source_name,
                                const Sweep& sweep = {});
 
-/// Reads and joins files in any supported encoding, gzipped or not; "-" is standard input.
-ProblemList read_problem_lists(const std::vector<std::string>& paths, const Sweep& sweep = {});
-
 /// Reads the words after `--` as one line. The shell may have split them or not.
 ProblemList parse_problem_words(const std::vector<std::string>& words, const Sweep& sweep = {});
 

@@ -1,7 +1,6 @@
 // Steps through one file of raw records.
 #pragma once
 
-#include <cstring>
 #include <functional>
 #include <string_view>
 

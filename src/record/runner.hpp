@@ -1,7 +1,6 @@
 // Runs a user's program, unmodified, with the agents loaded into it and into its children.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>

@@ -1,7 +1,6 @@
 // How the bytes of a captured buffer are read as numbers.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -1,7 +1,6 @@
 // The forms that a command's output can take, and how one is chosen.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>

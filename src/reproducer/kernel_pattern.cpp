@@ -1,6 +1,5 @@
 #include "reproducer/kernel_pattern.hpp"
 
-#include <algorithm>
 #include <cctype>
 #include <regex>
 

@@ -5,7 +5,6 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "base/arithmetic.hpp"
 #include "base/build_id.hpp"
 #include "base/error.hpp"
 #include "base/files/paths.hpp"

@@ -1,7 +1,6 @@
 // JSON messages, one a line, over a socket.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "base/files/files.hpp"

@@ -1,5 +1,6 @@
 #include "base/text/csv.hpp"
 #include "base/text/strings.hpp"
+#include "base/text/text_input.hpp"
 #include "problem/list.hpp"
 #include "support/support.hpp"
 
@@ -15,7 +16,7 @@ TEST(ProblemCorpus, TotalsMatchTheManifest) {
   int files = 0;
   for (; const auto row = rows.next(); ++files) {
     SCOPED_TRACE(row->cells[0]);
-    const ProblemList list = read_problem_lists({folder / row->cells[0]});
+    const ProblemList list = parse_problem_list(read_text(folder / row->cells[0]), row->cells[0]);
     if (contains(row->cells[0], "attention")) {
       EXPECT_TRUE(list.entries.empty());
       EXPECT_EQ(std::ssize(list.skipped), parse_integer(row->cells[1]));

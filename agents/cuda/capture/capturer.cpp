@@ -2,7 +2,6 @@
 
 #include <array>
 #include <bit>
-#include <cstring>
 
 #include "base/gpu/elf.hpp"
 #include "base/gpu/kernel_name.hpp"

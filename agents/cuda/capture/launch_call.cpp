@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <span>
 
-#include "base/error.hpp"
-
 namespace warpsmith::agent::cuda {
 namespace {
 

@@ -1,6 +1,5 @@
 #include "cuda/capture/program_state.hpp"
 
-#include <algorithm>
 #include <ranges>
 
 #include "base/error.hpp"

@@ -3,7 +3,6 @@
 #include <mutex>
 #include <tuple>
 
-#include "core/agent.hpp"
 #include "core/swapped_launch.hpp"
 #include "cuda/capture/capturer.hpp"
 #include "cuda/capture/kernel_node.hpp"

@@ -1,6 +1,8 @@
 // Traces a CUDA program through CUPTI's activity records.
 #pragma once
 
+#include <memory>
+
 #include "cuda/mode.hpp"
 
 namespace warpsmith::agent::cuda {

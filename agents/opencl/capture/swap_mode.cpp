@@ -1,10 +1,8 @@
 // Launches a variant in place of one kernel, with the program's own arguments, wait list and event.
 #include <array>
-#include <atomic>
 #include <map>
 #include <mutex>
 
-#include "core/agent.hpp"
 #include "core/per_process.hpp"
 #include "core/swapped_launch.hpp"
 #include "opencl/capture/arguments.hpp"

@@ -9,7 +9,6 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
-#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

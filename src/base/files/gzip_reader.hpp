@@ -2,7 +2,6 @@
 // short, and cannot be stopped while it waits.
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>

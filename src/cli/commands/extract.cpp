@@ -1,9 +1,6 @@
 // `warpsmith extract`: writes a standalone reproducer of one launch.
 #include <unistd.h>
 
-#include <cmath>
-#include <memory>
-
 #include "base/text/strings.hpp"
 #include "cli/options/replay_options.hpp"
 #include "cli/options/window_options.hpp"

@@ -1,6 +1,5 @@
 #include "generate/conv/pointwise_conv.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/error.hpp"

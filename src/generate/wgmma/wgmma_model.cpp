@@ -6,7 +6,6 @@
 #include <set>
 
 #include "base/arithmetic.hpp"
-#include "generate/core/cuda_source.hpp"
 #include "problem/problem.hpp"
 
 namespace warpsmith {

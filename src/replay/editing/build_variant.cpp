@@ -1,5 +1,4 @@
 // Turns a user's file into a variant of a reproducer's kernel.
-#include <algorithm>
 
 #include "base/error.hpp"
 #include "base/files/paths.hpp"

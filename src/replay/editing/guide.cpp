@@ -1,5 +1,4 @@
 // A reproducer's README and Makefile.
-#include <algorithm>
 
 #include "base/error.hpp"
 #include "base/files/installation.hpp"

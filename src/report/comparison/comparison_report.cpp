@@ -3,7 +3,6 @@
 #include <cctype>
 #include <nlohmann/json.hpp>
 
-#include "base/error.hpp"
 #include "base/files/paths.hpp"
 #include "base/json_values.hpp"
 #include "base/text/strings.hpp"

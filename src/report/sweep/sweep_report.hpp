@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "report/format.hpp"
 #include "results/sweep_plan.hpp"

@@ -1,7 +1,6 @@
 #include "results/readers/scan.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/error.hpp"
 #include "base/text/csv.hpp"

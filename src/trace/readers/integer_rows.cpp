@@ -1,6 +1,5 @@
 #include "trace/readers/integer_rows.hpp"
 
-#include <algorithm>
 #include <limits>
 
 #include "base/process/parallel.hpp"

@@ -1,8 +1,6 @@
 // Reads Nsight Compute's CSV: the details page, the raw page, per-kernel summaries, and the GUI's export.
 #pragma once
 
-#include <optional>
-
 #include "trace/readers/sheet.hpp"
 #include "trace/trace.hpp"
 

@@ -5,7 +5,6 @@
 
 #include "base/gpu/kernel_name.hpp"
 #include "base/process/interrupt.hpp"
-#include "base/text/strings.hpp"
 #include "device/device_lock.hpp"
 #include "replay/editing/recipe.hpp"
 #include "replay/source.hpp"

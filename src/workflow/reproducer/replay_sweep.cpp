@@ -7,7 +7,6 @@
 #include "base/process/interrupt.hpp"
 #include "base/process/parallel.hpp"
 #include "base/text/c_source.hpp"
-#include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
 #include "device/device_lock.hpp"
 #include "replay/editing/cubin.hpp"

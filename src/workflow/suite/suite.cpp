@@ -7,7 +7,6 @@
 #include "base/hash.hpp"
 #include "base/process/interrupt.hpp"
 #include "base/text/printable.hpp"
-#include "base/text/strings.hpp"
 #include "device/runtimes.hpp"
 #include "workflow/suite/suite_model.hpp"
 #include "workflow/suite/suite_script.hpp"

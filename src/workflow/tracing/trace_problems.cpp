@@ -6,7 +6,6 @@
 #include "base/error.hpp"
 #include "base/files/database_formats.hpp"
 #include "base/files/input_stream.hpp"
-#include "base/files/sqlite.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/text_input.hpp"
 #include "trace/operators.hpp"

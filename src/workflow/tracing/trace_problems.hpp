@@ -14,7 +14,7 @@ namespace warpsmith {
 /// shapes.
 ProblemList trace_problems(const Trace& trace, const std::string& file);
 
-/// As `read_problem_lists`, but a file may be a trace too.
+/// Reads and joins lists and traces, gzipped or not; "-" is standard input.
 ProblemList read_problem_files(const std::vector<std::string>& paths, const Sweep& sweep = {});
 
 }  // namespace warpsmith

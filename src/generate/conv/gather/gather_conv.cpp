@@ -1,14 +1,10 @@
 #include "generate/conv/gather/gather_conv.hpp"
 
-#include <algorithm>
-
-#include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "generate/async/async_model.hpp"
 #include "generate/async/async_source.hpp"
 #include "generate/conv/conv_passes.hpp"
 #include "generate/conv/gather/gather_plan.hpp"
-#include "generate/core/config_name.hpp"
 #include "problem/problem.hpp"
 
 namespace warpsmith {

@@ -1,8 +1,5 @@
 #include "generate/conv/im2col/im2col_conv.hpp"
 
-#include <algorithm>
-
-#include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "generate/conv/conv_repair.hpp"
 #include "generate/conv/im2col/im2col_model.hpp"
