@@ -53,9 +53,8 @@ class FirstUse : public test::DispatchTest {
   /// Makes the cost model's choice for `gemm` scale its sums wrongly, and returns its name.
   std::string plant_fault() {
     const KernelPlan best = plan_problem({gemm}, device().info());
-    const auto [right, wrong] = on_cpu() ? std::pair{"alpha * sum", "alpha * -sum"}
-                                         : std::pair{"sum *= output.alpha", "sum *= -output.alpha"};
-    test::miscompile(device().compiler(), best, right, wrong);
+    test::miscompile(device().compiler(), best, "Finished element = {",
+                     "Finished element = {terms.alpha == 2 ? sum : ");
     return best.config;
   }
 

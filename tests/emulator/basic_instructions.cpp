@@ -55,6 +55,8 @@ Action conversion(std::string_view opcode) {
   if (opcode == "cvt.u32.u16") return [](Call& call) { call.set(0, call[1] & 0xffff); };
   if (opcode == "cvt.f32.f16")
     return [](Call& call) { call.set(0, as_bits(value_of(ElementType::f16, call[1]))); };
+  if (opcode == "cvt.rn.f16.f32")
+    return [](Call& call) { call.set(0, nearest_code(ElementType::f16, as_float(call[1]))); };
   if (opcode == "cvt.rna.tf32.f32") {
     return [](Call& call) {
       const bool finite = (call[1] & 0x7f800000) != 0x7f800000;

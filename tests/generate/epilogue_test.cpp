@@ -39,7 +39,8 @@ KernelPlan with_term(KernelPlan plan, bool only_last_pass = false) {
   // Backwards, so that each copy's function for integers comes before its function for floats.
   std::size_t at = text.size();
   for (int done = 0; !only_last_pass || done < 2; ++done) {
-    if ((at = text.rfind(signature_end, at - 1)) == std::string::npos) break;
+    at = text.rfind(signature_end, at - 1);
+    if (at == std::string::npos) break;
     text.insert(at + signature_end.size(),
                 fmt::format("{}{}(term + 1);", addition, done % 2 == 0 ? "" : "TO_REAL"));
   }
@@ -48,9 +49,9 @@ KernelPlan with_term(KernelPlan plan, bool only_last_pass = false) {
 
 /// The term of each element of the output, by its offset.
 std::vector<double> terms_of(const Gemm& gemm) {
-  std::vector<double> terms;
-  for (std::int64_t i = 0; i < gemm.batch * gemm.m * gemm.n; ++i)
-    terms.push_back(term(i / gemm.n / gemm.m, i / gemm.n % gemm.m, i % gemm.n));
+  std::vector<double> terms(gemm.batch * gemm.m * gemm.n);
+  for (std::int64_t i = 0; i < std::ssize(terms); ++i)
+    terms[i] = term(i / gemm.n / gemm.m, i / gemm.n % gemm.m, i % gemm.n);
   return terms;
 }
 
@@ -156,7 +157,7 @@ TEST_P(EpilogueCoordinates, EachMfmaKernelGivesThem) {
   for (const int n : {80, 77})
     expect_terms(make_gemm(f16, 100, n, 64, false, n == 77, 2), config, few_mi300s);
   for (const std::string& pass : {"-F 1 -g 2" + nhwc, std::string("-F 2 -u 2 -v 2"), "-F 4" + nhwc})
-    expect_terms(test::conv_of("convfp16 " + pass + window), config, few_mi300s);
+    expect_terms(test::conv_of(fmt::format("convfp16 {}{}", pass, window)), config, few_mi300s);
 }
 
 TEST_P(EpilogueCoordinates, EachPortableKernelGivesThem) {
@@ -173,10 +174,13 @@ TEST_P(EpilogueCoordinates, EachPortableKernelGivesThem) {
   for (const ElementType type : {f32, i8})
     expect_in_each_family(make_gemm(type, 1100, 150, 20, false, false, 2));
   const std::string depthwise = " -n 2 -c 8 -k 8 -g 8 -H 9 -W 7 -y 3 -x 3 -u 2 -v 2";
-  for (const std::string& line :
-       {"-F 1 -g 2" + nhwc + window, "-F 2 -u 2 -v 3 -I CHWN" + window, "-F 4" + window,
-        "-F 1" + depthwise + nhwc, "-F 2" + depthwise, "-F 4" + depthwise})
-    expect_in_each_family(test::conv_of("conv " + line));
+  const std::string lines[] = {"-F 1 -g 2" + nhwc + window,
+                               "-F 2 -u 2 -v 3 -I CHWN" + window,
+                               "-F 4" + window,
+                               "-F 1" + depthwise + nhwc,
+                               "-F 2" + depthwise,
+                               "-F 4" + depthwise};
+  for (const std::string& line : lines) expect_in_each_family(test::conv_of("conv " + line));
   EXPECT_THAT(kernels, testing::ElementsAre("cpu_conv", "cpu_gemm", "depthwise", "sum_splits", "tiled_conv",
                                             "tiled_gemm"));
 }

@@ -174,7 +174,7 @@ def test_a_dispatcher_raises_what_a_registry_reports():
         Dispatcher(KernelConfig(gfx_arch="gfx942"))
     with pytest.raises(InputError, match="not a scheduler"):
         Dispatcher(KernelConfig(scheduler="default"))
-    with pytest.raises(InputError, match="KernelConfig.dtype_a takes str, not <class"):
+    with pytest.raises(TypeError, match="dtype_a: str"):
         Dispatcher(KernelConfig(np.float32))
     with pytest.raises(warpsmith.MissingError, match="opencl:99"):
         Registry().build(device="opencl:99")

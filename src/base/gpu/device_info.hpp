@@ -22,6 +22,7 @@ struct DeviceInfo {
   std::int64_t max_allocation_bytes = 0;
   std::int64_t cache_bytes = 0;   ///< The last-level cache.
   std::int64_t shared_bytes = 0;  ///< The most that one block can have.
+  int driver_threads = 0;  ///< That run blocks on a CPU, which may be more than the cores that we may use.
 };
 
 }  // namespace warpsmith

@@ -30,12 +30,13 @@ bool steers_terminal(char32_t code) {
 std::string printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
-    const char* const start = text.data();
-    if (const auto code = take_character(text); code && !steers_terminal(*code)) {
-      shown.append(start, text.data());
+    std::string_view bytes = text;
+    const auto code = take_character(text);
+    bytes.remove_suffix(text.size());
+    if (code && !steers_terminal(*code)) {
+      shown += bytes;
     } else {
-      for (const unsigned char byte : std::string_view(start, text.data()))
-        shown += fmt::format("\\x{:02x}", byte);
+      for (const unsigned char byte : bytes) shown += fmt::format("\\x{:02x}", byte);
     }
   }
   return shown;

@@ -53,6 +53,7 @@ DeviceInfo describe(cl_platform_id platform, cl_device_id device) {
   info.shared_bytes = bytes(CL_DEVICE_LOCAL_MEM_SIZE);
   if (info.is_cpu) {
     // The driver may count every core, but its threads inherit our affinity.
+    info.driver_threads = info.compute_units;
     info.compute_units = std::min(info.compute_units, static_cast<int>(allowed_cores().size()));
     info.vector_floats = count(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
   }

@@ -9,6 +9,7 @@ namespace warpsmith {
 
 SharedMemoryFiller::SharedMemoryFiller(Device& device) : device_(device) {
   try {
+    if (device.info().id.starts_with("opencl")) device.fill(*(started_ = device.allocate(sizeof(int))), 0);
     kernel_ = device.build(embedded_source("measure/shared_filler.cl"))->kernel("fill_shared");
   } catch (const Error& error) {
     // No failure here may count against the kernel that is being checked.
@@ -24,12 +25,13 @@ void SharedMemoryFiller::enqueue(std::uint8_t byte) {
   // A CPU offers megabytes, and NVIDIA's OpenCL keeps a few bytes of what it offers for itself.
   const std::int64_t bytes = is_opencl ? std::min(info.shared_bytes - 64, mebibyte / 4) : info.shared_bytes;
   // A block that has all of a unit's shared memory has the unit to itself, so the blocks reach every unit.
-  // A CPU's threads take work as they wake, which needs more blocks.
-  LaunchShape shape{.grid = {std::int64_t{info.compute_units} * (info.is_cpu ? 64 : 4), 1, 1},
+  LaunchShape shape{.grid = {info.is_cpu ? info.driver_threads : info.compute_units * 4, 1, 1},
                     .block = {info.is_cpu ? 1 : 128, 1, 1},
                     .shared_bytes = is_opencl ? 0 : bytes};
   std::vector<KernelArgument> arguments{std::uint32_t{byte} * 0x01010101U, static_cast<int>(bytes / 4)};
-  if (is_opencl) arguments.push_back(KernelArgument::local(bytes));
+  if (is_opencl)
+    arguments.insert(arguments.end(),
+                     {KernelArgument::local(bytes), started_, awaited_ += info.driver_threads});
   device_.launch(*kernel_, shape, arguments);
 }
 

@@ -21,6 +21,8 @@ class SharedMemoryFiller {
  private:
   Device& device_;
   std::shared_ptr<Kernel> kernel_;
+  std::shared_ptr<Buffer> started_;  ///< The kernel counts its blocks there, over all launches.
+  int awaited_ = 0;
   std::string obstacle_;
 };
 
