@@ -3,11 +3,11 @@
 
 left_out=(
   # Their time goes to other programs, or to repeating what other tests do once.
-  '^(Package|Pages|Slurm)\.' 'Spills' '^Export\.FilesLink' '/Simulation\.' '/Mutation\.'
+  '^(Package|Pages|Slurm)\.' 'Spills' '/OlderNvrtc\.' '^Export\.FilesLink' '/Simulation\.' '/Mutation\.'
   # They hold a time or a memory cap to a figure.
   'Timer\.' AContenderTiesWithItself '^Limits\.'
   # The emulator switches stacks behind AddressSanitizer's back.
-  Emulat
+  Emulat '/(EpilogueCoordinates|NonFiniteInputs)\.'
   # An instrumented agent cannot go into a plain program, or in before the sanitizer has started.
   Clpeak ClBlast SomeoneElsesProgram LoaderHasNoLayers preload '^Triton\.'
 )

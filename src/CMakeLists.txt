@@ -15,6 +15,8 @@ endfunction()
 
 warpsmith_module(base ROW -1 LINKS deps::boost deps::sqlite deps::xxhash deps::zlib deps::zstd ${CMAKE_DL_LIBS})
 target_link_libraries(warpsmith_base PUBLIC deps::fmt deps::json Threads::Threads)
+# In an object of its own, so that the agents do not carry SQLite into a user's program.
+set_source_files_properties(base/files/sqlite.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 warpsmith_module(problem ROW 0 USES base)
 warpsmith_module(stats ROW 0 USES base LINKS deps::boost)

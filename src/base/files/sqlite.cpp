@@ -51,8 +51,6 @@ std::int64_t header_field(Database& database, std::string_view pragma) {
 
 }  // namespace
 
-bool is_sqlite(std::string_view bytes) { return bytes.starts_with("SQLite format 3"); }
-
 Database::Database(const char* file, int flags, std::string name, ErrorKind error_kind)
     : handle_(nullptr, sqlite3_close_v2), name_(std::move(name)), error_kind_(error_kind) {
   sqlite3* handle = nullptr;

@@ -16,7 +16,7 @@ struct sqlite3_stmt;
 namespace warpsmith {
 
 /// Whether a file that starts with `bytes` is a SQLite database.
-bool is_sqlite(std::string_view bytes);
+inline bool is_sqlite(std::string_view bytes) { return bytes.starts_with("SQLite format 3"); }
 
 /// Says what one of our databases holds. `id` and `version` are kept in the file's header.
 struct DatabaseFormat {
