@@ -6,6 +6,7 @@
 #include "base/stopwatch.hpp"
 #include "measure/timing/race.hpp"
 #include "measure/timing/roofline.hpp"
+#include "problem/gemm/gemm.hpp"
 #include "stats/stats.hpp"
 #include "support/devices.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/gpu/kernel_name.hpp"
 #include "base/process/ranks.hpp"
 #include "core/capture.hpp"
 #include "cuda/capture/kernel_node.hpp"

@@ -1,6 +1,7 @@
 #include "generate/conv/cpu_conv.hpp"
 
 #include "base/error.hpp"
+#include "generate/core/params.hpp"
 #include "generate/gemm/cpu_gemm.hpp"
 #include "problem/conv/conv_operands.hpp"
 
