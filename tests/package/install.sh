@@ -9,6 +9,9 @@ prefix="$scratch/moved prefix"
 mv first "$prefix"
 run_the_loop "$prefix/bin/warpsmith" "$build/bin/pipeline_opencl"
 
+# The agents go into other people's programs, which have no use for our copy of SQLite.
+if grep -l 'database disk image is malformed' "$prefix"/lib*/warpsmith/libwarpsmith_*.so; then exit 1; fi
+
 completions() {
   COMP_WORDS=("$prefix/bin/warpsmith" "$@")
   COMP_CWORD=$#
