@@ -77,7 +77,7 @@ std::string oclgrind_place(std::span<const std::string_view> rest) {
                              : fmt::format(" between lines {} and {}", *numbers.begin(), *numbers.rbegin());
 }
 
-/// "Write access at k(float *)+0x70 in /work/k.cu:7 [4 hazards]" becomes "a write at k.cu:7".
+/// "Write access at k(float *)+0x70 in /demo/k.cu:7 [4 hazards]" becomes "a write at k.cu:7".
 std::string sanitizer_access(std::string_view line) {
   const char* what = contains(line, "Write access") ? "a write" : "a read";
   const std::size_t in = line.rfind(" in ");

@@ -86,8 +86,8 @@ TEST(Nudges, MirrorEachOtherAcrossPowersOfTwo) {
 TEST(RaceLog, NamesBothAccessesOfComputeSanitizersFirstHazard) {
   const char* log =
       "========= COMPUTE-SANITIZER\n"
-      "========= Error: Race reported between Write access at k(float *)+0x70 in /work/k.cu:7\n"
-      "=========     and Read access at k(float *)+0x90 in /work/k.cu:9 [128 hazards]\n"
+      "========= Error: Race reported between Write access at k(float *)+0x70 in /demo/k.cu:7\n"
+      "=========     and Read access at k(float *)+0x90 in /demo/k.cu:9 [128 hazards]\n"
       "========= RACECHECK SUMMARY: 1 hazard displayed (1 error, 0 warnings)\n";
   EXPECT_THAT(read_race_log(log),
               testing::ElementsAre(testing::Pair("a data race in shared memory",
