@@ -41,7 +41,7 @@ class BenchWorker {
     }
     std::erase_if(run.versions, [](const auto& entry) { return entry.second.empty(); });
     if (request["first"]) {
-      Ceilings ceilings = measure_ceilings(*device_);
+      Ceilings ceilings = recent_ceilings(*device_);
       run.bandwidth_bytes_per_s = ceilings.bandwidth_bytes_per_s;
       run.peak_flops_per_s = std::move(ceilings.peak_flops_per_s);
     }

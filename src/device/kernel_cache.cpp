@@ -1,8 +1,9 @@
 // The cache of compiled kernels. An entry is "<hash of the rest> <log size>\n<log><image>".
+#include <fmt/core.h>
+
 #include <optional>
 
-#include "base/error.hpp"
-#include "base/files/files.hpp"
+#include "base/files/cache.hpp"
 #include "base/hash.hpp"
 #include "base/text/strings.hpp"
 #include "device/kernel_source.hpp"
@@ -27,24 +28,6 @@ std::optional<KernelBinary> decode(std::string_view entry) {
                       .log = std::string(body.substr(0, log_size))};
 }
 
-std::optional<KernelBinary> load(const Path& path) {
-  try {
-    return decode(read_file(path));
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
-bool store(const Path& path, const KernelBinary& binary) {
-  try {
-    std::filesystem::create_directories(path.parent_path());
-    write_file_atomically(path, encode(binary));
-    return true;
-  } catch (const std::runtime_error&) {
-    return false;
-  }
-}
-
 }  // namespace
 
 KernelBinary compile_cached(const Compiler& compiler, const KernelSource& source) {
@@ -52,10 +35,10 @@ KernelBinary compile_cached(const Compiler& compiler, const KernelSource& source
   const std::string key = join(
       {compiler.identity(), source.embedded ? "embedded" : "", join(source.options, separator), source.text},
       separator);
-  const Path path = cache_folder() / "kernels" / content_hash(key);
-  if (auto cached = load(path)) return std::move(*cached);
+  const Path path = cache_entry("kernels", key);
+  if (auto cached = decode(read_cached(path).value_or(""))) return std::move(*cached);
   KernelBinary binary = compiler.compile(source);
-  store(path, binary);
+  write_cached(path, encode(binary));
   return binary;
 }
 

@@ -4,6 +4,7 @@
 #include <future>
 #include <optional>
 
+#include "base/files/cache.hpp"
 #include "base/hash.hpp"
 #include "base/refusal.hpp"
 #include "base/text/printable.hpp"
@@ -22,25 +23,10 @@ constexpr std::string_view failed = "warpsmith verdict 1: failed\n";
 
 /// Empty for a kernel that passed, and nothing without a verdict.
 std::optional<std::string> stored_fault(const Path& path) {
-  try {
-    const std::string text = read_file(path);
-    if (text == passed) return std::string();
-    if (text.starts_with(failed) && text != failed) return text.substr(failed.size());
-    return std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
-/// A cache that cannot be written is done without.
-bool store_fault(const Path& path, const std::string& fault) {
-  try {
-    std::filesystem::create_directories(path.parent_path());
-    write_file_atomically(path, std::string(fault.empty() ? passed : failed) + fault);
-    return true;
-  } catch (const std::runtime_error&) {
-    return false;
-  }
+  const std::string text = read_cached(path).value_or("");
+  if (text == passed) return std::string();
+  if (text.starts_with(failed) && text != failed) return text.substr(failed.size());
+  return std::nullopt;
 }
 
 /// Loading and launching need memory too, and the runtimes report its lack as any other failure.
@@ -121,7 +107,7 @@ Path FirstUseCheck::verdict_path(const Problem& problem, const KernelPlan& plan)
       parts.push_back(content_hash(source.text));
     setting = join(parts, "\n");
   }
-  return cache_folder() / "verdicts" / content_hash(join({setting, plan.config, kernel_version(plan)}, "\n"));
+  return cache_entry("verdicts", join({setting, plan.config, kernel_version(plan)}, "\n"));
 }
 
 Clearance FirstUseCheck::clear(const Problem& problem, const KernelPlan& plan) {
@@ -134,7 +120,7 @@ Clearance FirstUseCheck::clear(const Problem& problem, const KernelPlan& plan) {
       const auto check = [&] { return find_fault(*context_, problem, plan); };
       if (const auto obstacle = obstacle_to([&] { fault = std::async(std::launch::async, check).get(); }))
         return {.note = fmt::format("{} runs unchecked: {}", plan.config, *obstacle)};
-      store_fault(path, *fault);
+      write_cached(path, std::string(fault->empty() ? passed : failed) + *fault);
     }
     faults_[path] = *fault;
   }

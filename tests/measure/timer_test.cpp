@@ -8,6 +8,7 @@
 #include "measure/timing/roofline.hpp"
 #include "problem/gemm/gemm.hpp"
 #include "stats/stats.hpp"
+#include "support/busy_machine.hpp"
 #include "support/devices.hpp"
 
 namespace warpsmith {
@@ -92,6 +93,27 @@ ON_CPU(Timer);
 ON_GPU(Timer);
 
 class CpuTimer : public Timer {};
+
+TEST_P(CpuTimer, CeilingsServeForAnHourUnlessTheirFileIsDamaged) {
+  const Path shared_cache = environment("XDG_CACHE_HOME");
+  setenv("XDG_CACHE_HOME", test::scratch_folder().c_str(), 1);
+  const Path folder = cache_folder() / "ceilings";
+  const auto bandwidth = [&] { return recent_ceilings(device()).bandwidth_bytes_per_s; };
+  const double first = bandwidth();
+  if (exists(folder)) {
+    const Path entry = std::filesystem::directory_iterator(folder)->path();
+    EXPECT_EQ(bandwidth(), first);
+    write_file_atomically(entry, "5 7");
+    EXPECT_EQ(bandwidth(), 5);
+    last_write_time(entry, last_write_time(entry) - std::chrono::minutes(61));
+    EXPECT_GT(bandwidth(), 1e9);
+    write_file_atomically(entry, "5");
+    EXPECT_GT(bandwidth(), 1e9);
+  } else {
+    test::skip_only_if_busy("the ceilings were disturbed");
+  }
+  setenv("XDG_CACHE_HOME", shared_cache.c_str(), 1);
+}
 
 TEST_P(CpuTimer, ABatchPassesOverEverySetInOrder) {
   struct Log final : Launchable {

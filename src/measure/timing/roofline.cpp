@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <limits>
 
 #include "base/arithmetic.hpp"
+#include "base/files/cache.hpp"
 #include "base/gpu/architectures.hpp"
 #include "base/stopwatch.hpp"
+#include "base/text/strings.hpp"
 #include "measure/check/sweep_kernels.hpp"
 
 namespace warpsmith {
@@ -58,6 +61,53 @@ double measure_f32_rate(Device& device, Module& module) {
   return 2.0 * chains * steps * static_cast<double>(lanes) / seconds;
 }
 
+struct MeasuredRates {
+  double bytes_per_s;
+  double f32_flops_per_s;
+};
+
+Path rates_entry(const DeviceInfo& info) {
+  return cache_entry("ceilings", fmt::format("{}\n{}\n{}\n{}\n{}", info.name, info.uuid, info.driver,
+                                             info.compute_units, ceilings_source(info).text));
+}
+
+/// Remembers them, unless other work slowed the device meanwhile.
+MeasuredRates measure_rates(Device& device) {
+  const auto module = device.build(ceilings_source(device.info()));
+  const std::unique_ptr<Monitor> monitor = device.monitor();
+  const MeasuredRates rates{measure_bandwidth(device, *module), measure_f32_rate(device, *module)};
+  if (monitor->finish().disturbance.empty())
+    write_cached(rates_entry(device.info()), fmt::format("{} {}", rates.bytes_per_s, rates.f32_flops_per_s));
+  return rates;
+}
+
+std::optional<MeasuredRates> remembered_rates(const DeviceInfo& info) {
+  const Path entry = rates_entry(info);
+  std::error_code missing;
+  const auto written = std::filesystem::last_write_time(entry, missing);
+  if (missing || std::chrono::abs(std::chrono::file_clock::now() - written) > std::chrono::hours(1))
+    return std::nullopt;
+  const std::string text = read_cached(entry).value_or("");
+  const std::vector<std::string_view> words = split(text, ' ');
+  if (words.size() != 2) return std::nullopt;
+  const MeasuredRates rates{parse_real(words[0]).value_or(0), parse_real(words[1]).value_or(0)};
+  return rates.bytes_per_s > 0 && rates.f32_flops_per_s > 0 ? std::optional(rates) : std::nullopt;
+}
+
+Ceilings ceilings_from(const MeasuredRates& rates, const DeviceInfo& info) {
+  Ceilings ceilings{.bandwidth_bytes_per_s = rates.bytes_per_s};
+  const double unit_clocks = info.compute_units * (info.max_clock_mhz * 1e6);
+  using enum ElementType;
+  // No floor is better than one that the device's matrix cores may go below.
+  const bool is_unknown = info.arch.starts_with("gfx") && find_architecture(info.arch) == nullptr;
+  for (const InputType type : std::to_array<InputType>({f32, tf32, f16, bf16, fp8, bf8, i8})) {
+    if (is_unknown && type != f32) continue;
+    const double matrix_rate = peak_flops(info.arch, type) * unit_clocks;
+    ceilings.peak_flops_per_s[std::string(name(type))] = std::max(rates.f32_flops_per_s, matrix_rate);
+  }
+  return ceilings;
+}
+
 }  // namespace
 
 KernelSource ceilings_source(const DeviceInfo& device) {
@@ -66,21 +116,11 @@ KernelSource ceilings_source(const DeviceInfo& device) {
       fmt::format("#define FLOAT_LANES {}\n#define CHAINS {}\n", device.vector_floats, chains));
 }
 
-Ceilings measure_ceilings(Device& device) {
-  const DeviceInfo& info = device.info();
-  const auto module = device.build(ceilings_source(info));
-  Ceilings ceilings{.bandwidth_bytes_per_s = measure_bandwidth(device, *module)};
-  const double f32_rate = measure_f32_rate(device, *module);
-  const double unit_clocks = info.compute_units * (info.max_clock_mhz * 1e6);
-  using enum ElementType;
-  // No floor is better than one that the device's matrix cores may go below.
-  const bool is_unknown = info.arch.starts_with("gfx") && find_architecture(info.arch) == nullptr;
-  for (const InputType type : std::to_array<InputType>({f32, tf32, f16, bf16, fp8, bf8, i8})) {
-    if (is_unknown && type != f32) continue;
-    const double matrix_rate = peak_flops(info.arch, type) * unit_clocks;
-    ceilings.peak_flops_per_s[std::string(name(type))] = std::max(f32_rate, matrix_rate);
-  }
-  return ceilings;
+Ceilings measure_ceilings(Device& device) { return ceilings_from(measure_rates(device), device.info()); }
+
+Ceilings recent_ceilings(Device& device) {
+  const std::optional<MeasuredRates> rates = remembered_rates(device.info());
+  return rates ? ceilings_from(*rates, device.info()) : measure_ceilings(device);
 }
 
 double floor_ns(const Problem& problem, const Ceilings& ceilings, bool warm) {

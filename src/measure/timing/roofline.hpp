@@ -20,6 +20,10 @@ KernelSource ceilings_source(const DeviceInfo& device);
 /// highest clock; a type with no known unit gets the f32 rate.
 Ceilings measure_ceilings(Device& device);
 
+/// Those of an undisturbed measurement in the last hour, if there was one. On a CPU, measuring takes much
+/// longer than a small benchmark.
+Ceilings recent_ceilings(Device& device);
+
 /// The larger of the times to do the arithmetic and, unless caches are `warm`, to move the bytes.
 double floor_ns(const Problem& problem, const Ceilings& ceilings, bool warm);
 
