@@ -1,7 +1,6 @@
 #include "bench/search.hpp"
 
-#include <nlohmann/json.hpp>
-
+#include "base/json_fields.hpp"
 #include "base/json_values.hpp"
 #include "stats/stats.hpp"
 
@@ -16,11 +15,7 @@ std::optional<double> number_if_any(const Json& json) {
 
 }  // namespace
 
-void to_json(Json& json, const SearchSettings& settings) {
-  json = Json::array({settings.budget_s, settings.survey, settings.timing});
-}
-
-void from_json(const Json& json, SearchSettings& settings) { settings = {json[0], json[1], json[2]}; }
+WARPSMITH_JSON_FIELDS(SearchSettings, budget_s, survey, timing)
 
 void to_json(Json& json, const Trial& trial) {
   json = {{"config", trial.config},
@@ -43,10 +38,6 @@ void from_json(const Json& json, Trial& trial) {
            .samples_ns = json.at("samples_ns")};
 }
 
-void to_json(Json& json, const Search& search) {
-  json = Json::array({search.result, search.kernel_version, search.untuned_ns, search.trials});
-}
-
-void from_json(const Json& json, Search& search) { search = {json[0], json[1], json[2], json[3]}; }
+WARPSMITH_JSON_FIELDS(Search, result, kernel_version, untuned_ns, trials)
 
 }  // namespace warpsmith

@@ -46,11 +46,11 @@ struct Search {
 };
 
 /// For passing them to and from a worker.
-void to_json(Json& json, const SearchSettings& settings);
-void from_json(const Json& json, SearchSettings& settings);
+void to_json(Json& json, const SearchSettings& value);
+void from_json(const Json& json, SearchSettings& value);
 void to_json(Json& json, const Trial& trial);
 void from_json(const Json& json, Trial& trial);
-void to_json(Json& json, const Search& search);
-void from_json(const Json& json, Search& search);
+void to_json(Json& json, const Search& value);
+void from_json(const Json& json, Search& value);
 
 }  // namespace warpsmith

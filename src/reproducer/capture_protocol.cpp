@@ -4,11 +4,11 @@
 
 #include <fstream>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "base/gpu/elf.hpp"
 #include "base/gpu/kernel_name.hpp"
 #include "base/hash.hpp"
+#include "base/json_fields.hpp"
 #include "base/text/c_source.hpp"
 #include "base/text/strings.hpp"
 
@@ -71,14 +71,7 @@ std::string code_identity(std::string_view binary, const std::string& symbol) {
   return content_hash(own != sections.end() ? own->second : sections[".text"]);
 }
 
-void to_json(Json& json, const CaptureSettings& settings) {
-  json = Json::array(
-      {settings.kernel, settings.dispatch, settings.all_memory, settings.max_bytes, settings.rank});
-}
-
-void from_json(const Json& json, CaptureSettings& settings) {
-  settings = {json[0], json[1], json[2], json[3], json[4]};
-}
+WARPSMITH_JSON_FIELDS(CaptureSettings, kernel, dispatch, all_memory, max_bytes, rank)
 
 std::vector<KernelEvents> read_launch_logs(const Path& agent_folder) {
   std::map<std::string, KernelEvents> kernels;

@@ -53,8 +53,8 @@ std::string program_identity(const std::string& source, const std::string& build
 /// one name.
 std::string code_identity(std::string_view binary, const std::string& symbol);
 
-void to_json(Json& json, const CaptureSettings& settings);
-void from_json(const Json& json, CaptureSettings& settings);
+void to_json(Json& json, const CaptureSettings& value);
+void from_json(const Json& json, CaptureSettings& value);
 
 /// A launch log has a line for each event: one of these letters, then the kernel's symbol.
 enum class LaunchEvent : char {

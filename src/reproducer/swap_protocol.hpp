@@ -44,8 +44,8 @@ struct SwapSettings {
   std::vector<ScalarField> scalars;            ///< Where two start at the same byte, the earlier counts.
 };
 
-void to_json(Json& json, const SwapSettings& settings);
-void from_json(const Json& json, SwapSettings& settings);
+void to_json(Json& json, const SwapSettings& value);
+void from_json(const Json& json, SwapSettings& value);
 
 /// What became of a launch of the kernel. An agent's log has exactly one of these letters for each.
 enum class LaunchFate : char {

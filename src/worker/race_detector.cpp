@@ -1,10 +1,10 @@
 #include "worker/race_detector.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 #include <span>
 
+#include "base/json_fields.hpp"
 #include "base/process/programs.hpp"
 #include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
@@ -98,11 +98,7 @@ std::string obstacle_in(const Detector& detector, std::string_view log, const Js
 
 }  // namespace
 
-void to_json(Json& json, const RaceLaunch& launch) {
-  json = {{"device_name", launch.device_name},
-          {"has_short_buffers", launch.has_short_buffers},
-          {"should_retry", launch.should_retry}};
-}
+WARPSMITH_JSON_FIELDS(RaceLaunch, device_name, has_short_buffers, should_retry)
 
 std::map<std::string, std::string> read_race_log(std::string_view log) {
   std::map<std::string, std::string> faults;

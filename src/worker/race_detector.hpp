@@ -25,7 +25,7 @@ struct RaceLaunch {
   bool should_retry = false;       ///< It could not launch, but a new process may.
 };
 
-void to_json(Json& json, const RaceLaunch& launch);
+void to_json(Json& json, const RaceLaunch& value);
 
 /// Sends `request` to a new worker, and reads the detector's report. The request's "device" is an id, which
 /// under Oclgrind is replaced by the simulator's. What was found before a timeout or a fault still counts,

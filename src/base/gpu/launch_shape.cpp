@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
+#include "base/json_fields.hpp"
 
 namespace warpsmith {
 namespace {
@@ -10,21 +10,6 @@ namespace {
 std::string extents(const Dim3& sizes) {
   if (sizes[2] != 1) return fmt::format("{}x{}x{}", sizes[0], sizes[1], sizes[2]);
   return sizes[1] != 1 ? fmt::format("{}x{}", sizes[0], sizes[1]) : std::to_string(sizes[0]);
-}
-
-template <typename Shape, typename Visit>
-void each_field(Shape& shape, Visit visit) {
-  visit("grid", shape.grid);
-  visit("block", shape.block);
-  visit("shared_bytes", shape.shared_bytes);
-  visit("cluster", shape.cluster);
-  visit("overlaps_previous", shape.overlaps_previous);
-  visit("cooperative", shape.cooperative);
-  visit("cluster_scheduling", shape.cluster_scheduling);
-  visit("carveout_percent", shape.carveout_percent);
-  visit("dimensions", shape.dimensions);
-  visit("offset", shape.offset);
-  visit("free_block", shape.free_block);
 }
 
 }  // namespace
@@ -42,12 +27,8 @@ std::string describe(const LaunchShape& shape) {
   return text;
 }
 
-void to_json(Json& json, const LaunchShape& shape) {
-  each_field(shape, [&](const char* key, const auto& field) { json[key] = field; });
-}
-
-void from_json(const Json& json, LaunchShape& shape) {
-  each_field(shape, [&](const char* key, auto& field) { json.at(key).get_to(field); });
-}
+// Reproducers store these names.
+WARPSMITH_JSON_FIELDS(LaunchShape, grid, block, shared_bytes, cluster, overlaps_previous, cooperative,
+                      cluster_scheduling, carveout_percent, dimensions, offset, free_block)
 
 }  // namespace warpsmith

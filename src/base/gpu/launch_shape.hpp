@@ -38,7 +38,7 @@ bool same_geometry(const LaunchShape& a, const LaunchShape& b);
 /// "grid 64x2, block 256, 4096 B shared".
 std::string describe(const LaunchShape& shape);
 
-void to_json(Json& json, const LaunchShape& shape);
-void from_json(const Json& json, LaunchShape& shape);
+void to_json(Json& json, const LaunchShape& value);
+void from_json(const Json& json, LaunchShape& value);
 
 }  // namespace warpsmith

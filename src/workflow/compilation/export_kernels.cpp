@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/files/paths.hpp"
 #include "dispatch/standalone.hpp"
 #include "generate/generator.hpp"
 
@@ -13,9 +14,7 @@ void export_kernels(std::vector<CompiledKernel>& kernels, const DeviceInfo& devi
     fail(ErrorKind::bad_input, "there is nothing to export; {}: {}", kernels.front().label,
          kernels.front().unsupported);
   }
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) fail(ErrorKind::bad_input, "cannot make the folder {}: {}", folder.string(), error.message());
+  make_writable_folder(folder);
   std::map<Path, std::string> files;
   for (CompiledKernel& kernel : kernels) {
     if (!kernel.unsupported.empty()) continue;
