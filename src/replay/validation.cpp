@@ -56,6 +56,10 @@ class Findings {
     validation_.max_error = std::max(validation_.max_error, oracle.max_error());
   }
 
+  void add_cause(const std::string& cause) {
+    if (!cause.empty()) validation_.details.insert(validation_.details.begin(), cause);
+  }
+
   /// `use` is what `use_of_dropped_pages` found.
   void add_trimming(const Reproducer& reproducer, const std::string& use) {
     if (!use.empty()) {
@@ -283,7 +287,12 @@ Validation validate_variant(const Contest& contest) {
   Oracle oracle(contest);
   const std::vector<std::string> captured_faults = oracle.compare_on_captured_data();
   Findings findings = compare_with_program(contest, oracle);
-  if (findings.passing()) findings.add_oracle_faults(captured_faults, oracle);
+  if (findings.passing()) {
+    findings.add_oracle_faults(captured_faults, oracle);
+  } else if (dropped_bytes(contest.stage.reproducer()) == 0) {
+    // What a read of a dropped page gives has been named already.
+    findings.add_cause(oracle.find_cause());
+  }
   if (findings.passing()) findings.add_oracle_faults(oracle.compare_on_fresh_data(), oracle);
   check_updates_in_place(findings, contest, oracle);
   if (findings.passing()) {

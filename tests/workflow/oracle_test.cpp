@@ -101,6 +101,9 @@ TEST_F(JudgedByOracle, AReadOfUnwrittenLocalMemoryIsNamed) {
   capture_run(declare + "if (t == 0) s[16] = 0;" + use, mixed(1));
   EXPECT_THAT(verdict(declare + use),
               StartsWith("fail: the variant reads shared memory that it has not written"));
+  // The same where the captured launch already shows a difference.
+  EXPECT_THAT(verdict(declare + use + "out[i] += 1;"),
+              StartsWith("fail: the variant reads shared memory that it has not written"));
 }
 
 TEST_F(JudgedByOracle, DataThatTheOriginalCannotTakeIsNotHeldAgainstTheVariant) {

@@ -50,6 +50,10 @@ std::vector<std::string> Oracle::compare_on_captured_data() {
   return compare_on(state_, captured_trial);
 }
 
+std::string Oracle::find_cause() {
+  return find_cause_on(state_, {Draw::captured, 0xff, captured_trial.data});
+}
+
 std::vector<std::string> Oracle::compare_on_fresh_data() {
   std::int64_t bytes = 0;
   for (const MemorySpan& span : state_.contest.spans) bytes += span.bytes();

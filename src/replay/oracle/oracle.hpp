@@ -15,6 +15,8 @@ class Oracle {
   /// Each returns what is wrong with the variant, and leaves memory for `Stage::restore` to put back.
   std::vector<std::string> compare_on_captured_data();
   std::vector<std::string> compare_on_fresh_data();
+  /// For a variant that does not match the program: what it reads that it should not, if anything.
+  std::string find_cause();
 
   const Evidence& evidence(std::size_t span) const { return state_.evidence[span]; }
   int fresh_trials_run() const { return fresh_trials_run_; }

@@ -61,4 +61,7 @@ struct TrialKind {
 /// Returns what is wrong with the variant.
 std::vector<std::string> compare_on(OracleState& state, const TrialKind& kind);
 
+/// Says what a wrong variant reads that it should not; empty if its results depend on no such bytes.
+std::string find_cause_on(OracleState& state, const TrialKind& kind);
+
 }  // namespace warpsmith

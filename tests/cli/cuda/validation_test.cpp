@@ -22,6 +22,7 @@ class GpuValidation : public Loop {
     return output;
   }
 
+  static constexpr const char* clearing = "if (threadIdx.x == 0) row[width] = 0;";
   double seconds = 0;
 };
 
@@ -30,10 +31,15 @@ TEST_F(GpuValidation, ALargeReproducerIsJudgedInSeconds) {
   const Output right = validate_edit("(row[i] + row[i + 1]) / norm", "row[i] / norm + row[i + 1] / norm");
   EXPECT_THAT(right, testing::AllOf(Ends(0, "sets of fresh data"), testing::Not(Ends(0, "not examined"))));
   EXPECT_LT(seconds, 10);
-  EXPECT_THAT(validate_edit("if (threadIdx.x == 0) row[width] = 0;", ""),
-              Ends(1, "shared memory that it has not written"));
+  // Later blocks find what earlier ones left, which differs from run to run. So no cause can be named.
+  EXPECT_THAT(validate_edit(clearing, ""), Ends(1, "does not match the program"));
   EXPECT_THAT(validate_edit("__syncthreads();  //", "if (half > 32 || half == 1) __syncthreads();  //"),
               Ends(1, "compute-sanitizer finds a data race in shared memory"));
+}
+
+TEST_F(GpuValidation, AReadOfUnwrittenSharedMemoryIsNamedInOneWaveOfBlocks) {
+  ASSERT_THAT(extract("normalise", {built("rows_cuda"), "64"}), Ends(0, "bit-exact"));
+  EXPECT_THAT(validate_edit(clearing, ""), Ends(1, "shared memory that it has not written"));
 }
 
 TEST_F(GpuValidation, ACandidatesRaceIsFoundEvenIfItsResultsAreRight) {

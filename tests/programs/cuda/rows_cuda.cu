@@ -1,9 +1,10 @@
-// Smooths and normalises 50 MB of rows into another 50 MB, with a kernel that uses shared memory.
+// Smooths and normalises 50 MB of rows into another 50 MB, with a kernel that uses shared memory. An
+// argument gives another number of rows.
 #include <cstdio>
+#include <cstdlib>
 #include <vector>
 
 constexpr int width = 1024;
-constexpr int rows = 12288;
 constexpr int threads = 256;
 
 __global__ void normalise(const float* in, float* out) {
@@ -27,8 +28,9 @@ __global__ void normalise(const float* in, float* out) {
   for (int i = threadIdx.x; i < width; i += threads) out[i] = (row[i] + row[i + 1]) / norm;
 }
 
-int main() {
-  std::vector<float> values(std::size_t{rows} * width);
+int main(int count, char** words) {
+  const int rows = count > 1 ? std::atoi(words[1]) : 12288;
+  std::vector<float> values(static_cast<std::size_t>(rows) * width);
   unsigned state = 1;
   for (float& value : values) {
     state = state * 1664525 + 1013904223;
