@@ -33,8 +33,9 @@ double memory_ns(const Gemm& gemm, const ModelConstants& constants) {
 int usable_units(int cluster_blocks, const DeviceInfo& device) {
   constexpr int group = 16;
   if (cluster_blocks <= 2) return std::max(device.compute_units / cluster_blocks, 1) * cluster_blocks;
-  // The groups are uneven, which loses about half a cluster in each.
-  const int lost = device.compute_units / group * (cluster_blocks - 1) / 2;
+  // The groups are uneven, which loses about half a cluster in each. Clusters of three lose more: an H100
+  // does not hold 40 of them.
+  const int lost = device.compute_units / group * (cluster_blocks == 3 ? 4 : cluster_blocks - 1) / 2;
   return std::max((device.compute_units - lost) / cluster_blocks, 1) * cluster_blocks;
 }
 
