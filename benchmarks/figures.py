@@ -19,7 +19,7 @@ import time
 from pathlib import Path
 
 import measured
-from sections import convolution, cpu, gemm, gpu_tests, models, programs, summary
+from sections import convolution, cpu, f32, gemm, gpu_tests, models, programs, summary
 from sections.machine import Machine, use_wheel_libraries
 from sections.runner import run_section
 from sections.section import Section
@@ -36,6 +36,7 @@ SECTIONS = {
         models.SMALL_MODELS,
         gemm.SECTION,
         gemm.IN_PROGRAM,
+        f32.SECTION,
         models.SUITE,
         programs.EXTRACTION,
         gpu_tests.EDITING,

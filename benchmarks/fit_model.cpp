@@ -1,5 +1,6 @@
 // Fits the GPU cost models' constants to the log of `warpsmith tune --survey`, and prints them as the new
-// src/generate/core/model_constants.inc would have them. With --score, only judges the present ones.
+// src/generate/core/model_constants.inc would have them. With --score, only judges the present ones. With
+// --pieces, fits only those of f32 products that are made of pieces.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -97,7 +98,7 @@ Score score(const std::vector<Survey>& surveys, const ModelConstants& model) {
 
 /// Coordinate descent by shrinking factors. A constant that the survey says little about stays near its
 /// value.
-ModelConstants fit(const std::vector<Survey>& surveys) {
+ModelConstants fit(const std::vector<Survey>& surveys, std::string_view prefix) {
   const ModelConstants start;
   const auto loss = [&](const ModelConstants& model) {
     double drift = 0;
@@ -111,6 +112,7 @@ ModelConstants fit(const std::vector<Survey>& surveys) {
   for (int round = 0; round < 24; ++round) {
     const double step = std::exp(0.3 * std::pow(0.85, round));
     for (const Constant& constant : constants) {
+      if (!constant.name.starts_with(prefix)) continue;
       for (const double factor : {step, 1 / step}) {
         for (ModelConstants trial = best;;) {
           trial.*constant.member *= factor;
@@ -135,7 +137,8 @@ void report(std::string_view title, const std::vector<Survey>& surveys, const Mo
 
 void run(std::vector<std::string> arguments) {
   const bool only_score = std::erase(arguments, "--score") > 0;
-  if (arguments.empty()) fail(ErrorKind::bad_input, "usage: fit_model [--score] SURVEY.jsonl...");
+  const bool only_pieces = std::erase(arguments, "--pieces") > 0;
+  if (arguments.empty()) fail(ErrorKind::bad_input, "usage: fit_model [--score | --pieces] SURVEY.jsonl...");
   const DeviceInfo device = offline_target("sm_90").device;
   std::vector<Survey> surveys;
   for (const std::string& path : arguments) {
@@ -148,7 +151,7 @@ void run(std::vector<std::string> arguments) {
   if (surveys.empty()) fail(ErrorKind::bad_input, "the logs time no configuration of an H100");
   report("Present", surveys, {});
   if (only_score) return;
-  const ModelConstants fitted = fit(surveys);
+  const ModelConstants fitted = fit(surveys, only_pieces ? "piece_" : "");
   report("Fitted", surveys, fitted);
   for (const Constant& constant : constants)
     fmt::print("WARPSMITH_CONSTANT({}, {:.4g})\n", constant.name, fitted.*constant.member);

@@ -39,7 +39,7 @@ PERFRUNNER = [
     Family("nchw", "f16 NCHW", resnet("--dtype", "f16", "--layout", "NCHW"), 1.4),
     Family("nhwc", "f16 NHWC", resnet("--dtype", "f16", "--layout", "NHWC"), 1.00, 0.80),
     Family("i8", "i8 forward", resnet("--dtype", "i8", "--direction", "fwd"), 1.00),
-    Family("f32", "Strict f32", resnet("--dtype", "f32"), 0.90),
+    Family("f32", "Strict f32", resnet("--dtype", "f32"), 2.2, 0.90),
 ]
 SPECIAL = [
     Family("stem_nchw", "The stem, f16 NCHW", stem("NCHW"), 2.0),

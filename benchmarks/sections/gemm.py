@@ -37,7 +37,7 @@ TUNED = [
     Family("f16", "rocMLIR's list, f16", rocmlir("f16"), 1.02, 0.85),
     Family("i8", "rocMLIR's list, i8", rocmlir("i8"), 1.05),
     Family("tf32", "rocMLIR's list, tf32", rocmlir("tf32"), 1.05),
-    Family("f32", "rocMLIR's list, strict f32", rocmlir("f32"), 0.95),
+    Family("f32", "rocMLIR's list, strict f32", rocmlir("f32"), 1.6, 0.97),
     Family("odd", "Odd pitches, bf16", listed("odd"), 2.5),
     Family("decode", "Decode shapes, bf16", listed("decode"), 1.00),
 ]

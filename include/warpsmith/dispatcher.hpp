@@ -12,8 +12,8 @@
 
 namespace warpsmith {
 
-/// D = alpha * op(A) * op(B) + beta * C, row-major. Types are named as in problem lines: f32, tf32, f16,
-/// bf16, fp8, bf8, i8 and, for the output, i32.
+/// D = alpha * op(A) * op(B) + beta * C, row-major. Types are named as in problem lines: f32, f16x3, tf32,
+/// f16, bf16, fp8, bf8, i8 and, for the output, i32.
 struct GemmProblem {
   std::string dtype_a = "f16";
   std::string dtype_b;   ///< Empty is A's.

@@ -12,6 +12,31 @@ FUNCTION int warp_first_column() {
   return threadIdx.x / 32 / Config::warps_m * (Config::tile_n / Config::warps_n);
 }
 
+/// Lays out the sums of mma.sync. `block(i, j)` points to the lane's four of the ith 16 rows and the jth 8
+/// columns.
+template <typename A, typename B, int down, int across, typename Block>
+FUNCTION void stage_blocks(u32 to, Block block) {
+  const int lane = threadIdx.x % 32;
+  to += warp_first_row() * Config::sums_pitch + 4 * warp_first_column();
+#pragma unroll
+  for (int i = 0; i < 2 * down; ++i) {
+    const int row = i / 2 * 16 + position_of<interleaves<A>>(lane / 4 + i % 2 * 8);
+#pragma unroll
+    for (int j = 0; j < across; ++j) {
+      const Config::Sum* left = block(i / 2, 2 * j) + i % 2 * 2;
+      const Config::Sum* right = block(i / 2, 2 * j + 1) + i % 2 * 2;
+      const u32 sixteen = to + row * Config::sums_pitch + 64 * j;
+      if constexpr (interleaves<B>) {
+        store_shared(sixteen + lane % 4 * 16, bits_of(left[0]), bits_of(right[0]), bits_of(left[1]),
+                     bits_of(right[1]));
+      } else {
+        store_shared(sixteen + lane % 4 * 8, bits_of(left[0]), bits_of(left[1]));
+        store_shared(sixteen + lane % 4 * 8 + 32, bits_of(right[0]), bits_of(right[1]));
+      }
+    }
+  }
+}
+
 /// mma.sync, on 16x8 blocks. `Settings` keeps it from being checked against a configuration of the other.
 template <typename A, typename B, typename Settings = Config>
 class TensorMath {
@@ -55,25 +80,7 @@ class TensorMath {
   }
 
   __device__ void stage(u32 to) const {
-    const int lane = threadIdx.x % 32;
-    to += warp_first_row() * Config::sums_pitch + 4 * warp_first_column();
-#pragma unroll
-    for (int i = 0; i < 2 * down; ++i) {
-      const int row = i / 2 * 16 + position_of<interleaves<A>>(lane / 4 + i % 2 * 8);
-#pragma unroll
-      for (int j = 0; j < across; ++j) {
-        const Sum* left = sums_[i / 2][2 * j] + i % 2 * 2;
-        const Sum* right = sums_[i / 2][2 * j + 1] + i % 2 * 2;
-        const u32 sixteen = to + row * Config::sums_pitch + 64 * j;
-        if constexpr (interleaves<B>) {
-          store_shared(sixteen + lane % 4 * 16, bits_of(left[0]), bits_of(right[0]), bits_of(left[1]),
-                       bits_of(right[1]));
-        } else {
-          store_shared(sixteen + lane % 4 * 8, bits_of(left[0]), bits_of(left[1]));
-          store_shared(sixteen + lane % 4 * 8 + 32, bits_of(right[0]), bits_of(right[1]));
-        }
-      }
-    }
+    stage_blocks<A, B, down, across>(to, [&](int i, int j) { return sums_[i][j]; });
   }
 
  private:

@@ -1,5 +1,5 @@
 // A block of a product on Ampere and every later GPU, whatever its operands are: on the tensor cores through
-// mma.sync, or in strict f32.
+// mma.sync, or by FMAs.
 //
 // All its threads keep a ring of stages full with cp.async, and all multiply; there is one barrier for each
 // step.
@@ -7,19 +7,24 @@
 
 #include "cuda/async_math.cuh"
 #include "cuda/async_operand.cuh"
+#include "cuda/async_pieces.cuh"
 
 using A = PaddedTile<Config::A>;
 using B = PaddedTile<Config::B>;
 
-template <bool tensor_cores>
+template <bool tensor_cores, bool splits>
 struct MathFor {
+  using Type = ScalarMath<A, B>;
+};
+template <>
+struct MathFor<true, false> {
   using Type = TensorMath<A, B>;
 };
 template <>
-struct MathFor<false> {
-  using Type = ScalarMath<A, B>;
+struct MathFor<true, true> {
+  using Type = PieceMath<A, B>;
 };
-using Math = MathFor<Config::tensor_cores>::Type;
+using Math = MathFor<Config::tensor_cores, (Config::pieces > 1)>::Type;
 
 constexpr int stage_bytes = A::bytes + B::bytes;
 constexpr int ring_bytes = Config::stages * stage_bytes;

@@ -39,7 +39,7 @@ FUNCTION OutputPosition output_position(u64 index, const RepairJob& job) {
   return at;
 }
 
-/// Over the first `channels` of each tap. It stops as soon as the sum is not finite.
+/// Over the first `channels` of each tap. It stops as soon as the sum is a NaN.
 FUNCTION float sum_window(const Config::OutBits* source, const Config::OutBits* filter, OutputPosition at,
                           int channels, const RepairJob& job) {
   float sum = 0;
@@ -59,7 +59,7 @@ FUNCTION float sum_window(const Config::OutBits* source, const Config::OutBits* 
 #pragma unroll 1
       for (int channel = 0; channel < channels; ++channel) {
         sum += decode(Config::out_type, *value) * decode(Config::out_type, *weight);
-        if (!is_finite(sum)) return sum;
+        if (isnan(sum)) return sum;
         value += job.source_channel_stride;
         weight += job.filter_channel_stride;
       }
@@ -81,9 +81,9 @@ extern "C" __global__ void __launch_bounds__(256)
     if (!isnan(decode(Config::out_type, d[index]))) continue;
     const OutputPosition at = output_position(index, job);
     // After an overflow whole pixels are NaN, so one channel is enough to find most outputs that rightly are.
-    if (!is_finite(sum_window(source, filter, at, 1, job))) continue;
+    if (isnan(sum_window(source, filter, at, 1, job))) continue;
     const float sum = sum_window(source, filter, at, job.channels, job);
     const s64 pixel = ((s64)at.image * job.down.outputs + at.row) * job.across.outputs + at.column;
-    if (is_finite(sum)) d[index] = Out::narrow(Out::finish(sum, {0, pixel, at.filter}));
+    if (!isnan(sum)) d[index] = Out::narrow(Out::finish(sum, {0, pixel, at.filter}));
   }
 }

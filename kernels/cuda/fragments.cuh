@@ -38,11 +38,13 @@ FUNCTION void read_fragment(u32 (&to)[4], u32 tile, int first, int slice) {
   const int upper_k = as_b ? lane / 8 % 2 : lane / 16;
   u32& second = to[as_b ? 2 : 1];
   u32& third = to[as_b ? 1 : 2];
-  tile += slice * (Tile::k_major ? slice_bytes : slice_bytes / Tile::element_bytes * Tile::pitch);
+  // A swizzle repeats after the rows of a slice, but not after its bytes along a row.
+  if constexpr (!Tile::k_major) tile += slice * (slice_bytes / Tile::element_bytes * Tile::pitch);
 
   if constexpr (Tile::k_major) {
-    load_matrices<false>(to[0], second, third, to[3],
-                         tile + Tile::at(first + 8 * upper_rows + lane % 8, 16 * upper_k));
+    load_matrices<false>(
+        to[0], second, third, to[3],
+        tile + Tile::at(first + 8 * upper_rows + lane % 8, slice * slice_bytes + 16 * upper_k));
   } else if constexpr (Tile::element_bytes == 2) {
     load_matrices<true>(to[0], second, third, to[3],
                         tile + Tile::at(8 * upper_k + lane % 8, 2 * first + 16 * upper_rows));

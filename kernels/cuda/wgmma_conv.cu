@@ -129,7 +129,7 @@ struct PixelSource {
 
 /// Also raises conv_repair.cuh's alarm, if the product needs it, where a pixel's window holds an infinity or
 /// a NaN. Every sum of that pixel is then one too, whatever its weights, so a single filter's sums tell.
-struct ConvWriter : TileWriter<ConvOutput<Config>, Shared::a_in_registers, ImageDestination> {
+struct ConvWriter : TileWriter<ConvOutput<Config>, interleaves<A>, ImageDestination> {
   u32* alarm;
 
   __device__ void write(const Sums& sums, Tile at) {
@@ -156,13 +156,14 @@ extern "C" __global__ void __launch_bounds__(Config::threads, Config::resident_b
     wgmma_conv(const __grid_constant__ TileMap a, const __grid_constant__ TileMap b,
                const __grid_constant__ TileMap d_map, Config::OutBits* d, u32* alarm,
                const __grid_constant__ Output output, const __grid_constant__ Placement placement,
-               const __grid_constant__ Im2colWork work) {
+               const __grid_constant__ Im2colWork work, const u32* maxima,
+               const __grid_constant__ ScaleWork scales) {
   const auto make_writer = [&](u32 staging) {
     return ConvWriter{{d_map, nullptr, d, output, staging, {d, work.walk, placement}}, alarm};
   };
   if constexpr (Config::sums_pixels) {
-    run_block(PixelSource{a, b, work}, a, b, d_map, make_writer);
+    run_block(PixelSource{a, b, work}, a, b, d_map, {maxima, scales}, make_writer);
   } else {
-    run_block(TapSource{a, b, work}, a, b, d_map, make_writer);
+    run_block(TapSource{a, b, work}, a, b, d_map, {maxima, scales}, make_writer);
   }
 }

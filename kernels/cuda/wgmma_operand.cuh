@@ -4,19 +4,19 @@
 #include "cuda/fragments.cuh"
 #include "cuda/hopper.cuh"
 
-/// A tile of `extent` elements along M or N by 128 bytes along K, kept as it lies in global memory: rows of
-/// `pitch` bytes, swizzled. A K-major tile is one strip of `extent` rows. An MN-major tile is several strips
-/// side by side, each of `depth` rows.
+/// A tile of `extent` elements along M or N by `depth_bytes` along K, kept as it lies in global memory:
+/// strips side by side, whose rows are `pitch` bytes, swizzled. A K-major tile's strips have `extent` rows,
+/// and there is only one unless it holds three pieces. An MN-major tile's have `depth` rows.
 ///
 /// `sharers` blocks of a cluster need the same tile, so each fetches its share of the rows for all.
-template <typename Layout, int bytes_of_element>
+template <typename Layout, int bytes_of_element, int depth_bytes = 128>
 struct OperandTile {
   static constexpr bool k_major = Layout::k_major;
   static constexpr int element_bytes = bytes_of_element;
   static constexpr int extent = Layout::extent;
-  static constexpr int depth = 128 / element_bytes;
+  static constexpr int depth = depth_bytes / element_bytes;
   static constexpr int pitch = Layout::span;
-  static constexpr int bytes = extent * 128;
+  static constexpr int bytes = extent * depth_bytes;
   static constexpr int strip_rows = k_major ? extent : depth;
   static constexpr int sharers = Layout::sharers;
   static constexpr int own_rows = bytes / pitch / sharers;
@@ -29,8 +29,10 @@ struct OperandTile {
 #pragma unroll
     for (int box = 0; box < own_rows; box += Layout::box_rows) {
       const int row = share * own_rows + box;
-      use(row * pitch, k_major ? step * depth : start + row / strip_rows * (pitch / element_bytes),
-          k_major ? start + row : step * depth + row % strip_rows);
+      const bool is_one_strip = k_major && pitch == depth_bytes;
+      const int along = is_one_strip ? 0 : row / strip_rows * (pitch / element_bytes);
+      const int down = is_one_strip ? row : row % strip_rows;
+      use(row * pitch, (k_major ? step * depth : start) + along, (k_major ? start : step * depth) + down);
     }
   }
 
@@ -60,6 +62,9 @@ struct OperandTile {
 
   /// To element `across`, a multiple of 64, of a slice.
   static constexpr __device__ u32 offset(int across, int slice) {
-    return (across * 128 + slice * (k_major ? slice_bytes : slice_bytes / element_bytes * pitch)) / 16;
+    const int along = slice * slice_bytes;
+    return (k_major ? (along / pitch * extent + across) * pitch + along % pitch
+                    : across * depth_bytes + along / element_bytes * pitch) /
+           16;
   }
 };

@@ -20,6 +20,7 @@
 #pragma once
 
 #include "cuda/wgmma_multiply.cuh"
+#include "cuda/wgmma_pieces.cuh"
 #include "gpu/tile_order.cuh"
 
 // The kernels of this pipeline have one product, whose settings are `Config`.
@@ -102,8 +103,9 @@ FUNCTION void produce(Shared shared, const Source& source) {
   }
 }
 
-template <typename Source, typename Writer>
-FUNCTION void consume(Shared shared, const Source& source, Writer& writer, int warp) {
+template <typename Product, typename Source, typename Writer>
+FUNCTION void consume(Ring<Product> shared, const Source& source, const Scales& scales, Writer& writer,
+                      int warp) {
   const int consumer = warp / 4;
   const int first_row = Config::ping_pong ? 0 : consumer * fragments * 64;
   Visit visit{source.order(), source.phases()};
@@ -130,16 +132,21 @@ FUNCTION void consume(Shared shared, const Source& source, Writer& writer, int w
     };
 
     Sums sums = {};  // Without a value, ptxas 12 serialises the multiplications.
-    multiply_tile(sums, shared, ring, steps, first_row, before_step, [&] {
-      if (staggers && consumer == 0 && threadIdx.x % 32 == 0) shared.turn(1).arrive();
-      if (staggers) turn_parity ^= 1;
+    if constexpr (Ring<Product>::is_split) {
+      multiply_pieces(sums, shared, ring, steps, first_row + 16 * (warp % 4), at, scales);
       visit.advance();
-      if constexpr (Config::ping_pong) {
-        if (threadIdx.x % 32 == 0) shared.turn(consumer ^ 1).arrive();
-        turn_parity ^= 1;
-        pass_over();
-      }
-    });
+    } else {
+      multiply_tile(sums, shared, ring, steps, first_row, before_step, [&] {
+        if (staggers && consumer == 0 && threadIdx.x % 32 == 0) shared.turn(1).arrive();
+        if (staggers) turn_parity ^= 1;
+        visit.advance();
+        if constexpr (Config::ping_pong) {
+          if (threadIdx.x % 32 == 0) shared.turn(consumer ^ 1).arrive();
+          turn_parity ^= 1;
+          pass_over();
+        }
+      });
+    }
     if constexpr (Config::split > 1) {
       if (at.row >= writer.output.m || !gather_split(sums, shared, warp, visit.rank.k)) break;
     }
@@ -154,7 +161,7 @@ FUNCTION void consume(Shared shared, const Source& source, Writer& writer, int w
 /// `make_writer` is given a warp's staging memory.
 template <typename Source, typename MakeWriter>
 FUNCTION void run_block(const Source& source, const TileMap& a, const TileMap& b, const TileMap& d,
-                        MakeWriter make_writer) {
+                        const Scales& scales, MakeWriter make_writer) {
   extern __shared__ __align__(1024) u8 memory[];
   const Shared shared{shared_address(memory)};
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
@@ -181,6 +188,6 @@ FUNCTION void run_block(const Source& source, const TileMap& a, const TileMap& b
     if constexpr (Config::moves_registers) grow_registers<232>();
     if constexpr (cluster_blocks > 1) wait_for_cluster();
     auto writer = make_writer(shared.staging(warp));
-    consume(shared, source, writer, warp);
+    consume(shared, source, scales, writer, warp);
   }
 }

@@ -1,6 +1,7 @@
 // Where the elements of a convolution's product belong in its output, and how to store them where TMA cannot.
 #pragma once
 
+#include "cuda/fragments.cuh"
 #include "cuda/hopper.cuh"
 #include "gpu/conv_walk.cuh"
 #include "gpu/tile_order.cuh"
@@ -8,6 +9,7 @@
 
 /// A `TileWriter`'s destination where the output is an image.
 struct ImageDestination {
+  static constexpr bool is_matrix = false;
   static constexpr int block_outputs = Config::block_down * Config::block_across;
   static constexpr int span = Config::store_span;
   static constexpr int unit = Config::store_unit;
@@ -30,6 +32,32 @@ struct ImageDestination {
                     output / Config::block_across;
     return {0, (row * placement.width + block.column) * Config::block_across + output % Config::block_across,
             channel};
+  }
+
+  /// As `TileWriter`'s, for a product whose rows are the pixels of a channels-first output.
+  struct Cursor {
+    Config::OutBits* d;
+    const Placement& placement;
+    s64 pixels[2];
+    int column;
+
+    template <typename Use>
+    __device__ void take_sixteen(Use use) {
+#pragma unroll
+      for (int i = 0; i < 8; ++i) {
+        const s64 pixel = pixels[i / 2 % 2];
+        const s64 channel = channel_offset<(block_outputs > 1)>(placement, column + sum_column(i));
+        if ((pixel | channel) >= 0) use(i, d + pixel + channel);
+      }
+      column += 16;
+    }
+  };
+
+  __device__ Cursor cursor(Tile at) const {
+    const auto pixel = [&](int i) {
+      return pixel_offset(placement, walk, at.row + sum_row<false>(i), at.batch);
+    };
+    return {d, placement, {pixel(0), pixel(2)}, at.column};
   }
 
   /// Copies a staged box to wherever its pixels and channels lie, in units that are whole and aligned there.

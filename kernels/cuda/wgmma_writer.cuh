@@ -9,6 +9,7 @@
 /// A `TileWriter`'s destination where the output is a matrix.
 struct MatrixDestination {
   using Bits = Config::OutBits;
+  static constexpr bool is_matrix = true;
   Bits* d;
   const Output& output;
 
@@ -57,7 +58,7 @@ struct MatrixDestination {
 /// warpgroup.
 ///
 /// Boxes of 16 rows pass through shared memory, and TMA stores them; where it cannot address D, the
-/// `Destination` copies them. A swapped product, whose rows are D's columns, is stored straight from the
+/// `Destination` copies them. A product whose rows lie next to each other in D is stored straight from the
 /// registers. `Out` is the `Epilogue`, or `PartialSums`.
 template <typename Out, bool interleaved, typename Destination>
 struct TileWriter {
@@ -85,7 +86,7 @@ struct TileWriter {
   __device__ void write(const Sums& sums, Tile at) {
     if (at.row >= output.m) return;
     Cursor<const Bits> from = cursor(c, output.ldc, output.stride_c, at);
-    Cursor<Bits> to = cursor(d, output.ldd, output.stride_d, at);
+    auto to = cursor_in_d(at);
 #pragma unroll
     for (int box = 0; box < Config::tile_n; box += box_columns) {
       if (at.column + box >= output.n) break;
@@ -159,6 +160,14 @@ struct TileWriter {
     return {matrix + at.batch * stride + (Config::swapped ? column * pitch + row : row * pitch + column),
             pitch,
             {row < output.m ? output.n - column : 0, row + halves_apart < output.m ? output.n - column : 0}};
+  }
+
+  __device__ auto cursor_in_d(Tile at) const {
+    if constexpr (Destination::is_matrix) {
+      return cursor(d, output.ldd, output.stride_d, at);
+    } else {
+      return destination.cursor(at);
+    }
   }
 
   __device__ u32 take_buffer() {

@@ -16,7 +16,8 @@ KERNEL fill(GLOBAL u8* data, Tensor tensor, FillRule rule) {
 /// Fills a dense tensor whose rows are summed over. The last is never zero from `dense_h` and `dense_w` on.
 KERNEL fill_image(GLOBAL u8* data, Tensor tensor, Image image, FillRule rule, s64 dense_h, s64 dense_w) {
   // Divisions take most of the time, and the other patterns need none for most elements.
-  const bool needs_place = rule.is_selector || rule.non_finite_cells > 0 || rule.line_period > 0;
+  const bool needs_place =
+      rule.is_selector || rule.scales_lines || rule.non_finite_cells > 0 || rule.line_period > 0;
   FOR_EACH(index, tensor.columns) {
     Site site = {index, index / image.row_stride % image.rows, 0, 0, 0, 0, image.rows, image.h, image.w,
                  false};

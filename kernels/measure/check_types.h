@@ -32,6 +32,8 @@ typedef struct {
   // selector's long sums.
   int factor_bits;
   int is_selector;
+  int scales_lines;  // Whether exponents vary only from line to line, as f16x3 needs.
+  int unused;
   // Infinities and NaNs replace a share of the cells, and an edge of every `line_period`th line.
   double non_finite_cells;
   int line_period, first_line;

@@ -63,8 +63,9 @@ FUNCTION double precise_factor(FillRule rule, Site site, u64 random) {
   }
   const u32 highest = 1u << (bits - 1);
   // The two inputs' exponents cancel along k, so that all the terms of a long sum count.
-  const int exponent =
-      rule.is_selector ? wide_exponent(site.line << 32) - wide_exponent(site.k) : wide_exponent(site.k);
+  const int along_k = rule.scales_lines ? 0 : wide_exponent(site.k);
+  const int of_line = rule.is_selector || rule.scales_lines ? wide_exponent(site.line << 32) : 0;
+  const int exponent = of_line + (rule.is_selector ? -along_k : along_k);
   return (double)(highest | ((u32)random & (highest - 1)) | 1) * power_of_two(exponent + 1 - bits);
 }
 

@@ -26,7 +26,7 @@ class KernelConfig:
     """
 
     dtype_a: str = "fp16"
-    """f32, tf32, f16, bf16, fp8, bf8 or i8. Spellings such as `fp16` and `float32` work too."""
+    """f32, f16x3, tf32, f16, bf16, fp8, bf8 or i8. Spellings such as `fp16` and `float32` work too."""
     dtype_b: str = ""
     """Empty is A's."""
     dtype_c: str = ""

@@ -5,7 +5,9 @@
 namespace warpsmith {
 
 std::optional<InputType> parse_input_type(std::string_view text) {
-  if (const std::string lower = to_lower(text); lower == "tf32" || lower == "xf32") return tf32;
+  const std::string lower = to_lower(text);
+  if (lower == "tf32" || lower == "xf32") return tf32;
+  if (lower == "f16x3") return f16x3;
   return parse_element_type(text);
 }
 

@@ -25,7 +25,7 @@ int type_code(InputType type) {
       {ElementType::fp8, WARPSMITH_FP8}, {ElementType::bf8, WARPSMITH_BF8},
       {ElementType::i8, WARPSMITH_I8},   {ElementType::i32, WARPSMITH_I32}};
   for (const auto& [known, code] : codes) {
-    if (known == type) return code;
+    if (known == strict_if_f16x3(type)) return code;
   }
   fail(ErrorKind::unsupported, "candidates are not given {}", name(type));
 }

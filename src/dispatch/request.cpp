@@ -10,8 +10,8 @@ namespace {
 
 InputType type_named(const std::string& text) {
   if (const std::optional<InputType> type = parse_input_type(text)) return *type;
-  fail(ErrorKind::bad_input, "'{}' is not a type; choose from f32, tf32, f16, bf16, fp8, bf8, i8 and i32",
-       excerpt(text));
+  fail(ErrorKind::bad_input,
+       "'{}' is not a type; choose from f32, f16x3, tf32, f16, bf16, fp8, bf8, i8 and i32", excerpt(text));
 }
 
 auto fields(const GemmProblem& problem) {

@@ -20,6 +20,7 @@
 #include "generate/gemm/tiled_gemm.hpp"
 #include "generate/gemm/wgmma_gemm.hpp"
 #include "generate/mfma/mfma_families.hpp"
+#include "generate/strict_f32.hpp"
 #include "generate/wgmma/wgmma_config.hpp"
 
 namespace warpsmith {
@@ -27,11 +28,24 @@ namespace {
 
 /// Among equal predictions, the earlier family is preferred.
 std::vector<BoundFamily> gemm_families(const Gemm& gemm) {
+  if (gemm.a_type == f16x3 || gemm.b_type == f16x3) {
+    Gemm strict = gemm;
+    strict.a_type = strict_if_f16x3(gemm.a_type);
+    strict.b_type = strict_if_f16x3(gemm.b_type);
+    return {bind_families(gemm, {wgmma_family}).front(), strict_family({strict})};
+  }
   return bind_families(gemm, {wgmma_family, mma_family, fma_family, mfma_family, cpu_family, tiled_family});
 }
 
 /// A family is given the convolution as it was written, and calls `plain` itself.
 std::vector<BoundFamily> conv_families(const Conv& conv) {
+  if (conv.type == f16x3) {
+    Conv strict = conv;
+    strict.type = ElementType::f32;
+    std::vector<BoundFamily> families = bind_families(conv, {pointwise_family, im2col_family});
+    families.push_back(strict_family({strict}));
+    return families;
+  }
   return bind_families(conv, {depthwise_family, pointwise_family, im2col_family, planes_family, stem_family,
                               gather_family, mfma_conv_family, cpu_conv_family, tiled_conv_family});
 }

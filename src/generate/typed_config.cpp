@@ -13,6 +13,7 @@
 #include "generate/conv/stem/stem_window.hpp"
 #include "generate/core/config_name.hpp"
 #include "generate/mfma/mfma_config.hpp"
+#include "generate/strict_f32.hpp"
 #include "generate/wgmma/wgmma_config.hpp"
 
 namespace warpsmith {
@@ -56,6 +57,11 @@ constexpr Syntax syntaxes[] = {
      [](std::string_view name) {
        const auto wrapped = unwrap(name, "");
        return wrapped && parse_mfma_config(wrapped->inner);
+     }},
+    {"f32_fma_128x128x8_w2x2_s4",
+     [](std::string_view name) {
+       const std::string_view inner = name.substr(std::min(name.size(), strict_prefix.size()));
+       return !contains(inner, strict_prefix) && typed_config(inner) == inner;
      }},
     {"depthwise_t4", [](std::string_view name) { return form_of(name) == "depthwise_t0"; }},
     {"tiled_128x128x8", [](std::string_view name) { return form_of(name) == "tiled_0x0x0"; }},

@@ -172,7 +172,7 @@ InputType Flags::input_type(std::string_view spelling) {
   const bool narrow =
       bare.ends_with("fnuz") || is_one_of(bare, {"f4", "fp4", "f4e2m1fn", "i4", "int4", "f6", "fp6", "bf6"});
   if (!complex && !narrow) {
-    fail(ErrorKind::bad_input, "'{}' is not a type; use f32, tf32, f16, bf16, fp8, bf8 or i8",
+    fail(ErrorKind::bad_input, "'{}' is not a type; use f32, f16x3, tf32, f16, bf16, fp8, bf8 or i8",
          excerpt(spelling));
   }
   add_extra(fmt::format("{}={}", complex ? "complex" : "type", bare));

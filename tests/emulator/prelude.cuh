@@ -108,6 +108,9 @@ inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, b
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
   return ((emulator::Word)high << 32 | low) >> shift % 32;
 }
+inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
+/// Only one fiber runs at a time.
+inline void atomicMax(unsigned* place, unsigned value) { *place = max(*place, value); }
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
   unsigned result = 0;
   for (int i = 0; i < 4; ++i)

@@ -29,7 +29,7 @@ inline void expect_refusals(const std::vector<std::array<std::string, 3>>& cases
 inline Conv sweep_case(int index, bool is_small) {
   using enum ElementType;
   std::mt19937 random(index);
-  constexpr auto types = std::to_array<InputType>({f16, f32, bf16, i8, f16, tf32, f16, bf16});
+  constexpr auto types = std::to_array<InputType>({f16, f32, bf16, i8, f16, tf32, f16x3, bf16});
   return random_conv(types.at(random() % types.size()), random, is_small ? 1 : 1 + index % 3 * 2);
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/stopwatch.hpp"
 #include "conv_configs.hpp"
-#include "emulator/emulator.hpp"
+#include "hopper_kernels.hpp"
 #include "measure/conv/conv_reference.hpp"
 #include "support/checks.hpp"
 #include "support/devices.hpp"
@@ -18,27 +18,8 @@ constexpr std::uint16_t f16_infinity = 0x7c00;
 constexpr std::string_view stem = "-n 2 -c 3 -k 16 -H 16 -W 32 -y 7 -x 7 -p 3 -q 3 -u 2 -v 2";
 constexpr std::string_view channels_last = "-I NHWC -f NHWC -O NHWC";
 
-/// Runs Hopper's kernels: on a CPU, in the emulator.
-class NonFiniteInputs : public test::DeviceTest {
+class NonFiniteInputs : public test::HopperKernels {
  protected:
-  void SetUp() override {
-    DeviceTest::SetUp();
-    if (!IsSkipped() && !HasFailure() && !device().info().is_cpu && device().info().arch != "sm_90")
-      GTEST_SKIP() << "these configurations are for Hopper";
-  }
-
-  KernelPlan plan_of(const Conv& conv, const std::string& config) {
-    DeviceInfo target = device().info().is_cpu ? test::hopper : device().info();
-    // With few SMs, each block gets several tiles.
-    target.compute_units = 2;
-    return plan_problem({conv}, target, config);
-  }
-
-  std::shared_ptr<Launchable> bind(const KernelPlan& plan) {
-    return device().info().is_cpu ? emulator::bind_plan(plan, test::hopper, device())
-                                  : bind_plan(plan, device());
-  }
-
   /// The elements of an f16 output that are finite where the reference is not, or the reverse.
   std::int64_t misplaced_outputs(const Conv& conv, const BufferSet& buffers) {
     const std::int64_t count = conv_operands(conv).d.elements();

@@ -20,12 +20,14 @@ struct CudaCase {
 /// Everything that the cost models consider, and not only what they would choose.
 inline std::vector<std::string> considered_configs(const Gemm& gemm, const DeviceInfo& device, bool wgmma) {
   std::vector<std::string> names;
-  if (wgmma) {
+  if (wgmma || gemm.a_type == f16x3) {
     for (const WgmmaConfig& config : wgmma_configs(gemm, device)) names.push_back(name(config));
   }
   if (names.empty()) {
-    for (const AsyncConfig& config : async_configs(gemm.a_type != ElementType::f32, gemm, device))
-      names.push_back(name(config));
+    for (const bool tensor_cores : {true, false}) {
+      for (const AsyncConfig& config : async_configs(tensor_cores, gemm, device))
+        names.push_back(name(config));
+    }
   }
   return names;
 }
@@ -40,7 +42,7 @@ struct CudaVariant {
 inline CudaVariant cuda_variant(std::mt19937& random) {
   using enum ElementType;
   const auto pick = [&](const auto& choices) { return choices.at(random() % choices.size()); };
-  const InputType type = pick(std::to_array<InputType>({f32, tf32, f16, bf16, i8, fp8}));
+  const InputType type = pick(std::to_array<InputType>({f32, f16x3, tf32, f16, bf16, i8, fp8}));
   CudaVariant variant{.gemm = make_gemm(type, 1, 1, 1, random() % 2 == 0, random() % 2 == 0)};
   Gemm& gemm = variant.gemm;
   if (type == fp8) {

@@ -62,11 +62,11 @@ TEST_P(CudaCompile, TheSweepIsFreeOfSpills) {
 TEST_P(CudaCompile, EveryTileIsFreeOfSpills) {
   const Target target = offline_target("sm_90");
   std::set<std::string> tiles;
-  for (const auto& [type, wgmma] : {std::pair{f16, true}, {bf16, false}, {f32, false}}) {
+  for (const auto& [type, wgmma] : {std::pair{f16, true}, {bf16, false}, {f32, false}, {f32, true}}) {
     for (const std::string& config :
          test::considered_configs(transposed(type, 4096, 0), target.device, wgmma)) {
       const std::string tile = config.substr(0, config.find("_s", config.find("_solo") + 2));
-      if (tiles.insert(tile).second && std::ssize(tiles) % 4 == GetParam())
+      if (tiles.insert(std::string(name(type)) + tile).second && std::ssize(tiles) % 4 == GetParam())
         expect_clean(target, transposed(type, 4096, static_cast<int>(tiles.size() / 4)), config);
     }
   }
@@ -81,7 +81,7 @@ TEST_P(CudaCompile, OtherArchitecturesGetTensorCoresWithoutSpills) {
       const Gemm gemm = transposed(type, size, ++transposes);
       const std::string config = ranked_configs({gemm}, target.device).front();
       const bool too_old = type == fp8 && target.device.arch == "sm_80";
-      EXPECT_THAT(config, testing::StartsWith(too_old ? "tiled" : type == f32 ? "fma" : "mma"));
+      EXPECT_THAT(config, testing::ContainsRegex(too_old ? "^tiled" : type == f32 ? "^[fm]ma" : "^mma"));
       expect_clean(target, gemm, config);
     }
   }

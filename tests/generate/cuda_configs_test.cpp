@@ -45,7 +45,7 @@ TEST(CudaConfigs, EveryWgmmaRefusalSaysWhy) {
   EXPECT_THAT(refusal("wgmma_64x64_solo_s4_c2x1_k2"), HasSubstr("needs c1x1"));
   EXPECT_THAT(refusal("wgmma_64x64_solo_s4_c1x1_k0"), HasSubstr("2 to 8"));
   EXPECT_THAT(refusal("wgmma_64x64_solo_s4_c1x1_k4", make_gemm(f16, 512, 512, 192)), HasSubstr("3 steps"));
-  EXPECT_THAT(refusal("wgmma_64x64_solo_s4_c1x1", make_gemm(f32, 512, 512, 512)), HasSubstr("strict f32"));
+  EXPECT_THAT(refusal("wgmma_64x64_ping_s4_c1x1", make_gemm(f32, 512, 512, 512)), HasSubstr("solo or coop"));
   EXPECT_THAT(refusal("wgmma_64x64_solo_s4_c1x1", make_gemm(f16, 512, 512, 512), ampere),
               HasSubstr("Hopper"));
   EXPECT_THAT(refusal("fastest"), HasSubstr("not a configuration"));
@@ -69,8 +69,8 @@ TEST(CudaConfigs, EachProblemGetsTheFastestFamilyThatCanRunIt) {
     const std::string config = plan_problem({make_gemm(type, 4095, 4097, 4099)}, device).config;
     return config.substr(0, config.find('_'));
   };
-  for (const InputType type : test::Types{f16, bf16, tf32, i8, fp8}) EXPECT_EQ(family(type, hopper), "wgmma");
-  EXPECT_EQ(family(f32, hopper), "fma");
+  for (const InputType type : test::Types{f32, f16x3, f16, bf16, tf32, i8, fp8})
+    EXPECT_EQ(family(type, hopper), "wgmma");
   EXPECT_EQ(family(bf16, ampere), "mma");
   EXPECT_EQ(family(fp8, ampere), "tiled");
 }

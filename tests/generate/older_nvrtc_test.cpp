@@ -28,6 +28,7 @@ std::vector<Representative> representatives() {
   return {{"wgmma_128x256_coop", "gemm -t bf16 -transA false -transB true -m 4096 -n 4096 -k 4096"},
           {"wgmma_64x256_ping", "gemm -t f16 -transA true -transB false -m 4096 -n 4096 -k 512"},
           {"wgmma_64x64_solo", "gemm -t tf32 -transA false -transB true -m 512 -n 512 -k 512"},
+          {"wgmma_128x128_coop", "gemm -t f32 -transA false -transB true -m 4096 -n 4096 -k 4096"},
           {"im2col", layer("NHWC", "convfp16 -F 1 -c 128 -k 128 -H 28 -W 28 -y 3 -x 3 -p 1 -q 1")},
           {"planes", layer("NCHW", "convfp16 -F 1 -c 256 -k 256 -H 14 -W 14 -y 3 -x 3 -p 1 -q 1")},
           {"planes", layer("NCHW", "convbfp16 -F 4 -c 256 -k 256 -H 14 -W 14 -y 3 -x 3 -p 1 -q 1")},

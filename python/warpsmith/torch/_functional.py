@@ -32,7 +32,7 @@ def _tuning_digest(device: torch.device) -> str:
     chooser = choosers[device]
     chooser.warn_once_if_untuned()
     savings = [(line, chooser.weigh(line).saving_ns) for line in chooser.won_lines]
-    grounds = savings, _savings.COMPILED, _lines.is_tf32_forbidden()
+    grounds = savings, _savings.COMPILED, _lines.is_tf32_forbidden(), _lines.Precision.strict
     return hashlib.sha256(repr(grounds).encode()).hexdigest()[:16] if savings else ""
 
 

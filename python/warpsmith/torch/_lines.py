@@ -7,11 +7,16 @@ from typing import NamedTuple
 import torch
 
 TYPES = {torch.float32: "f32", torch.float16: "f16", torch.bfloat16: "bf16"}
-VERBS = {"f32": "conv", "tf32": "convtf32", "f16": "convfp16", "bf16": "convbfp16"}
+VERBS = {"f32": "conv", "f16x3": "convf16x3", "tf32": "convtf32", "f16": "convfp16", "bf16": "convbfp16"}
 FORWARD, BACKWARD_DATA, BACKWARD_WEIGHTS = 1, 2, 4
 GEMM_FLAGS = {"-t", "-transA", "-transB", "-g", "-m", "-n", "-k", "-lda", "-ldb", "-stride_a", "-stride_b"}
 
 Sizes = Sequence[int]
+
+
+class Precision:
+    #: The type of the lines of f32 that PyTorch would compute strictly. `configure` sets it.
+    strict = "f32"
 
 
 class Geometry(NamedTuple):
@@ -58,9 +63,11 @@ def is_tf32_forbidden() -> bool:
 
 
 def type_name(tensor: torch.Tensor, *, is_convolution: bool) -> str | None:
-    """f32 is "tf32" wherever the vendor's library would use that."""
+    """f32 is "tf32" wherever the vendor's library would use that, and otherwise what the user configured."""
     name = TYPES.get(tensor.dtype)
-    return "tf32" if name == "f32" and tensor.is_cuda and allows_tf32(is_convolution=is_convolution) else name
+    if name != "f32":
+        return name
+    return "tf32" if tensor.is_cuda and allows_tf32(is_convolution=is_convolution) else Precision.strict
 
 
 def is_channels_last(sizes: Sizes, strides: Sizes) -> bool:
@@ -111,7 +118,7 @@ def linear_output_bytes(line: str) -> int:
 
 def is_f32(line: str) -> bool:
     """Whether a canonical line's operands are f32 in memory."""
-    return line.startswith(("gemm -t f32 ", "gemm -t tf32 ", f"{VERBS['f32']} ", f"{VERBS['tf32']} "))
+    return any(line.startswith((f"gemm -t {name} ", f"{VERBS[name]} ")) for name in ("f32", "f16x3", "tf32"))
 
 
 def _matrix_key(rows: int, columns: int) -> tuple[int, ...]:

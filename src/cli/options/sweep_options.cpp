@@ -10,7 +10,7 @@
 namespace warpsmith::cli {
 namespace {
 
-constexpr std::string_view type_names = "f32, tf32, f16, bf16, fp8, bf8, i8";
+constexpr std::string_view type_names = "f32, f16x3, tf32, f16, bf16, fp8, bf8, i8";
 
 /// The one of `choices` that `text` is, in any case.
 std::string choose(std::string_view option, const std::string& text,

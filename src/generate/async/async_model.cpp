@@ -4,6 +4,9 @@
 #include <span>
 
 #include "base/arithmetic.hpp"
+#include "base/gpu/architectures.hpp"
+#include "generate/core/cuda_source.hpp"
+#include "generate/core/split.hpp"
 
 namespace warpsmith {
 namespace {
@@ -33,6 +36,16 @@ constexpr auto mma_shapes = std::to_array<Shape>({
     {16, 32, 256, 1, 2, 6},
     {64, 16, 128, 4, 1, 6},
 });
+constexpr auto piece_shapes = std::to_array<Shape>({{128, 128, 128, 4, 2, 3},
+                                                    {128, 64, 128, 4, 1, 3},
+                                                    {64, 128, 128, 2, 2, 3},
+                                                    {64, 64, 128, 2, 2, 3},
+                                                    {128, 32, 128, 4, 1, 3},
+                                                    {32, 64, 128, 2, 2, 4},
+                                                    {32, 32, 128, 2, 2, 4},
+                                                    {16, 128, 128, 1, 4, 4},
+                                                    {16, 64, 128, 1, 4, 6},
+                                                    {64, 16, 128, 4, 1, 6}});
 constexpr auto fma_shapes = std::to_array<Shape>({{256, 128, 32, 4, 2, 4},
                                                   {128, 128, 32, 2, 2, 4},
                                                   {128, 128, 64, 4, 2, 3},
@@ -53,9 +66,27 @@ constexpr auto fma_shapes = std::to_array<Shape>({{256, 128, 32, 4, 2, 4},
                                                   {128, 32, 64, 4, 1, 4}});
 constexpr std::size_t listed = 40;
 
+/// A stage of six bf16 products. Whether they beat FMAs depends on the GPU's own rates, so the H100's
+/// constants are scaled by those.
+double piece_step_ns(const AsyncConfig& config, const DeviceInfo& device, const ModelConstants& model) {
+  const Architecture& fitted = *find_architecture("sm_90");
+  const Architecture* own = find_architecture(device.arch);
+  if (own == nullptr) return 6.0 * config.tile_m * config.tile_n * config.depth / model.fma_products_per_ns;
+  const double lanes = 1.0 * own->limits.f32_flops_per_clock / fitted.limits.f32_flops_per_clock;
+  // From Hopper to the large Blackwell, mma.sync reaches only part of the tensor cores' rate.
+  const bool is_held_back = cuda_capability(device) >= 90 && cuda_capability(device) < 120;
+  const double sums_per_ns =
+      is_held_back ? model.mma_sums_per_ns : model.sums_per_ns * own->rates.bf16 / fitted.rates.bf16 / lanes;
+  const double sums = config.tile_m * config.tile_n;
+  // A lane takes about 6.5 instructions to split an element, and 2 to add a sum.
+  const double elements = (config.tile_m * config.warps_n + config.tile_n * config.warps_m) * config.depth;
+  const double slots = (6.5 * elements + 2 * sums) / 32;
+  return 6 * sums * config.depth / 64 / sums_per_ns + slots * lanes / model.piece_slots_per_ns / 2;
+}
+
 /// One stage of one block, if the SM had nothing to wait for.
 double busy_step_ns(const AsyncConfig& config, const Gemm& gemm, const AsyncLayout& layout,
-                    const ModelConstants& model) {
+                    const DeviceInfo& device, const ModelConstants& model) {
   const double depth_bytes = config.depth * size_bytes(gemm.a_type);
   const double warps = config.warps_m * config.warps_n;
   const double sums = config.tile_m * config.tile_n;
@@ -72,7 +103,9 @@ double busy_step_ns(const AsyncConfig& config, const Gemm& gemm, const AsyncLayo
   }
   if (config.tensor_cores) {
     const double reading = warps * (rows + columns) * depth_bytes / 128 / model.mma_rows_per_ns;
-    return soft_max({sums * depth_bytes / 128 / model.mma_sums_per_ns, reading, copying}, model.async_blend);
+    const double multiplying = is_split(gemm.a_type) ? piece_step_ns(config, device, model)
+                                                     : sums * depth_bytes / 128 / model.mma_sums_per_ns;
+    return soft_max({multiplying, reading, copying}, model.async_blend);
   }
   // Every instruction takes an issue slot from the products.
   const double loads = warps * config.depth * (std::max(rows / 16, 1.0) + columns / 32);
@@ -84,6 +117,7 @@ double busy_step_ns(const AsyncConfig& config, const Gemm& gemm, const AsyncLayo
 }
 
 std::vector<Estimate> estimates(bool tensor_cores, const Gemm& gemm, const DeviceInfo& device) {
+  if (tensor_cores && is_too_short_to_split(gemm.a_type, gemm.k)) return {};
   return fastest_estimates(async_configs(tensor_cores, gemm, device), gemm, device, listed);
 }
 
@@ -97,7 +131,7 @@ double predicted_ns(const AsyncConfig& config, const Gemm& gemm, const DeviceInf
 double predicted_ns(const AsyncConfig& config, const Gemm& gemm, const AsyncLayout& layout, double least_ns,
                     const DeviceInfo& device, const ModelConstants& model) {
   const auto steps = static_cast<double>(ceil_div(ceil_div(gemm.k, config.depth), config.split));
-  const double busy = busy_step_ns(config, gemm, layout, model);
+  const double busy = busy_step_ns(config, gemm, layout, device, model);
   const auto elements = static_cast<double>(std::min<std::int64_t>(config.tile_m, gemm.m) * config.tile_n);
   const double ends = model.async_tile_ns + (config.split > 1 ? model.async_split_ns : 0);
 
@@ -124,7 +158,9 @@ double predicted_ns(const AsyncConfig& config, const Gemm& gemm, const AsyncLayo
 std::vector<AsyncConfig> async_configs(bool tensor_cores, const Gemm& gemm, const DeviceInfo& device) {
   std::vector<AsyncConfig> configs;
   if (!async_obstacle(tensor_cores, gemm, device).empty()) return configs;
-  for (const Shape& shape : tensor_cores ? std::span<const Shape>(mma_shapes) : fma_shapes) {
+  std::span<const Shape> shapes = fma_shapes;
+  if (tensor_cores) shapes = is_split(gemm.a_type) ? std::span<const Shape>(piece_shapes) : mma_shapes;
+  for (const Shape& shape : shapes) {
     for (const int split : {1, 2, 3, 4, 6, 8}) {
       const AsyncConfig config{
           tensor_cores,  shape.tile_m,  shape.tile_n, shape.depth_bytes / size_bytes(gemm.a_type),

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "generate/core/split.hpp"
+
 namespace warpsmith {
 namespace {
 
@@ -13,7 +15,7 @@ std::string multiply_function(const Gemm& gemm) {
       : {sums}
       : {inputs}, "r"(b0), "r"(b1));
 }})",
-      fmt::arg("k", 32 / size_bytes(gemm.a_type)), fmt::arg("sum", integers ? "s32" : "f32"),
+      fmt::arg("k", 32 / size_bytes(multiplied_as(gemm.a_type))), fmt::arg("sum", integers ? "s32" : "f32"),
       fmt::arg("a", ptx_type(gemm.a_type)), fmt::arg("b", ptx_type(gemm.b_type)),
       fmt::arg("sums", constraints(integers ? "+r" : "+f", "d", 4)),
       fmt::arg("inputs", constraints("r", "a", 4)));
@@ -25,6 +27,7 @@ Settings async_settings(const AsyncConfig& config, const Gemm& gemm, const Async
   Settings settings(gemm);
   settings.flag("tensor_cores", config.tensor_cores)
       .tile(config.shape(), layout.tiles)
+      .number("pieces", config.tensor_cores ? piece_count(gemm.a_type) : 1)
       .number("warps_m", config.warps_m)
       .number("warps_n", config.warps_n)
       .number("resident_blocks", layout.resident_blocks)

@@ -87,7 +87,7 @@ Walk walk_of(const Conv& conv) {
 TileMapSpec pixels_of(const ConvTensor& source, const Walk& walk) {
   const auto size = [](std::int64_t value) { return static_cast<std::uint64_t>(value); };
   const auto bytes = [&](std::int64_t elements) { return size(elements * size_bytes(source.type)); };
-  return {.type = tensor_core_type(source.type),
+  return {.type = source.type,
           .sizes = {size(source.c), size(source.w), size(source.h)},
           .stride_bytes = {bytes(source.stride_w), bytes(source.stride_h)},
           .walk = PixelWalk{.images = size(source.n),

@@ -8,6 +8,7 @@
 #include "generate/conv/conv_walk.hpp"
 #include "generate/core/cuda_source.hpp"
 #include "generate/generator.hpp"
+#include "generate/strict_f32.hpp"
 
 namespace warpsmith {
 namespace pointwise_conv {
@@ -75,7 +76,8 @@ std::vector<Estimate> estimates(const Conv& given, const DeviceInfo& device) {
     if (!worth_trying || !obstacle(conv, parts, device).empty()) continue;
     last = parts;
     for (const auto& [config, ns] : ranked_estimates({as_gemm(conv, parts)}, device)) {
-      if (std::isfinite(ns))
+      // The convolution has the strict kernels under its own prefix.
+      if (std::isfinite(ns) && !config.starts_with(strict_prefix))
         all.push_back({fmt::format("{}{}{}", prefix, config, parts_suffix(parts)),
                        ns + (sums_pixels ? reduce_ns(sums, {}) : 0)});
     }

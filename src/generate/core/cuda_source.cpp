@@ -7,6 +7,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/text/strings.hpp"
+#include "generate/core/split.hpp"
 
 namespace warpsmith {
 
@@ -32,7 +33,7 @@ std::string common_obstacle(const Gemm& gemm) {
 
 std::string_view ptx_type(InputType type) {
   if (is_8_bit_float(type)) return type == ElementType::fp8 ? "e4m3" : "e5m2";
-  return type == ElementType::i8 ? "s8" : name(tensor_core_type(type.stored));
+  return type == ElementType::i8 ? "s8" : name(multiplied_as(type));
 }
 
 Settings::Settings(const Gemm& gemm) {

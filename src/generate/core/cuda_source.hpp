@@ -22,8 +22,6 @@ int cuda_capability(const DeviceInfo& device);
 /// Why no tensor-core or strict f32 kernel takes these types and sizes; empty if that is no obstacle.
 std::string common_obstacle(const Gemm& gemm);
 
-/// How the tensor cores take what is stored so: they have no strict f32.
-inline InputType tensor_core_type(ElementType stored) { return stored == ElementType::f32 ? tf32 : stored; }
 /// As the tensor-core instructions spell it.
 std::string_view ptx_type(InputType type);
 

@@ -34,11 +34,19 @@ WARPSMITH_CONSTANT(split_latency_ns, 332.9)
 WARPSMITH_CONSTANT(split_bytes_per_ns, 21.93)
 WARPSMITH_CONSTANT(shared_unit_slowdown, 1.843)
 
+// wgmma on the 16-bit pieces of f32.
+WARPSMITH_CONSTANT(piece_launch_ns, 872.8)
+WARPSMITH_CONSTANT(piece_pass_bytes_per_ns, 2941)
+WARPSMITH_CONSTANT(piece_sums_per_ns, 139.9)
+WARPSMITH_CONSTANT(piece_step_ns, 111.9)
+WARPSMITH_CONSTANT(piece_row_ns, 2.171)
+
 // mma and fma.
 WARPSMITH_CONSTANT(mma_launch_ns, 1783)
 WARPSMITH_CONSTANT(fma_launch_ns, 1094)
 WARPSMITH_CONSTANT(mma_sums_per_ns, 40.24)
 WARPSMITH_CONSTANT(mma_rows_per_ns, 1.079)
+WARPSMITH_CONSTANT(piece_slots_per_ns, 2.245)
 WARPSMITH_CONSTANT(fma_products_per_ns, 220.4)
 WARPSMITH_CONSTANT(fma_loads_per_ns, 6.716)
 WARPSMITH_CONSTANT(fma_load_slots, 0.2594)

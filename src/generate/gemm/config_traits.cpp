@@ -5,11 +5,13 @@
 #include "generate/async/async_config.hpp"
 #include "generate/core/config_name.hpp"
 #include "generate/mfma/mfma_config.hpp"
+#include "generate/strict_f32.hpp"
 #include "generate/wgmma/wgmma_config.hpp"
 
 namespace warpsmith {
 
 ConfigTraits traits_of(const std::string& config) {
+  if (config.starts_with(strict_prefix)) return traits_of(config.substr(strict_prefix.size()));
   if (std::optional<WgmmaConfig> own = parse_wgmma_config(config)) {
     const int stages = std::exchange(own->stages, 0);
     own->prefetches = 0;

@@ -23,6 +23,8 @@ int widest_span(int bytes) { return std::gcd(bytes, 128); }
 /// wgmma reads an MN-major tile only if its elements have 16 bits. Registers can transpose the first operand.
 Feed feed_for(const WgmmaConfig& config, const Gemm& gemm, bool is_first) {
   Feed feed = feed_of(gemm, is_first != config.swap ? operand_a : operand_b);
+  // The pass that splits it reads any layout.
+  if (!is_first && is_split(gemm.a_type)) return feed;
   const bool aligned = !config.any_address && has_aligned_rows(feed.given, 16);
   if (!feed.given_k_major && size_bytes(feed.given.type) != 2 && !(is_first && aligned)) {
     feed.repack = Repack::transposing;
@@ -32,11 +34,28 @@ Feed feed_for(const WgmmaConfig& config, const Gemm& gemm, bool is_first) {
   return feed;
 }
 
-OperandLayout lay_out_operand(const Feed& feed, int extent, int sharers) {
-  const int bytes = size_bytes(feed.given.type);
-  const int span = feed.k_major() ? step_bytes : widest_span(extent * bytes);
-  const int strip_rows = feed.k_major() ? extent : step_bytes / bytes;
-  return {extent, span, sharers, std::gcd(strip_rows, extent * step_bytes / span / sharers)};
+OperandLayout lay_out_operand(InputType type, bool k_major, int depth_bytes, int extent, int sharers) {
+  const int bytes = size_bytes(type);
+  const int span = widest_span(k_major ? depth_bytes : extent * bytes);
+  const int strip_rows = k_major ? extent : depth_bytes / bytes;
+  return {type,
+          depth_bytes,
+          k_major,
+          extent,
+          span,
+          sharers,
+          std::gcd(strip_rows, extent * depth_bytes / span / sharers)};
+}
+
+std::array<OperandLayout, 2> lay_out_operands(const WgmmaConfig& config, const Gemm& gemm,
+                                              const std::array<Feed, 2>& feeds) {
+  const InputType type = gemm.a_type;
+  const auto type_of = [&](const Feed& feed) { return type == tf32 ? type : feed.given.type; };
+  return {lay_out_operand(type_of(feeds[0]), feeds[0].k_major(), step_bytes, config.tile_m, config.cluster_n),
+          is_split(type) ? lay_out_operand(multiplied_as(type), true, 2 * split_depth * piece_count(type),
+                                           config.tile_n, config.cluster_m)
+                         : lay_out_operand(type_of(feeds[1]), feeds[1].k_major(), step_bytes, config.tile_n,
+                                           config.cluster_m)};
 }
 
 void lay_out_memory(WgmmaLayout& layout, const WgmmaConfig& config, const Gemm& gemm,
@@ -44,12 +63,13 @@ void lay_out_memory(WgmmaLayout& layout, const WgmmaConfig& config, const Gemm& 
   const int out_bytes = size_bytes(gemm.out_type);
   const int warps = 4 * config.consumers();
   const int inbox_bytes = (config.split - 1) * config.consumer_rows() * config.tile_n;
-  layout.shared_bytes = config.stages * (config.tile_m + config.tile_n) * step_bytes +
-                        static_cast<int>(ceil_div(warps, config.split)) * inbox_bytes +
-                        16 * (config.stages + 3);
+  layout.shared_bytes =
+      config.stages * (config.tile_m * step_bytes + config.tile_n * layout.tiles[1].depth_bytes) +
+      static_cast<int>(ceil_div(warps, config.split)) * inbox_bytes + 16 * (config.stages + 3);
 
   layout.store_span = std::max(32, widest_span(config.tile_n * out_bytes));
-  const bool stages_stores = !config.swap && config.tile_n * out_bytes % layout.store_span == 0;
+  const bool stages_stores =
+      !config.swap && !config.stores_directly && config.tile_n * out_bytes % layout.store_span == 0;
   // TMA stores whole 16-byte units, so it would write past a row that ends inside one.
   layout.tma_stores =
       stages_stores && !config.any_address && has_aligned_rows(gemm.d(), 16) && gemm.n * out_bytes % 16 == 0;
@@ -122,12 +142,13 @@ std::int64_t wgmma_steps(const Gemm& gemm) { return ceil_div(gemm.k * size_bytes
 
 std::string wgmma_obstacle(const Gemm& gemm, const DeviceInfo& device) {
   if (cuda_capability(device) != 90) return "wgmma needs a Hopper GPU under CUDA";
-  if (gemm.a_type == ElementType::f32) return "the tensor cores have no strict f32; tf32 allows them";
   return common_obstacle(gemm);
 }
 
 std::string wgmma_obstacle(const WgmmaConfig& config, const Gemm& gemm, const DeviceInfo& device) {
   if (std::string obstacle = wgmma_obstacle(gemm, device); !obstacle.empty()) return obstacle;
+  if (is_split(gemm.a_type) && config.schedule == WgmmaSchedule::ping_pong)
+    return "products of pieces need solo or coop";
   const int partners = config.schedule == WgmmaSchedule::cooperative ? 2 : 1;
   if (config.tile_m < 64 || config.tile_m > 256 || config.tile_m % (64 * partners) != 0) {
     return fmt::format("a tile's rows must be a multiple of {}, up to 256", 64 * partners);
@@ -152,11 +173,12 @@ WgmmaLayout lay_out(const WgmmaConfig& config, const Gemm& gemm, const DeviceInf
   WgmmaLayout layout{.m = config.swap ? gemm.n : gemm.m,
                      .n = config.swap ? gemm.m : gemm.n,
                      .feeds = {feed_for(config, gemm, true), feed_for(config, gemm, false)}};
-  layout.tiles = {lay_out_operand(layout.feeds[0], config.tile_m, config.cluster_n),
-                  lay_out_operand(layout.feeds[1], config.tile_n, config.cluster_m)};
-  layout.a_in_registers = !layout.feeds[0].k_major() && size_bytes(gemm.a_type) != 2;
-  const int sums = config.tile_n / 2 * (is_8_bit_float(gemm.a_type) ? 2 : 1);
-  layout.held_registers = config.consumer_rows() / 64 * (sums + (layout.a_in_registers ? 16 : 0));
+  layout.tiles = lay_out_operands(config, gemm, layout.feeds);
+  layout.pieces = piece_count(gemm.a_type);
+  layout.a_in_registers = layout.pieces > 1 || (!layout.feeds[0].k_major() && size_bytes(gemm.a_type) != 2);
+  const int sums = config.tile_n / 2 * (is_8_bit_float(gemm.a_type) || layout.pieces > 1 ? 2 : 1);
+  const int operands = layout.pieces > 1 ? 8 * layout.pieces : layout.a_in_registers ? 16 : 0;
+  layout.held_registers = config.consumer_rows() / 64 * (sums + operands);
   layout.moves_registers = config.consumers() == 2 && layout.held_registers > 112;
   // One consumer must keep the tensor cores busy alone, and a small tile is stored too soon to repay the
   // wait.

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "generate/core/repack.hpp"
+#include "generate/core/split.hpp"
 
 namespace warpsmith {
 
@@ -35,6 +36,8 @@ struct WgmmaConfig {
   bool chained = false;
   /// Takes operands at any address, by repacking both inputs and storing without TMA.
   bool any_address = false;
+  /// Set by a convolution whose output has the tile's rows next to each other. It is not part of the name.
+  bool stores_directly = false;
 
   int consumers() const { return schedule == WgmmaSchedule::solo ? 1 : 2; }
   /// The rows of a tile that one consumer holds.
@@ -60,6 +63,9 @@ std::int64_t wgmma_steps(const Gemm& gemm);
 
 /// An operand's tile in shared memory; see kernels/cuda/wgmma_operand.cuh.
 struct OperandLayout {
+  InputType type;
+  int depth_bytes;
+  bool k_major;
   int extent;
   int span;
   int sharers;
@@ -70,8 +76,9 @@ struct OperandLayout {
 struct WgmmaLayout {
   std::int64_t m;
   std::int64_t n;
-  std::array<Feed, 2> feeds;
+  std::array<Feed, 2> feeds;  ///< An f32 B is split into pieces after its feed.
   std::array<OperandLayout, 2> tiles;
+  int pieces;
   bool a_in_registers;
   int held_registers;    ///< A consumer thread's sums and operands.
   bool moves_registers;  ///< From the producer's warpgroup to the consumers.
@@ -82,6 +89,11 @@ struct WgmmaLayout {
   int store_buffers;  ///< For each warp; 0 where it stores from its registers.
   int useful_store_buffers;
   int shared_bytes;
+
+  /// Whether anything runs before the product.
+  bool has_pre_pass() const {
+    return pieces > 1 || feeds[0].workspace_bytes() + feeds[1].workspace_bytes() > 0;
+  }
 };
 
 WgmmaLayout lay_out(const WgmmaConfig& config, const Gemm& gemm, const DeviceInfo& device);

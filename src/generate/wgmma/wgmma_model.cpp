@@ -40,7 +40,7 @@ std::int64_t tile_count(const WgmmaConfig& config, const WgmmaLayout& layout, co
 
 /// A repacked operand has just passed through the L2, and a batch's first matrices are a small part of it.
 int usual_prefetches(const WgmmaLayout& layout, const Gemm& gemm) {
-  if (gemm.batch > 1 || std::ranges::any_of(layout.feeds, &Feed::workspace_bytes)) return 0;
+  if (gemm.batch > 1 || layout.has_pre_pass()) return 0;
   const double steps = prefetched_bytes / static_cast<double>((gemm.m + gemm.n) * WgmmaConfig::step_bytes);
   return static_cast<int>(
       std::min<std::int64_t>(std::llround(steps), std::min<std::int64_t>(wgmma_steps(gemm), 32)));
@@ -85,13 +85,19 @@ double step_ns(const WgmmaConfig& config, const Gemm& gemm, const WgmmaLayout& l
   const double n = config.tile_n;
   double tensor = m * n / model.sums_per_ns;
   if (is_8_bit_float(gemm.a_type)) tensor *= model.promotion_slowdown;
+  double least = layout.a_in_registers ? model.least_register_step_ns : model.least_step_ns;
+  if (layout.pieces > 1) {
+    tensor = m * n * product_count(gemm.a_type) / model.piece_sums_per_ns + m * model.piece_row_ns;
+    // A consumer multiplies its share, and then splits and adds.
+    least = tensor / config.consumers() + model.piece_step_ns;
+  }
 
   double requests = 0;
   double boxes = 0;
   double l2_requests = 0;
   for (std::size_t i = 0; i < layout.tiles.size(); ++i) {
     const OperandLayout& tile = layout.tiles[i];
-    const double rows = 1.0 * tile.extent * WgmmaConfig::step_bytes / tile.span;
+    const double rows = 1.0 * tile.extent * tile.depth_bytes / tile.span;
     requests += rows;
     boxes += rows / tile.sharers / tile.box_rows;
     // Without clusters, neighbouring blocks are in one GPC, which merges their requests for the same tile.
@@ -102,9 +108,9 @@ double step_ns(const WgmmaConfig& config, const Gemm& gemm, const WgmmaLayout& l
         rows * share * std::min(1.0, static_cast<double>(i == 0 ? layout.m : layout.n) / tile.extent);
   }
   return soft_max(
-      {layout.a_in_registers ? model.least_register_step_ns : model.least_step_ns, tensor,
-       m / 64 * (64 + n) / model.shared_rows_per_ns, requests / model.requests_per_ns, boxes * model.box_ns,
-       l2_requests * busy_blocks / model.l2_requests_per_ns, model.load_latency_ns / (config.stages - 1)},
+      {least, tensor, m / 64 * (64 + n) / model.shared_rows_per_ns, requests / model.requests_per_ns,
+       boxes * model.box_ns, l2_requests * busy_blocks / model.l2_requests_per_ns,
+       model.load_latency_ns / (config.stages - 1)},
       model.step_blend);
 }
 
@@ -122,6 +128,22 @@ double store_ns(const WgmmaConfig& config, const Gemm& gemm, const WgmmaLayout& 
       64.0 * config.tile_m / config.consumer_rows() * layout.store_buffers * layout.store_span;
   return model.store_latency_ns + bytes / model.staged_bytes_per_ns +
          std::max(0.0, bytes - buffered) / model.stalled_bytes_per_ns;
+}
+
+/// The passes that split B and, for f16x3, find the scales.
+double split_ns(const Gemm& gemm, const WgmmaLayout& layout, const Traffic& traffic,
+                const ModelConstants& model) {
+  if (layout.pieces == 1) return 0;
+  const auto elements = [&](std::size_t i) {
+    if (i == 0 && traffic.gathered_from > 0) return static_cast<double>(traffic.gathered_from);
+    const OperandLines lines = lines_of(layout.feeds[i].given, layout.feeds[i].given_k_major);
+    return static_cast<double>(lines.batch * lines.lines * lines.depth);
+  };
+  // `memory_ns` counts B once, as f32. Here it is also written as pieces, and read again as those.
+  double ns = model.piece_launch_ns + elements(1) * 4 * layout.pieces / model.piece_pass_bytes_per_ns;
+  if (gemm.a_type == f16x3)
+    ns += 2 * model.piece_launch_ns + 4 * (elements(0) + elements(1)) / model.piece_pass_bytes_per_ns;
+  return ns;
 }
 
 }  // namespace
@@ -157,7 +179,7 @@ double product_ns(const WgmmaConfig& config, const Gemm& gemm, const Traffic& tr
   const double all_tiles = shares_units ? waves / 2 * multiply * model.shared_unit_slowdown + store
                                         : tiles_ns(config.schedule, waves, multiply, store, model);
   const double launch = config.prefetches > 0 ? model.prefetching_launch_ns : model.launch_ns;
-  return repack_ns(layout.feeds, model) + launch +
+  return repack_ns(layout.feeds, model) + split_ns(gemm, layout, traffic, model) + launch +
          (config.cluster_blocks() > 1 ? model.cluster_launch_ns : 0) +
          soft_max({all_tiles, traffic.memory_ns}, model.memory_blend);
 }
@@ -165,10 +187,15 @@ double product_ns(const WgmmaConfig& config, const Gemm& gemm, const Traffic& tr
 std::vector<WgmmaConfig> wgmma_configs(const Gemm& gemm, const DeviceInfo& device) {
   constexpr auto clusters = std::to_array<std::array<int, 3>>(
       {{1, 1, 1}, {1, 2, 1}, {2, 1, 1}, {1, 1, 2}, {1, 1, 3}, {1, 1, 4}, {1, 1, 6}, {1, 1, 8}});
-  // A swap stores slowly, so it is for few rows, or for a B that would otherwise be transposed first.
-  const bool may_swap = gemm.m <= 256 || (!gemm.trans_b && size_bytes(gemm.b_type) != 2);
+  // A swap stores slowly, so it is for few rows, or for a B that would otherwise be transposed or split
+  // first.
+  const bool may_swap =
+      gemm.m <= 256 || is_split(gemm.a_type) || (!gemm.trans_b && size_bytes(gemm.b_type) != 2);
   std::vector<WgmmaConfig> configs;
   if (!wgmma_obstacle(gemm, device).empty()) return configs;
+  if (is_split(gemm.a_type) &&
+      std::max({gemm.k, gemm.batch * gemm.m, gemm.batch * gemm.n}) >= most_split_count)
+    return configs;
   for (const bool swap : {false, true}) {
     if (swap && !may_swap) continue;
     for (const Shape& shape : shapes) {
@@ -182,6 +209,7 @@ std::vector<WgmmaConfig> wgmma_configs(const Gemm& gemm, const DeviceInfo& devic
 }
 
 std::vector<Estimate> wgmma_estimates(const Gemm& gemm, const DeviceInfo& device) {
+  if (is_too_short_to_split(gemm.a_type, gemm.k)) return {};
   std::vector<Estimate> estimates = fastest_estimates(wgmma_configs(gemm, device), gemm, device, listed);
   // The model cannot tell how many steps are best to prefetch, so it ranks the others a little behind.
   constexpr double doubt = 1.02;

@@ -18,7 +18,8 @@ double tiles_ns(WgmmaSchedule schedule, double waves, double multiply_ns, double
 /// How a product differs from the GEMM of its shape.
 struct Traffic {
   double memory_ns = 0;
-  double lane_speed = 1;  ///< Of stores by the lanes, against single elements along a row.
+  double lane_speed = 1;           ///< Of stores by the lanes, against single elements along a row.
+  std::int64_t gathered_from = 0;  ///< The elements of the tensor that A is gathered from, if it is.
 };
 
 double product_ns(const WgmmaConfig& config, const Gemm& gemm, const Traffic& traffic,

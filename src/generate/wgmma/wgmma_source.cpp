@@ -26,14 +26,14 @@ int tallest_band(const WgmmaConfig& config, const WgmmaLayout& layout, const Dev
 
 /// The instruction names each accumulator register, so it is written out for each width.
 std::string multiply_function(const WgmmaConfig& config, const WgmmaLayout& layout) {
-  const auto& [a, b] = layout.feeds;
+  const auto& [a, b] = layout.tiles;
   const int count = config.tile_n / 2;
-  const int bytes = size_bytes(a.given.type);
-  const bool integers = is_integer(a.given.type);
+  const int bytes = size_bytes(b.type);
+  const bool integers = is_integer(b.type);
   const int a_operands = layout.a_in_registers ? 4 : 1;
   std::string modifiers = integers ? "" : ", 1, 1";
-  if (bytes == 2 && !layout.a_in_registers) modifiers += fmt::format(", {:d}", !a.k_major());
-  if (bytes == 2) modifiers += fmt::format(", {:d}", !b.k_major());
+  if (bytes == 2 && !layout.a_in_registers) modifiers += fmt::format(", {:d}", !a.k_major);
+  if (bytes == 2) modifiers += fmt::format(", {:d}", !b.k_major);
   return fmt::format(
       R"(static __device__ __forceinline__ void multiply(Sum (&d)[{count}], {a_parameter}, u64 b, bool accumulate) {{
   asm volatile("{{ .reg .pred keep; setp.ne.u32 keep, %{flag}, 0;"
@@ -46,7 +46,7 @@ std::string multiply_function(const WgmmaConfig& config, const WgmmaLayout& layo
       fmt::arg("a_parameter", layout.a_in_registers ? "const u32 (&a)[4]" : "u64 a"),
       fmt::arg("b", count + a_operands), fmt::arg("flag", count + a_operands + 1),
       fmt::arg("n", config.tile_n), fmt::arg("k", 32 / bytes), fmt::arg("sum", integers ? "s32" : "f32"),
-      fmt::arg("a_type", ptx_type(a.given.type)), fmt::arg("b_type", ptx_type(b.given.type)),
+      fmt::arg("a_type", ptx_type(layout.pieces > 1 ? b.type : a.type)), fmt::arg("b_type", ptx_type(b.type)),
       fmt::arg("registers", placeholders(0, count)),
       fmt::arg("a", layout.a_in_registers ? "{" + placeholders(count, 4) + "}" : placeholders(count, 1)),
       fmt::arg("modifiers", modifiers), fmt::arg("sums", constraints(integers ? "+r" : "+f", "d", count)),
@@ -70,6 +70,7 @@ Settings wgmma_settings(const WgmmaConfig& config, const Gemm& gemm, const Wgmma
       .number("store_span", layout.store_span)
       .number("store_buffers", layout.store_buffers)
       .number("shared_bytes", layout.shared_bytes)
+      .number("pieces", layout.pieces)
       .flag("ping_pong", config.schedule == WgmmaSchedule::ping_pong)
       .flag("swapped", config.swap)
       .flag("tma_stores", layout.tma_stores)
@@ -78,7 +79,7 @@ Settings wgmma_settings(const WgmmaConfig& config, const Gemm& gemm, const Wgmma
   for (std::size_t i = 0; i < layout.tiles.size(); ++i) {
     const OperandLayout& tile = layout.tiles[i];
     settings.nest(i == 0 ? "A" : "B", Settings()
-                                          .flag("k_major", layout.feeds[i].k_major())
+                                          .flag("k_major", tile.k_major)
                                           .number("extent", tile.extent)
                                           .number("span", tile.span)
                                           .number("sharers", tile.sharers)
@@ -107,7 +108,7 @@ WgmmaGrid wgmma_grid(const WgmmaConfig& config, const WgmmaLayout& layout, const
 
 PlannedTileMap operand_map(Place place, const Matrix& matrix, const OperandLayout& tile) {
   TileMapSpec spec = boxes_of(matrix, tile.box_rows, tile.span / size_bytes(matrix.type));
-  spec.type = tensor_core_type(matrix.type);
+  spec.type = tile.type;
   return {place, spec};
 }
 

@@ -8,13 +8,20 @@ namespace {
 
 constexpr double f32_roundoff = 0x1p-24;
 
+/// What two f16 pieces of each factor can lose of a product: 2^-22 for each, and as much for the dropped
+/// term.
+constexpr double f16x3_roundoff = 12 * f32_roundoff;
+
+/// Whether inputs have all of f32's bits, or nearly, and sums are rounded to nearest.
+bool has_all_bits(InputType type) { return strict_if_f16x3(type) == ElementType::f32; }
+
 /// The error of a sum of `k` products of values uniform in [-1, 1].
 double accumulation_error(InputType type, double k) {
   if (is_integer(type)) return 0;
   // Roundings to nearest cancel like a random walk; this is about 40 of its standard deviations.
   double error = 4 * f32_roundoff * (k + 4);
   // Matrix units truncate, so their error follows the sum itself, which grows as the root of k.
-  if (type != ElementType::f32) error += f32_roundoff * k * std::sqrt(k) / 4;
+  if (!has_all_bits(type)) error += f32_roundoff * k * std::sqrt(k) / 4;
   // tf32 cuts each input to 11 bits; Hopper keeps about 13 bits of a partial sum of 8-bit floats.
   if (type == tf32 || size_bytes(type) == 1) error += 4 * 0x1p-10 * std::sqrt(k);
   return error;
@@ -61,15 +68,16 @@ FillRule fill_rule(const SumOfProducts& sum, std::size_t operand, ElementType ty
     return rule;
   }
   if (pattern == Pattern::precise) {
-    const bool strict = sum.type == ElementType::f32;
+    const bool strict = has_all_bits(sum.type);
     rule.factor_bits = strict ? 24 : 11;
+    rule.scales_lines = int{sum.type == f16x3};
     rule.is_selector = int{operand == sum.selector};
     rule.density = strict ? long_sum_products / depth : 0;
     return rule;
   }
   rule.density = std::sqrt(exact_products / depth);
   // Integers that tf32 cannot hold expose it at any K. Each product has one such factor, so sums stay exact.
-  if (sum.type == ElementType::f32 && sum.out_type == ElementType::f32)
+  if (has_all_bits(sum.type) && sum.out_type == ElementType::f32)
     rule.wide_parity = int{operand == operand_b};
   if (pattern == Pattern::non_finite) {
     // The first line stays finite, since it may be the only one.
@@ -85,7 +93,7 @@ Slack allowed_slack(const SumOfProducts& sum, Pattern pattern, Arithmetic arithm
     slack.absolute =
         std::abs(sum.epilogue.alpha) * accumulation_error(sum.type, static_cast<double>(sum.depth));
   }
-  if (pattern == Pattern::precise && sum.type == ElementType::f32) {
+  if (pattern == Pattern::precise && has_all_bits(sum.type)) {
     // About eight standard deviations of rounding to nearest. The error of truncation grows with the count.
     const double products = std::min(static_cast<double>(sum.depth), long_sum_products);
     slack.long_sums = (4 + 2 * std::sqrt(products)) * f32_roundoff;
@@ -103,6 +111,8 @@ Slack allowed_slack(const SumOfProducts& sum, Pattern pattern, Arithmetic arithm
     if (arithmetic.rounded_parts > 1 && size_bytes(sum.out_type) == 2)
       slack.absolute += rounded_parts_error(sum, pattern, arithmetic.rounded_parts);
   }
+  // The tensor cores may also truncate the sum of the three products.
+  if (pattern == Pattern::precise && sum.type == f16x3) slack.relative += f16x3_roundoff + 4 * f32_roundoff;
   return slack;
 }
 

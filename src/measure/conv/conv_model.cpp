@@ -85,11 +85,11 @@ class ConvModel final : public ReferenceModel {
     Slack slack = allowed_slack(sum_, pattern);
     // A transform in 16 bits loses far more than a direct sum does, and gets no room.
     if (arithmetic.method == Method::transformed && size_bytes(conv_.type) == 4) {
-      const double exact_product = conv_.type == ElementType::f32 ? 4096 : 4;
+      const double exact_product = conv_.type == tf32 ? 4 : 4096;
       const double typical_sum = pattern == Pattern::exact ? std::sqrt(exact_products) * exact_product
                                                            : std::sqrt(static_cast<double>(sum_.depth)) / 3;
       // A typical error of tf32 inputs is 2^-11.3 of a typical sum, and the worst of many is five times that.
-      slack.absolute += (conv_.type == ElementType::f32 ? 0x1p-12 : 0x1p-6) * typical_sum;
+      slack.absolute += (conv_.type == tf32 ? 0x1p-6 : 0x1p-12) * typical_sum;
     }
     return slack;
   }

@@ -23,11 +23,15 @@ void normalise_axis(std::string_view axis_name, ConvAxis& axis, const Conv& conv
 }
 
 std::string_view verb_of(InputType type) {
-  constexpr std::pair<InputType, std::string_view> verbs[] = {
-      {ElementType::f64, "convfp64"}, {tf32, "convtf32"},
-      {ElementType::f16, "convfp16"}, {ElementType::bf16, "convbfp16"},
-      {ElementType::fp8, "convfp8"},  {ElementType::bf8, "convbfp8"},
-      {ElementType::i8, "convint8"},  {ElementType::i32, "convint32"}};
+  constexpr std::pair<InputType, std::string_view> verbs[] = {{ElementType::f64, "convfp64"},
+                                                              {tf32, "convtf32"},
+                                                              {f16x3, "convf16x3"},
+                                                              {ElementType::f16, "convfp16"},
+                                                              {ElementType::bf16, "convbfp16"},
+                                                              {ElementType::fp8, "convfp8"},
+                                                              {ElementType::bf8, "convbfp8"},
+                                                              {ElementType::i8, "convint8"},
+                                                              {ElementType::i32, "convint32"}};
   for (const auto& [candidate, text] : verbs) {
     if (candidate == type) return text;
   }

@@ -125,6 +125,15 @@ def test_f32_on_a_gpu_is_tf32_where_that_is_allowed(monkeypatch, allowed):
     assert (type_name(on_gpu, is_convolution=True) == "tf32") != allowed
 
 
+def test_f16x3_replaces_only_strict_f32_and_only_when_asked_for(monkeypatch):
+    monkeypatch.setattr(torch.backends.cuda.matmul, "allow_tf32", False)
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
+    on_gpu = SimpleNamespace(dtype=torch.float32, is_cuda=True)
+    for asked, type_ in ((True, "f16x3"), (False, "f32")):
+        ours.configure(f16x3=asked)
+        assert [type_name(on_gpu, is_convolution=each) for each in (False, True)] == [type_, "tf32"]
+
+
 @pytest.mark.parametrize(("override", "type_"), [("0", "f32"), ("", "tf32")])
 def test_nvidias_override_forbids_tf32(monkeypatch, override, type_):
     monkeypatch.setattr(torch.backends.cuda.matmul, "allow_tf32", True)

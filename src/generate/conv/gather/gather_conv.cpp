@@ -5,6 +5,7 @@
 #include "generate/async/async_source.hpp"
 #include "generate/conv/conv_passes.hpp"
 #include "generate/conv/gather/gather_plan.hpp"
+#include "generate/core/split.hpp"
 #include "problem/problem.hpp"
 
 namespace warpsmith {
@@ -66,7 +67,10 @@ std::vector<GatherConfig> gather_configs(const Conv& conv, const DeviceInfo& dev
   std::vector<GatherConfig> configs;
   if (!gather_obstacle(conv, device).empty()) return configs;
   const GatherProduct product = gather_product(conv);
-  for (const AsyncConfig& tile : async_configs(conv.type != ElementType::f32, product.gemm, device)) {
+  std::vector<AsyncConfig> tiles = async_configs(false, product.gemm, device);
+  if (!is_too_short_to_split(conv.type, product.gemm.k))
+    std::ranges::copy(async_configs(true, product.gemm, device), std::back_inserter(tiles));
+  for (const AsyncConfig& tile : tiles) {
     // Beyond these the addresses spill.
     const int most_copies = tile.sums() <= 64 ? 128 : 16;
     if (tile.split > 1) continue;

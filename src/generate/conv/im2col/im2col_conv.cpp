@@ -1,6 +1,7 @@
 #include "generate/conv/im2col/im2col_conv.hpp"
 
 #include "base/error.hpp"
+#include "generate/conv/conv_feed.hpp"
 #include "generate/conv/conv_repair.hpp"
 #include "generate/conv/im2col/im2col_model.hpp"
 #include "generate/wgmma/wgmma_source.hpp"
@@ -11,7 +12,7 @@ namespace {
 
 /// `places` are those of the source, the other operand, what the kernel writes and the alarm.
 PlannedLaunch launch(const ConvConfig& config, const Conv& conv, const ConvProduct& product,
-                     const WgmmaLayout& layout, const std::array<Place, 4>& places,
+                     const WgmmaLayout& layout, const std::array<Place, 4>& places, const PlannedSplit& split,
                      const DeviceInfo& device) {
   const bool sums_pixels = conv.direction == Direction::wrw;
   const ConvTensor d = conv_operands(conv).d;
@@ -36,15 +37,17 @@ PlannedLaunch launch(const ConvConfig& config, const Conv& conv, const ConvProdu
   const OperandLayout& source_tile = layout.tiles.at(config.swap ? 1 : 0);
   PlannedTileMap source = operand_map(places[0], product.feeds[0].matrix(), source_tile);
   if (product.gathers) {
-    const auto box = source.spec.box;
+    const TileMapSpec boxes = source.spec;
     source.spec = pixels_of(product.source, walk);
-    source.spec.box = box;
+    source.spec.type = boxes.type;
+    source.spec.box = boxes.box;
   }
   const PlannedTileMap other = operand_map(places[1], product.other, layout.tiles.at(config.swap ? 0 : 1));
   return {"wgmma_conv",
           shape,
           {config.swap ? other : source, config.swap ? source : other, output_map(places[2], written, layout),
-           places[2], places[3], by_value(output), by_value(placement_of(d, config.block)), by_value(work)}};
+           places[2], places[3], by_value(output), by_value(placement_of(d, config.block)), by_value(work),
+           split.maxima, by_value(split.scales)}};
 }
 
 /// Without those that are picked.
@@ -78,6 +81,22 @@ std::array<Place, 2> plan_inputs(const ConvConfig& config, const Conv& conv, con
   return places;
 }
 
+/// Adds the passes that split the other operand, which is at `other`. For f16x3 a scale must not vary along a
+/// sum, so the source has one for each image, or in backward-weight for each channel.
+PlannedSplit plan_pieces(const Conv& conv, const ConvProduct& product, Place other, KernelPlan& plan) {
+  const bool sums_pixels = conv.direction == Direction::wrw;
+  const ConvTensor source = sums_pixels ? conv_operands(conv).b : conv_operands(conv).a;
+  const OperandLines lines =
+      sums_pixels ? lines_of(as_matrix(source), source.layout == ConvLayout::nchw).joined()
+                  : lines_of({source.type, 1, source.n, source.stride_n, source.stride_n, 0}, true);
+  PlannedSplit split =
+      plan_split(conv.type, {{product.feeds[0].operand}, lines}, {other, product.unsplit, true}, plan);
+  split.scales.rows.per = sums_pixels ? divisor(product.tap_channels) : product.walk.per_image;
+  split.scales.rows.takes_remainder = sums_pixels ? 1 : 0;
+  add_split_source(conv.type, plan);
+  return split;
+}
+
 KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& device) {
   const std::optional<ConvConfig> parsed = parse_conv_config(text);
   if (!parsed) fail(ErrorKind::unsupported, "'{}' is not a name such as im2col_128x256_coop_s4_c1x2", text);
@@ -87,7 +106,7 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
     fail(ErrorKind::unsupported, "{}: {}", name(config), obstacle);
   const bool sums_pixels = conv.direction == Direction::wrw;
   const ConvProduct product = conv_product(config, conv);
-  const WgmmaLayout layout = lay_out(config.tile, product.gemm, device);
+  const WgmmaLayout layout = lay_out(tile_of(config, conv), product.gemm, device);
 
   KernelPlan result{
       .config = name(config),
@@ -107,9 +126,12 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
   const Place alarm =
       config.fold || config.block != OutputBlock{} ? result.reserve(sizeof(std::uint32_t)) : Place{operand_c};
   const auto [source, other] = plan_inputs(config, conv, product, alarm, device, result);
+  const PlannedSplit split =
+      is_split(conv.type) ? plan_pieces(conv, product, other, result) : PlannedSplit{other, {operand_c}};
   const Matrix sums = partial_sums(conv, product.gemm.m, config.parts);
   const Place written = sums_pixels ? result.reserve(sums.span_bytes()) : Place{operand_d};
-  result.launches.push_back(launch(config, conv, product, layout, {source, other, written, alarm}, device));
+  result.launches.push_back(
+      launch(config, conv, product, layout, {source, split.pieces, written, alarm}, split, device));
   if (sums_pixels) plan_reduce(conv, config.fold, sums, product.tap_channels, written, device, result);
   if (needs_repair(config, conv)) plan_repair(conv, alarm, device, result);
   return result;

@@ -56,6 +56,8 @@ std::vector<ConvConfig> with_every_tile(ConvConfig config, const Conv& conv, con
   const Gemm whole = conv_product(config, conv).gemm;
   for (const WgmmaConfig& tile : wgmma_configs(whole, device)) {
     if (tile.split > 1 || tile.swap) continue;
+    // Beside pieces the producer has few registers, and the taps of so many boxes would spill.
+    if (is_split(conv.type) && conv.direction == Direction::wrw && tile.tile_m > 128) continue;
     config.tile = tile;
     config.tile.prefetches = 0;
     for (const int parts :
@@ -102,9 +104,10 @@ double predicted_ns(const ConvConfig& config, const Conv& conv, const DeviceInfo
   const Conv moved = config.pick ? walked_conv(config, conv) : conv;
   const Traffic traffic{
       .memory_ns = static_cast<double>(moved.signature().moved_bytes()) / model.memory_bytes_per_ns,
-      .lane_speed = lane_speed(config, product, conv_operands(conv).d)};
+      .lane_speed = lane_speed(config, product, conv_operands(conv).d),
+      .gathered_from = product.source.elements()};
   return passes_ns(config, conv, product, model) +
-         product_ns(config.tile, product.gemm, traffic, device, model);
+         product_ns(tile_of(config, conv), product.gemm, traffic, device, model);
 }
 
 }  // namespace
@@ -118,6 +121,7 @@ std::vector<ConvConfig> im2col_configs(const Conv& conv, const DeviceInfo& devic
 
 std::vector<Estimate> im2col_estimates(const Conv& given, const DeviceInfo& device) {
   const Conv conv = plain(given);
+  if (is_too_short_to_split(conv.type, reduction_length(conv))) return {};
   std::vector<std::vector<Estimate>> rankings;
   double best_ns = std::numeric_limits<double>::infinity();
   for (const ConvConfig& arrangement : arrangements(conv, device)) {

@@ -67,6 +67,14 @@ bool feed_gradient(ConvProduct& product, const ConvTensor& y) {
   return feed.k_major();
 }
 
+/// As `feed_gradient`, where y is split from where it lies.
+void split_gradient(ConvProduct& product, const ConvTensor& y, InputType type) {
+  product.feeds[1] = {operand_a, as_matrix(y), y.layout == ConvLayout::nchw};
+  product.unsplit = lines_of(as_matrix(y), y.layout == ConvLayout::nchw);
+  if (product.gathers) product.unsplit = product.unsplit.joined();
+  product.other = product.unsplit.pieces(type);
+}
+
 /// The stand-in's operands need no repack, and TMA can store its output only if `tma_stores`.
 Gemm with_pitches(Gemm gemm, bool tma_stores) {
   gemm.m = std::max<std::int64_t>(gemm.m, 2);
@@ -117,10 +125,15 @@ void sum_taps(ConvProduct& product, const ConvConfig& config, const Conv& conv) 
 
 void sum_pixels(ConvProduct& product, const ConvConfig& config, const Conv& conv) {
   const ConvTensor gradient = conv_tensors(conv).y;
-  const bool y_k_major = product.other_k_major = feed_gradient(product, gradient);
+  if (is_split(conv.type)) {
+    split_gradient(product, gradient, conv.type);
+  } else {
+    product.other_k_major = feed_gradient(product, gradient);
+  }
+  const bool y_k_major = product.other_k_major;
   if (config.pick && gradient.layout == ConvLayout::nchw && !y_k_major) product.picked[1] = gradient;
   const Matrix& y = product.other;
-  product.slab_steps = ceil_div(y_k_major ? y.columns : y.rows, step_depth(conv));
+  product.slab_steps = ceil_div(y_k_major ? y.columns : y.rows, step_depth(conv) * piece_count(conv.type));
   const std::int64_t taps = std::int64_t{product.walk.down.taps[0]} * product.walk.across.taps[0];
   Gemm gemm = make_gemm(conv.type, taps * product.tap_channels, partial_sums(conv, 1, 1).columns,
                         ceil_div(product.slab_steps * y.batch, config.parts) * step_depth(conv),
@@ -164,6 +177,9 @@ std::string im2col_obstacle(const Conv& conv, const DeviceInfo& device) {
   if (is_8_bit_float(conv.type) || (is_integer(conv.type) && conv.direction != Direction::fwd))
     return "of the 8-bit types it takes only i8, forward";
   if (conv.groups != 1) return "it takes one group";
+  if (conv.type == f16x3 &&
+      std::max(conv.input_elements(), conv.output_elements()) / conv.n >= most_split_count)
+    return "an image has too many elements for one scale";
   if (std::ranges::count(std::array{conv.in_layout, conv.filter_layout, conv.out_layout}, ConvLayout::chwn) >
       0)
     return "it takes NCHW and NHWC";
@@ -189,6 +205,9 @@ std::string im2col_obstacle(const ConvConfig& config, const Conv& conv, const De
     return obstacle;
   const bool sums_pixels = conv.direction == Direction::wrw;
   if (sums_pixels && config.swap) return "backward-weight has no swap";
+  if (is_split(conv.type) && config.swap) return "products of pieces have no swap";
+  if (conv.type == f16x3 && (config.fold || config.block != OutputBlock{}))
+    return "f16x3 has no fold and no blocks";
   if (config.parts < 1 || (!sums_pixels && config.parts != 1))
     return "only backward-weight has parts, and at least one";
   const ConvProduct product = conv_product(config, conv);
@@ -209,6 +228,13 @@ bool needs_repair(const ConvConfig& config, const Conv& conv) {
   if (is_integer(conv.type) || conv.direction == Direction::wrw) return false;
   // A fold rounds the filter's rows up to a multiple of the stride.
   return config.block != OutputBlock{} || (config.fold && conv.h.filter % conv.h.stride != 0);
+}
+
+WgmmaConfig tile_of(const ConvConfig& config, const Conv& conv) {
+  WgmmaConfig tile = config.tile;
+  tile.stores_directly = is_split(conv.type) && conv.direction != Direction::wrw &&
+                         conv_operands(conv).d.layout == ConvLayout::nchw;
+  return tile;
 }
 
 ConvProduct conv_product(const ConvConfig& config, const Conv& conv) {
@@ -239,6 +265,10 @@ ConvProduct conv_product(const ConvConfig& config, const Conv& conv) {
     product.other = spread_filter(walked, config.block, product.other_k_major);
   } else if (!config.fold) {
     product.other_k_major = feed_filter(product, conv);
+  }
+  if (is_split(conv.type)) {
+    product.unsplit = lines_of(product.other, product.other_k_major);
+    product.other = product.unsplit.pieces(conv.type);
   }
   sum_taps(product, config, conv);
   return product;

@@ -42,6 +42,8 @@ struct ConvProduct {
   bool other_k_major = true;
   /// For each tap, or each slab of backward-weight.
   Matrix other;
+  /// Where the products are of pieces, `other` is those, and this is what a last pre-pass makes them from.
+  OperandLines unsplit;
   /// Backward-weight of a channels-first 1x1 filter reads x as it lies, image by image, and has no walk.
   bool gathers = true;
   std::int64_t tap_channels = 0;  ///< The source's, rounded up to whole steps.
@@ -56,6 +58,10 @@ Conv walked_conv(const ConvConfig& config, const Conv& conv);
 /// Whether the product multiplies the source by zeros that pad the filter, which would spread an infinity or
 /// a NaN to outputs that do not depend on it.
 bool needs_repair(const ConvConfig& config, const Conv& conv);
+
+/// `config.tile`, with the stores that suit the output. Pieces cannot be swapped, so their pixels are always
+/// the tile's rows.
+WgmmaConfig tile_of(const ConvConfig& config, const Conv& conv);
 
 /// Ignores `config.tile`.
 ConvProduct conv_product(const ConvConfig& config, const Conv& conv);

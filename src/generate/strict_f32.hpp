@@ -1,0 +1,15 @@
+// Runs an f16x3 problem on a kernel for strict f32, whose accuracy is at least as good. That serves the
+// devices and the problems that have no faster f16 products.
+#pragma once
+
+#include "generate/core/family.hpp"
+
+namespace warpsmith {
+
+/// In front of the strict configuration's name: "f32_cpu_12x32_b512x256x128".
+inline constexpr std::string_view strict_prefix = "f32_";
+
+/// The family of every configuration of `strict`, which is the problem in strict f32.
+BoundFamily strict_family(const Problem& strict);
+
+}  // namespace warpsmith
