@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/text/strings.hpp"
 #include "generate/core/config_name.hpp"
 #include "generate/generator.hpp"
 
@@ -25,6 +26,16 @@ BoundFamily strict_family(const Problem& strict) {
     return result;
   };
   return {family_of(strict_prefix), estimates, plan};
+}
+
+std::string_view f32_products(InputType type, std::string_view config) {
+  if (strict_if_f16x3(type) != ElementType::f32) return {};
+  for (const std::string_view word : split(config, '_')) {
+    if (word == "fma") return "fma";
+    if (word == "wgmma" || word == "mma" || word == "im2col")
+      return type == f16x3 && !config.starts_with(strict_prefix) ? "f16x3" : "bf16x6";
+  }
+  return {};
 }
 
 }  // namespace warpsmith

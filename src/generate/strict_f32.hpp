@@ -12,4 +12,7 @@ inline constexpr std::string_view strict_prefix = "f32_";
 /// The family of every configuration of `strict`, which is the problem in strict f32.
 BoundFamily strict_family(const Problem& strict);
 
+/// How a CUDA configuration of ours multiplies f32 or f16x3: "bf16x6", "f16x3" or "fma". Empty for any other.
+std::string_view f32_products(InputType type, std::string_view config);
+
 }  // namespace warpsmith

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "conv_configs.hpp"
+#include "generate/strict_f32.hpp"
 #include "hopper_kernels.hpp"
 #include "support/checks.hpp"
 
@@ -180,6 +181,15 @@ TEST(PieceChoice, FollowsTheGpuAndTheLengthOfTheSum) {
   EXPECT_THAT(first(ElementType::f32, std::int64_t{1} << 29, "sm_90"), testing::Not(StartsWith("wgmma_")));
   EXPECT_THAT(first(f16x3, 4096, "sm_90"), StartsWith("wgmma_"));
   EXPECT_THAT(first(f16x3, 4096, "sm_80"), StartsWith("f32_mma_"));
+}
+
+TEST(PieceChoice, IsNamedForTheTables) {
+  EXPECT_EQ(f32_products(ElementType::f32, "gemm_wgmma_128x128_coop_s4_c1x1"), "bf16x6");
+  EXPECT_EQ(f32_products(ElementType::f32, "gather_fma_64x64x16_w2x2_s4"), "fma");
+  EXPECT_EQ(f32_products(f16x3, "im2col_128x128_coop_s4_c1x1"), "f16x3");
+  EXPECT_EQ(f32_products(f16x3, "f32_mma_64x64x32_w2x2_s3"), "bf16x6");
+  EXPECT_EQ(f32_products(tf32, "wgmma_128x128_coop_s4_c1x1"), "");
+  EXPECT_EQ(f32_products(ElementType::f32, "mfma_128x128x32_w2x2_compv4_intrawave"), "");
 }
 
 using F16x3 = test::DeviceTest;

@@ -7,6 +7,7 @@
 
 #include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
+#include "generate/strict_f32.hpp"
 #include "report/html/page.hpp"
 #include "report/plot/results_plots.hpp"
 #include "report/sweep/omissions_report.hpp"
@@ -95,6 +96,12 @@ Cell time_cell(const CaseSummary& each) {
   return time ? Cell{format_duration(*time)} : status_cell(each.result.status);
 }
 
+/// A label starts with its problem's type.
+std::string products_of(const Result& result) {
+  const auto type = parse_input_type(result.label.substr(0, result.label.find_first_of(" >")));
+  return type && !result.is_baseline ? std::string(f32_products(*type, result.config)) : "";
+}
+
 /// A baseline is a column of the rows that it is compared with, and has a row only where there are none.
 Table case_table(const Summary& summary) {
   std::set<std::size_t> beside_others;
@@ -115,6 +122,7 @@ Table case_table(const Summary& summary) {
   Table table{{{"Case"},
                {"Provider"},
                {"Tuning"},
+               {"Products"},
                {providers.size() == 1 ? *providers.begin() : "Median", Align::right},
                {"TFLOP/s", Align::right},
                {"Roofline", Align::right},
@@ -138,6 +146,7 @@ Table case_table(const Summary& summary) {
     table.rows.push_back({{label},
                           {providers.size() > 1 ? result.provider : ""},
                           {any_tuned ? result.tuning : ""},
+                          {products_of(result)},
                           time_cell(*each),
                           number_cell(time ? tflops(result.flops, *time) : std::nullopt),
                           {share ? fmt::format("{:.0f}%", 100 * *share) : ""},
