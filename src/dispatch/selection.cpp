@@ -8,9 +8,9 @@
 #include "base/error.hpp"
 #include "base/text/strings.hpp"
 #include "dispatch/request.hpp"
-#include "generate/core/config_name.hpp"
 #include "generate/gemm/config_traits.hpp"
 #include "generate/generator.hpp"
+#include "generate/strict_f32.hpp"
 #include "generate/tuned_plan.hpp"
 #include "problem/by_kind.hpp"
 
@@ -55,12 +55,12 @@ void apply_preferences(std::vector<std::string>& configs, const KernelConfig& wa
   std::map<std::string, std::size_t> family_rank;
   std::map<std::string, ConfigTraits> traits;
   for (const std::string& config : configs) {
-    family_rank.emplace(family_of(config), family_rank.size());
+    family_rank.emplace(kernel_family_of(config), family_rank.size());
     traits.emplace(config, traits_of(config));
   }
   std::ranges::stable_sort(configs, {}, [&](const std::string& config) {
     const ConfigTraits& own = traits.at(config);
-    return std::tuple{family_rank.at(std::string(family_of(config))),
+    return std::tuple{family_rank.at(std::string(kernel_family_of(config))),
                       !own.pipeline.empty() && !wanted.pipeline.empty() && own.pipeline != wanted.pipeline,
                       distance(own.tile, {wanted.tile_m, wanted.tile_n, wanted.tile_k}),
                       !wanted.scheduler.empty() && own.interwave != (wanted.scheduler == "interwave")};
@@ -81,7 +81,9 @@ class Screen {
   Screen(int alignment_bytes, Clearing clear) : alignment_bytes_(alignment_bytes), clear_(std::move(clear)) {}
 
   bool is_worth_trying(const std::string& config) const {
-    const auto same_family = [&](const std::string& other) { return family_of(other) == family_of(config); };
+    const auto same_family = [&](const std::string& other) {
+      return kernel_family_of(other) == kernel_family_of(config);
+    };
     return !failed_.contains(config) &&
            std::ranges::count_if(failed_, same_family) < most_failures_in_a_family;
   }

@@ -97,10 +97,10 @@ std::vector<std::string> shortlist(const std::vector<Estimate>& ranked, std::siz
   std::map<std::string_view, std::size_t> seen;
   std::vector<std::pair<bool, std::size_t>> rivals;
   for (std::size_t i = 0; i < ranked.size(); ++i) {
-    const std::string_view family = family_of(ranked[i].config);
+    const std::string_view family = kernel_family_of(ranked[i].config);
     const bool is_rival = std::isfinite(ranked.front().predicted_ns)
                               ? std::isfinite(ranked[i].predicted_ns)
-                              : family == family_of(ranked.front().config);
+                              : family == kernel_family_of(ranked.front().config);
     if (!is_rival) continue;
     const bool is_spare = ++seen[family] > reserved;
     if (!is_spare || ranked[i].predicted_ns <= hopeless * ranked.front().predicted_ns)

@@ -1,23 +1,20 @@
 #include "generate/strict_f32.hpp"
 
-#include <cmath>
-
 #include "base/text/strings.hpp"
 #include "generate/core/config_name.hpp"
 #include "generate/generator.hpp"
 
 namespace warpsmith {
 
+std::string_view kernel_family_of(std::string_view config) {
+  return config.substr(0, config.find('_', config.starts_with(strict_prefix) ? strict_prefix.size() : 0));
+}
+
 BoundFamily strict_family(const Problem& strict) {
   const auto estimates = [strict](const DeviceInfo& device) {
-    const std::vector<Estimate> ranked = ranked_estimates(strict, device);
-    std::vector<Estimate> kept;
-    for (const auto& [config, ns] : ranked) {
-      // Under one prefix, `shortlist` could no longer tell a last resort from the first choice's family.
-      if (std::isfinite(ns) || family_of(config) == family_of(ranked.front().config))
-        kept.push_back({std::string(strict_prefix) + config, ns});
-    }
-    return kept;
+    std::vector<Estimate> ranked = ranked_estimates(strict, device);
+    for (Estimate& estimate : ranked) estimate.config.insert(0, strict_prefix);
+    return ranked;
   };
   const auto plan = [strict](std::string_view config, const DeviceInfo& device) {
     config.remove_prefix(std::min(config.size(), strict_prefix.size()));

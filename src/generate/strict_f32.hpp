@@ -9,6 +9,9 @@ namespace warpsmith {
 /// In front of the strict configuration's name: "f32_cpu_12x32_b512x256x128".
 inline constexpr std::string_view strict_prefix = "f32_";
 
+/// As `family_of`, but the strict families stay apart behind their prefix: "f32_mma" and "f32_fma".
+std::string_view kernel_family_of(std::string_view config);
+
 /// The family of every configuration of `strict`, which is the problem in strict f32.
 BoundFamily strict_family(const Problem& strict);
 

@@ -4,7 +4,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/gpu/architectures.hpp"
 #include "base/text/strings.hpp"
 #include "device/hip/runtime.hpp"
 #include "report/table.hpp"
@@ -56,7 +55,7 @@ Table device_table(const SurveyedDevice& device) {
     if (type != "f32" && rate == f32_rate) continue;
     table.rows.push_back({{type},
                           {fmt::format("{} TFLOP/s, {}", format_number(rate / 1e12),
-                                       type == "f32" && peak_flops(info.arch, ElementType::f32) == 0
+                                       type == "f32" && rate > nominal_flops_per_s(info, ElementType::f32)
                                            ? "measured"
                                            : "nominal at the highest clock")}});
   }

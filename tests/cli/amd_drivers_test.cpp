@@ -127,6 +127,15 @@ TEST_P(EachAmdDriver, IsEndedWithItsChildrenWhenItHangs) {
   EXPECT_TRUE(child_has_ended());
 }
 
+TEST_F(AmdDrivers, RunF16x3AsStrictF32) {
+  for (const json& result : results({"--provider", "miopen,ck"}, conv(1, "convf16x3")))
+    EXPECT_EQ(result["status"], "ok") << result;
+  EXPECT_THAT(calls("MIOpenDriver").at(0), testing::StartsWith("MIOpenDriver conv -F"));
+  EXPECT_EQ(results({"--provider", "ck"},
+                    "gemm -t f16x3 -transA false -transB true -m 64 -n 32 -k 16")[0]["status"],
+            "ok");
+}
+
 TEST_F(AmdDrivers, NoProcessOutlivesItsCaseOrTheRun) {
   EXPECT_EQ(with_fault("rocblas", "rocblas-bench", "orphan", 0)["status"], "ok");
   EXPECT_TRUE(child_has_ended());

@@ -183,6 +183,17 @@ TEST(PieceChoice, FollowsTheGpuAndTheLengthOfTheSum) {
   EXPECT_THAT(first(f16x3, 4096, "sm_80"), StartsWith("f32_mma_"));
 }
 
+TEST(PieceChoice, F16x3KeepsEveryStrictFamilyApart) {
+  const Conv conv = test::conv_of("convf16x3 -F 1 -n 8 -c 64 -k 64 -H 28 -W 28 -y 3 -x 3");
+  const std::vector<std::string> ranked = ranked_configs(conv, test::hopper);
+  EXPECT_LE(plan_problem(conv, test::hopper, ranked.back()).alignment_bytes, 4)
+      << "for operands at any address";
+  EXPECT_EQ(kernel_family_of(ranked.back()), "f32_tiled");
+  EXPECT_THAT(shortlist(ranked_estimates(conv, test::hopper), 32),
+              testing::AllOf(testing::Contains(testing::StartsWith("f32_gather")),
+                             testing::Each(testing::Not(testing::StartsWith("f32_tiled")))));
+}
+
 TEST(PieceChoice, IsNamedForTheTables) {
   EXPECT_EQ(f32_products(ElementType::f32, "gemm_wgmma_128x128_coop_s4_c1x1"), "bf16x6");
   EXPECT_EQ(f32_products(ElementType::f32, "gather_fma_64x64x16_w2x2_s4"), "fma");

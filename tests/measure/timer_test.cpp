@@ -198,6 +198,14 @@ TEST(StopRule, TurnsAreDearOnlyIfEveryLaunchIsLongAndFourOutlastTheBudget) {
   EXPECT_FALSE(samples_are_slow({}, {.budget_s = 0}));
 }
 
+TEST(Roofline, F32IsASixthOfBf16WhereTheTensorCoresComputeIt) {
+  DeviceInfo gpu{.arch = "sm_90", .compute_units = 3, .max_clock_mhz = 1};
+  EXPECT_DOUBLE_EQ(nominal_flops_per_s(gpu, ElementType::f32), 2048e6);
+  EXPECT_DOUBLE_EQ(nominal_flops_per_s(gpu, f16x3), 4096e6);
+  gpu.arch = "sm_75";
+  EXPECT_EQ(nominal_flops_per_s(gpu, ElementType::f32), 0);
+}
+
 TEST(Roofline, TakesTheSlowerOfArithmeticAndMemory) {
   const Ceilings ceilings{1e12, {{"f16", 1e14}}};
   EXPECT_DOUBLE_EQ(floor_ns({make_gemm(ElementType::f16, 1000, 1000, 1000)}, ceilings, false), 20'000);

@@ -94,28 +94,29 @@ std::optional<MeasuredRates> remembered_rates(const DeviceInfo& info) {
   return rates.bytes_per_s > 0 && rates.f32_flops_per_s > 0 ? std::optional(rates) : std::nullopt;
 }
 
-/// In FLOPs for each unit and clock. NVIDIA's tensor cores also compute f32, as products of 16-bit pieces.
-double matrix_flops(std::string_view arch, InputType type) {
-  const bool has_pieces = arch.starts_with("sm_") && strict_if_f16x3(type) == ElementType::f32;
-  const double by_pieces = has_pieces ? peak_flops(arch, ElementType::bf16) / (type == f16x3 ? 3.0 : 6.0) : 0;
-  return std::max<double>(peak_flops(arch, type), by_pieces);
-}
-
 Ceilings ceilings_from(const MeasuredRates& rates, const DeviceInfo& info) {
   Ceilings ceilings{.bandwidth_bytes_per_s = rates.bytes_per_s};
-  const double unit_clocks = info.compute_units * (info.max_clock_mhz * 1e6);
   using enum ElementType;
   // No floor is better than one that the device's matrix cores may go below.
   const bool is_unknown = info.arch.starts_with("gfx") && find_architecture(info.arch) == nullptr;
   for (const InputType type : std::to_array<InputType>({f32, f16x3, tf32, f16, bf16, fp8, bf8, i8})) {
     if (is_unknown && strict_if_f16x3(type) != f32) continue;
-    const double matrix_rate = matrix_flops(info.arch, type) * unit_clocks;
-    ceilings.peak_flops_per_s[std::string(name(type))] = std::max(rates.f32_flops_per_s, matrix_rate);
+    ceilings.peak_flops_per_s[std::string(name(type))] =
+        std::max(rates.f32_flops_per_s, nominal_flops_per_s(info, type));
   }
   return ceilings;
 }
 
 }  // namespace
+
+double nominal_flops_per_s(const DeviceInfo& device, InputType type) {
+  const bool has_pieces = strict_if_f16x3(type) == ElementType::f32 && device.arch.starts_with("sm_") &&
+                          parse_integer(device.arch.substr(3)) >= 80;
+  const double by_pieces =
+      has_pieces ? peak_flops(device.arch, ElementType::bf16) / (type == f16x3 ? 3.0 : 6.0) : 0;
+  return std::max<double>(peak_flops(device.arch, type), by_pieces) * device.compute_units *
+         device.max_clock_mhz * 1e6;
+}
 
 KernelSource ceilings_source(const DeviceInfo& device) {
   return sweep_source(

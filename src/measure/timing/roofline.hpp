@@ -14,6 +14,10 @@ struct Ceilings {
   std::map<std::string, double> peak_flops_per_s;  ///< By the name of the element type.
 };
 
+/// Of the matrix units at the highest clock; 0 if they are not known to take the type. From sm_80 on,
+/// NVIDIA's also compute f32, as products of 16-bit pieces.
+double nominal_flops_per_s(const DeviceInfo& device, InputType type);
+
 KernelSource ceilings_source(const DeviceInfo& device);
 
 /// Measures the memory bandwidth and the f32 rate. Matrix units are taken at their documented rate and the
