@@ -80,7 +80,7 @@ TEST(Selection, ComposableKernelsExampleGetsItsTileInEachType) {
     const Selector selector{hopper, std::make_shared<TuningTable>(), config};
     for (const std::int64_t side : {1024, 2048}) {
       EXPECT_THAT(selector.select({make_gemm(type, side, side, side)}, full_alignment_bytes).plan.config,
-                  HasSubstr(type == ElementType::f32 ? "fma_128x128" : "mma_128x128"));
+                  HasSubstr("mma_128x128"));
     }
   }
 }

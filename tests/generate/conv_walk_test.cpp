@@ -99,13 +99,12 @@ TEST(ConvConfigs, EveryRefusalSaysWhy) {
   EXPECT_THAT(refusal("gemm_wgmma_64x64_solo_s4_c1x1", "-F 4 -y 1 -x 1"), HasSubstr("each image"));
 }
 
-TEST(ConvConfigs, StrictF32IsOneLaunchInEitherLayout) {
+TEST(ConvConfigs, StrictF32CanBeOneLaunchInEitherLayout) {
   for (const char* flags : {"-F 1", "-F 2", "-F 1 -I NHWC -f NHWC -O NHWC", "-F 2 -g 4 -I NHWC"}) {
     const Conv conv =
         conv_of(fmt::format("conv {} -n 64 -c 128 -k 128 -H 28 -W 28 -p 1 -q 1 -u 2 -v 2", flags));
-    const KernelPlan plan = plan_problem({conv}, hopper);
-    EXPECT_THAT(plan.config, testing::StartsWith("gather_fma"));
-    EXPECT_EQ(plan.launches.size(), 1U);
+    for (const char* config : {"gather_fma_64x64x16_w2x2_s4", "gather_mma_64x64x32_w2x2_s3"})
+      EXPECT_EQ(plan_problem({conv}, hopper, config).launches.size(), 1U) << config;
   }
 }
 

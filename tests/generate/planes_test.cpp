@@ -70,7 +70,7 @@ TEST(Planes, NamesAreReadWhole) {
 TEST(Planes, RefusalsSayWhy) {
   const std::string layer = " -n 2 -c 64 -k 64 -H 7 -W 7";
   const std::string tile = "planes_128x128_coop_s4_c1x1";
-  test::expect_refusals({{"conv -F 1" + layer, tile + "_d64x2", "strict f32"},
+  test::expect_refusals({{"conv -F 1" + layer, tile + "_d64x2", "f16 and bf16"},
                          {"convint8 -F 1" + layer, tile + "_d64x2", "f16 and bf16"},
                          {"convfp16 -F 1 -g 2" + layer, tile + "_d64x2", "one group"},
                          {"convfp16 -F 1 -O NHWC" + layer, tile + "_d64x2", "NCHW"},
