@@ -1,14 +1,12 @@
 """Strict f32 and f16x3 on the tensor cores, beside cuBLASLt's strict f32."""
 
-import statistics
-
 import gemm_lists
 
 from . import ratios
-from .gemm import canonical
+from .gemm import canonical, held_out_step
 from .ratios import Family, Lines
 from .section import Figure, Section, Step
-from .workspace import Workspace, values_path
+from .workspace import Workspace
 
 
 def squares(dtype: str, *transposes: str) -> Lines:
@@ -28,17 +26,6 @@ SQUARES = [
 ]
 
 
-def untuned(workspace: Workspace) -> None:
-    searches = ratios.tune(workspace, workspace.write_list("held_out", held_out(workspace)))
-    gains = [search["speedup_over_untuned"] for search in searches if search["stored"]]
-    workspace.record(held_out_mean=statistics.geometric_mean(gains), held_out_worst=max(gains))
-
-
-def run_script(workspace: Workspace, script: str, *words: object) -> None:
-    values = ["--values", values_path(workspace.folder)]
-    workspace.python(script, *words, *values, settings=workspace.package_settings())
-
-
 SECTION = Section(
     "f32",
     "The speed and the errors of f32 and f16x3 GEMMs that are made of 16-bit products",
@@ -47,7 +34,7 @@ SECTION = Section(
     [
         Step(
             "errors",
-            lambda workspace: run_script(workspace, "f32_errors.py"),
+            lambda workspace: workspace.package_script("f32_errors.py"),
             [
                 Figure("rms_ratio", "Our f32's RMS error over SGEMM's, at worst", ("≤", 1.25)),
                 Figure("worst_ratio", "The same for the largest error", ("≤", 1.25)),
@@ -59,19 +46,10 @@ SECTION = Section(
             [*ratios.figures_of("squares", SQUARES), ratios.tuning_figure("squares")],
             ratios.compile_candidates(*(family.lines for family in SQUARES)),
         ),
-        Step(
-            "held-out",
-            untuned,
-            [
-                Figure("held_out_mean", "Untuned time over tuned, on 40 shapes not fitted to", ("≤", 1.10)),
-                Figure("held_out_worst", "The worst of those"),
-                ratios.tuning_figure("held_out"),
-            ],
-            ratios.compile_candidates(held_out),
-        ),
+        held_out_step(held_out),
         Step(
             "triton",
-            lambda workspace: run_script(workspace, "f32_triton.py", workspace.tuning_db),
+            lambda workspace: workspace.package_script("f32_triton.py", workspace.tuning_db),
             [Figure("over_triton", "Our f32 over the faster of Triton's `tf32x3` and `bf16x6`")],
         ),
     ],

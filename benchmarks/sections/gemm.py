@@ -51,14 +51,7 @@ def in_program(workspace: Workspace) -> None:
     problems = workspace.write_list("products", listed("linear")(workspace))
     ratios.tune(workspace, problems, searches_vendor=True)
     workspace.sweep("bench", "products", "-c", problems, "--tuning-db", workspace.tuning_db)
-    files = [workspace.folder / "products.json", workspace.tuning_db]
-    workspace.python(
-        "torch_products.py",
-        *files,
-        "--values",
-        values_path(workspace.folder),
-        settings=workspace.package_settings(),
-    )
+    workspace.package_script("torch_products.py", workspace.folder / "products.json", workspace.tuning_db)
 
 
 def as_given(workspace: Workspace) -> None:
@@ -67,14 +60,25 @@ def as_given(workspace: Workspace) -> None:
     workspace.record(**ratios.soundness_values("given", list(ratios.pair_results(results).values())))
 
 
-def held_out(workspace: Workspace) -> None:
-    searches = ratios.tune(workspace, workspace.write_list("held_out", listed("held-out")(workspace)))
-    gains = [search["speedup_over_untuned"] for search in searches if search["stored"]]
-    workspace.record(
-        held_out_mean=statistics.geometric_mean(gains),
-        held_out_worst=max(gains),
-        search_s=statistics.median(search["search_ns"] for search in searches) / 1e9,
-    )
+def held_out_step(lines: Lines) -> Step:
+    """How much tuning gains over the cost model's choice, on shapes that the model was not fitted to."""
+
+    def measure(workspace: Workspace) -> None:
+        searches = ratios.tune(workspace, workspace.write_list("held_out", lines(workspace)))
+        gains = [search["speedup_over_untuned"] for search in searches if search["stored"]]
+        workspace.record(
+            held_out_mean=statistics.geometric_mean(gains),
+            held_out_worst=max(gains),
+            search_s=statistics.median(search["search_ns"] for search in searches) / 1e9,
+        )
+
+    figures = [
+        Figure("held_out_mean", "Untuned time over tuned, on 40 shapes not fitted to", ("≤", 1.10)),
+        Figure("held_out_worst", "The worst of those"),
+        Figure("search_s", "The median search, compiled already", form="{:.2f} s"),
+        ratios.tuning_figure("held_out"),
+    ]
+    return Step("held-out", measure, figures, ratios.compile_candidates(lines))
 
 
 def beside_pytorch(results: str, every: int) -> Callable[[Workspace], object]:
@@ -107,17 +111,7 @@ SECTION = Section(
             ratios.figures_of("untuned", UNTUNED),
         ),
         Step("given", as_given, [share("given_correct", "Untuned, rocMLIR's list as it is: correct")]),
-        Step(
-            "held-out",
-            held_out,
-            [
-                Figure("held_out_mean", "Untuned time over tuned, on 40 shapes not fitted to", ("≤", 1.10)),
-                Figure("held_out_worst", "The worst of those"),
-                Figure("search_s", "The median search, compiled already", form="{:.2f} s"),
-                ratios.tuning_figure("held_out"),
-            ],
-            ratios.compile_candidates(listed("held-out")),
-        ),
+        held_out_step(listed("held-out")),
         Step(
             "baseline",
             beside_pytorch("tuned.json", every=2),

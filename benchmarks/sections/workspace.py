@@ -76,6 +76,10 @@ class Workspace:
         search_path = [*(self.machine.package_path() or []), os.environ.get("PYTHONPATH", "")]
         return {"PYTHONPATH": os.pathsep.join(filter(None, search_path))}
 
+    def package_script(self, script: str, *words: object) -> None:
+        """Runs one that imports `warpsmith`, and records its own values."""
+        self.python(script, *words, "--values", values_path(self.folder), settings=self.package_settings())
+
     def script(self, script: str, *words: object) -> None:
         """Runs one that has `measured.add_options`, and so records its own values."""
         self.python(
