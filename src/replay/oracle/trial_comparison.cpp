@@ -32,13 +32,8 @@ class Comparison {
     if (all_suspects(&Suspects::are_negligible)) run_pairs({find_tails, 0, false}, nudge_steps.size());
     if (all_suspects(&Suspects::are_within_noise_limit)) nudge_variant();
     std::ranges::move(describe_suspects(), std::back_inserter(faults));
-    if (!faults.empty() && !is_captured()) {
-      const std::string cause = blame_litter([&] {
-        return std::ranges::any_of(
-            outputs_, [&](const Output& output) { return is_open(output) && has_changed(output); });
-      });
-      if (!cause.empty()) faults.insert(faults.begin(), cause);
-    }
+    if (const std::string cause = faults.empty() || is_captured() ? "" : blame_litter(); !cause.empty())
+      faults.insert(faults.begin(), cause);
     record_evidence();
     contest_.announce("");
     return faults;
@@ -49,9 +44,7 @@ class Comparison {
     run_variant(litter_);
     for (const std::size_t part : state_.watched)
       outputs_.push_back({.part = part, .actual = read(contest_.variant, part)});
-    return blame_litter([&] {
-      return std::ranges::any_of(outputs_, [&](const Output& output) { return has_changed(output); });
-    });
+    return blame_litter();
   }
 
  private:
@@ -68,10 +61,6 @@ class Comparison {
   std::size_t span_of(std::size_t part) const { return state_.parts[part].span; }
   std::string read(const StagedKernel& kernel, std::size_t part) const {
     return contest_.stage.actual(kernel, state_.parts[part].piece);
-  }
-
-  bool has_changed(const Output& output) const {
-    return read(contest_.variant, output.part) != output.actual;
   }
 
   void run_original(const std::optional<GroupNudge>& nudge = {}) {
@@ -302,17 +291,19 @@ class Comparison {
     return faults;
   }
 
-  /// Finds out whether the variant's wrong results depend on bytes that it should not read. `changes_results`
-  /// compares its latest results with those that it gave under `litter_`.
-  std::string blame_litter(const std::function<bool()>& changes_results) {
-    const auto matters = [&](const Litter& litter) {
+  /// Finds out whether the variant's wrong results depend on bytes that it should not read. It looks at the
+  /// outputs that have suspects left, and at any that were never compared with the original's.
+  std::string blame_litter() {
+    const auto changes_results = [&](const Litter& litter) {
       run_variant(litter);
-      return changes_results();
+      return std::ranges::any_of(outputs_, [&](const Output& output) {
+        return (!output.suspects || is_open(output)) && read(contest_.variant, output.part) != output.actual;
+      });
     };
-    if (matters(litter_)) return {};
-    if (matters({0, litter_.in_shared_memory}))
+    if (changes_results(litter_)) return {};
+    if (changes_results({0, litter_.in_shared_memory}))
       return "the variant reads outside its buffers: its results depend on the bytes that lie beside them";
-    if (matters({litter_.beside_buffers, 0}))
+    if (changes_results({litter_.beside_buffers, 0}))
       return "the variant reads shared memory that it has not written: its results depend on what was left "
              "there";
     return {};
