@@ -105,6 +105,8 @@ TEST(ConvConfigs, StrictF32CanBeOneLaunchInEitherLayout) {
         conv_of(fmt::format("conv {} -n 64 -c 128 -k 128 -H 28 -W 28 -p 1 -q 1 -u 2 -v 2", flags));
     for (const char* config : {"gather_fma_64x64x16_w2x2_s4", "gather_mma_64x64x32_w2x2_s3"})
       EXPECT_EQ(plan_problem({conv}, hopper, config).launches.size(), 1U) << config;
+    EXPECT_THAT(plan_problem({conv}, hopper).config,
+                testing::StartsWith(conv.groups == 1 ? "im2col" : "gather"));
   }
 }
 

@@ -81,7 +81,12 @@ TEST_P(CudaCompile, OtherArchitecturesGetTensorCoresWithoutSpills) {
       const Gemm gemm = transposed(type, size, ++transposes);
       const std::string config = ranked_configs({gemm}, target.device).front();
       const bool too_old = type == fp8 && target.device.arch == "sm_80";
-      EXPECT_THAT(config, testing::ContainsRegex(too_old ? "^tiled" : type == f32 ? "^[fm]ma" : "^mma"));
+      // Only on these are six bf16 products faster than an FMA.
+      const bool pieces_pay =
+          size == 4096 && (target.device.arch == "sm_80" || target.device.arch == "sm_100");
+      EXPECT_THAT(config, testing::StartsWith(too_old                      ? "tiled"
+                                              : type == f32 && !pieces_pay ? "fma"
+                                                                           : "mma"));
       expect_clean(target, gemm, config);
     }
   }
