@@ -47,9 +47,9 @@ struct StagedSums {
   u32 address;
 };
 
-/// As gpu/gemm.cuh describes it.
-template <typename Copy>
-FUNCTION StagedSums sum_tile(u32 ring, int k_left, Copy copy) {
+/// As gpu/gemm.cuh describes it. `Math` is made only after the previous kernel has ended.
+template <typename Copy, typename... MathArguments>
+FUNCTION StagedSums sum_tile(u32 ring, int k_left, Copy copy, MathArguments... math_arguments) {
   u32 filling = 0;
   const auto fetch = [&] {
     if (k_left > 0) {
@@ -68,7 +68,7 @@ FUNCTION StagedSums sum_tile(u32 ring, int k_left, Copy copy) {
   wait_for_copies<Config::stages - 2>();
   __syncthreads();
 
-  Math math;
+  Math math{math_arguments...};
   u32 reading = 0;
   math.read(0, ring, ring + A::bytes, 0);
 #pragma unroll 1

@@ -6,7 +6,8 @@
 #pragma once
 
 #include "cuda/fragments.cuh"
-#include "params/split.h"
+#include "params/pieces.h"
+#include "portable/divisor.h"
 #include "portable/elements.h"
 
 /// Both operands are multiplied by this before they become bf16 pieces. The last bit of the least subnormal
@@ -15,6 +16,36 @@ constexpr float bf16_scale = 0x1p23f;
 
 /// The power of two that brings a line's largest magnitude, given as its bits, to just below 2^15.
 FUNCTION int f16_scale_exponent(u32 maximum) { return min(141 - (int)(maximum >> 23), 126); }
+
+/// What a product of pieces has in the workspace, apart from the pieces themselves.
+struct PieceMemory {
+  const u32* maxima;
+  const PieceWork& work;
+  float4* totals;
+
+  /// What a line of an operand is multiplied by before it is split.
+  template <int pieces>
+  __device__ float row_scale(int row, int batch) const {
+    return pieces == 3 ? bf16_scale : scale(work.rows, row, batch);
+  }
+  template <int pieces>
+  __device__ float column_scale(int column, int batch) const {
+    return pieces == 3 ? bf16_scale : scale(work.columns, column, batch);
+  }
+
+ private:
+  __device__ float scale(const MaximumIndex& index, int line, int batch) const {
+    const int quotient = divide(&line, index.per);
+    return power_of_two(f16_scale_exponent(maxima[index.first + batch * index.per_batch +
+                                                  min(index.takes_remainder ? line : quotient, index.last)]));
+  }
+};
+
+/// Divides a sum of f16 products by its two scales, in two halves, so that neither factor leaves f32's range.
+FUNCTION float unscaled(float sum, float row_scale, float column_scale) {
+  const int exponent = (int)(bits_of(row_scale) >> 23) + (int)(bits_of(column_scale) >> 23) - 2 * 127;
+  return sum * power_of_two(-(exponent >> 1)) * power_of_two((exponent >> 1) - exponent);
+}
 
 /// Each piece is the rounding of what the earlier ones left, and holds `first` in its lower half.
 template <int pieces>
@@ -74,12 +105,17 @@ FUNCTION void for_products(Multiply multiply) {
   }
 }
 
-/// Adds a step of bf16 products to the sums. An infinity, a NaN, an input of 2^105 or more and a step's sum
+/// Adds a step to the sums. With bf16 pieces, an infinity, a NaN, an input of 2^105 or more and a step's sum
 /// of 2^82 or more all leave `step[i]` not finite, and `by_fma(i)` is then added in its place.
 ///
 /// Lanes may diverge here. `step` is only read, or ptxas would serialise the wgmma that writes it.
-template <int count, typename ByFma>
+template <int pieces, int count, typename ByFma>
 FUNCTION void add_step(float (&sums)[count], const float (&step)[count], ByFma by_fma) {
+  if constexpr (pieces == 2) {
+#pragma unroll
+    for (int i = 0; i < count; ++i) sums[i] += step[i];
+    return;
+  }
   constexpr float unscale = 1 / (bf16_scale * bf16_scale);
   float totals[4] = {step[0], step[1], step[2], step[3]};
 #pragma unroll

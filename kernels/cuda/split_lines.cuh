@@ -27,18 +27,18 @@ struct LineReader {
   /// Zeros beyond the operand.
   __device__ void read(float (&to)[pass_steps][8], int step) const {
     const int end = line < pass.lines ? pass.depth : 0;
-    const int first = step * split_depth + threadIdx.x % 4 * 8;
+    const int first = step * piece_depth + threadIdx.x % 4 * 8;
     if (pass.reads_vectors) {
 #pragma unroll
       for (int i = 0; i < 8 * pass_steps; i += 4) {
-        const int k = first + i / 8 * split_depth + i % 8;
+        const int k = first + i / 8 * piece_depth + i % 8;
         const float4 four = k < end ? *(const float4*)address(k) : float4{};
         memcpy(&to[i / 8][i % 8], &four, sizeof(four));
       }
     } else {
 #pragma unroll
       for (int i = 0; i < 8 * pass_steps; ++i) {
-        const int k = first + i / 8 * split_depth + i % 8;
+        const int k = first + i / 8 * piece_depth + i % 8;
         to[i / 8][i % 8] = k < end ? *address(k) : 0;
       }
     }
@@ -76,14 +76,14 @@ FUNCTION void store_pieces(u8* to, const float (&values)[8], float scale) {
     for (int piece = 0; piece < pieces; ++piece) words[piece][i] = pair[piece];
   }
 #pragma unroll
-  for (int piece = 0; piece < pieces; ++piece) store_global<16>(to + piece * 2 * split_depth, words[piece]);
+  for (int piece = 0; piece < pieces; ++piece) store_global<16>(to + piece * 2 * piece_depth, words[piece]);
 }
 
 extern "C" __global__ void __launch_bounds__(pass_threads)
     split_lines(const float* from, u8* to, const u32* maxima, const __grid_constant__ LinePass pass) {
-  constexpr int step_bytes = Config::pieces * 2 * split_depth;
+  constexpr int step_bytes = Config::pieces * 2 * piece_depth;
   const LineReader reader(from, pass, blockIdx.x);
-  const int steps = (pass.depth + split_depth - 1) / split_depth;
+  const int steps = (pass.depth + piece_depth - 1) / piece_depth;
   to += (((s64)reader.batch * pass.lines + reader.line) * steps + reader.first_step) * step_bytes +
         threadIdx.x % 4 * 16;
   wait_for_previous_kernel();

@@ -18,7 +18,7 @@ extern "C" __global__ void __launch_bounds__(pass_threads)
   wait_for_previous_kernel();
   let_next_kernel_start();
   const int end =
-      min(reader.first_step + reader.pass.block_steps, (reader.pass.depth + split_depth - 1) / split_depth);
+      min(reader.first_step + reader.pass.block_steps, (reader.pass.depth + piece_depth - 1) / piece_depth);
   u32 maximum = 0;
 #pragma unroll 1
   for (int step = reader.first_step; step < end; step += pass_steps) {

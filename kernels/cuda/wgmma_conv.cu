@@ -157,13 +157,13 @@ extern "C" __global__ void __launch_bounds__(Config::threads, Config::resident_b
                const __grid_constant__ TileMap d_map, Config::OutBits* d, u32* alarm,
                const __grid_constant__ Output output, const __grid_constant__ Placement placement,
                const __grid_constant__ Im2colWork work, const u32* maxima,
-               const __grid_constant__ ScaleWork scales) {
+               const __grid_constant__ PieceWork piece_work, float4* totals) {
   const auto make_writer = [&](u32 staging) {
     return ConvWriter{{d_map, nullptr, d, output, staging, {d, work.walk, placement}}, alarm};
   };
   if constexpr (Config::sums_pixels) {
-    run_block(PixelSource{a, b, work}, a, b, d_map, {maxima, scales}, make_writer);
+    run_block(PixelSource{a, b, work}, a, b, d_map, {maxima, piece_work, totals}, make_writer);
   } else {
-    run_block(TapSource{a, b, work}, a, b, d_map, {maxima, scales}, make_writer);
+    run_block(TapSource{a, b, work}, a, b, d_map, {maxima, piece_work, totals}, make_writer);
   }
 }

@@ -8,64 +8,36 @@
 #include "cuda/pieces.cuh"
 #include "cuda/wgmma_ring.cuh"
 #include "gpu/tile_order.cuh"
-#include "portable/divisor.h"
 
-/// The scales of a product of f16 pieces.
-struct Scales {
-  const u32* maxima;
-  const ScaleWork& work;
-
-  __device__ int row_exponent(int row, int batch) const { return exponent(work.rows, row, batch); }
-  __device__ int column_exponent(int column, int batch) const {
-    return exponent(work.columns, column, batch);
-  }
-
- private:
-  __device__ int exponent(const MaximumIndex& index, int line, int batch) const {
-    const int quotient = divide(&line, index.per);
-    return f16_scale_exponent(maxima[index.first + batch * index.per_batch +
-                                     min(index.takes_remainder ? line : quotient, index.last)]);
-  }
-};
+/// The column of a lane's `i`th sum in a whole row of the tile.
+FUNCTION int wide_column(int i) { return i / 8 * 16 + sum_column(i); }
 
 /// One sum's products in a stage, as an FMA kernel would add them.
 template <typename Product>
 FUNCTION float sum_by_fma(Ring<Product> shared, int stage, int row, int column) {
   float sum = 0;
 #pragma unroll 1
-  for (int k = 0; k < split_depth; ++k) {
+  for (int k = 0; k < piece_depth; ++k) {
     u32 pieces[3];
 #pragma unroll
     for (int i = 0; i < 3; ++i) {
       load_shared<2>(pieces + i, shared.b(stage) +
-                                     Ring<Product>::B::at(column, 2 * (i * split_depth + place_in_piece(k))));
+                                     Ring<Product>::B::at(column, 2 * (i * piece_depth + place_in_piece(k))));
     }
     sum = fmaf(tile_element<typename Ring<Product>::A>(shared.a(stage), row, k), join_pieces(pieces), sum);
   }
   return sum;
 }
 
-/// Adds the ring's next `steps` stages to `sums`, which must be zeros. The warp's first row is `first_row` of
-/// the tile, and `at` in the product.
+/// Adds the ring's next `steps` stages to `sums`. The warp's first row is `first_row` of the tile.
 template <typename Product>
-FUNCTION void multiply_pieces(typename Ring<Product>::Sums& sums, Ring<Product> shared,
-                              typename Ring<Product>::Position& ring, int steps, int first_row, Tile at,
-                              const Scales& scales) {
+FUNCTION void add_run(typename Ring<Product>::Sums& sums, Ring<Product> shared,
+                      typename Ring<Product>::Position& ring, int steps, int first_row,
+                      const float (&row_scales)[Ring<Product>::fragments][2]) {
   using A = typename Ring<Product>::A;
   using B = typename Ring<Product>::B;
-  constexpr int pieces = Product::pieces, fragments = Ring<Product>::fragments, width = Product::tile_n / 2;
-  constexpr int piece_slices = split_depth / 16;
-  const auto row_of = [](int fragment, int i) { return 64 * fragment + sum_row<interleaves<A>>(i); };
-  const auto column_of = [](int i) { return i / 8 * 16 + sum_column(i); };
-
-  // The maxima come from an earlier launch, and the producer may not have waited for that yet.
-  if constexpr (pieces == 2) wait_for_previous_kernel();
-  float row_scales[fragments][2];
-#pragma unroll
-  for (int i = 0; i < 2 * fragments; ++i) {
-    row_scales[i / 2][i % 2] =
-        pieces == 3 ? bf16_scale : power_of_two(scales.row_exponent(at.row + row_of(i / 2, 2 * i), at.batch));
-  }
+  constexpr int pieces = Product::pieces, fragments = Ring<Product>::fragments;
+  constexpr int piece_slices = piece_depth / 16;
 
   typename Ring<Product>::Sums step_sums = {};
   __builtin_assume(steps > 0);
@@ -99,27 +71,68 @@ FUNCTION void multiply_pieces(typename Ring<Product>::Sums& sums, Ring<Product> 
     pin(step_sums);
 #pragma unroll
     for (int f = 0; f < fragments; ++f) {
-      if constexpr (pieces == 3) {
-        add_step(sums[f], step_sums[f], [&](int i) {
-          return sum_by_fma(shared, ring.stage, first_row + row_of(f, i), column_of(i));
-        });
-      } else {
-#pragma unroll
-        for (int i = 0; i < width; ++i) sums[f][i] += step_sums[f][i];
-      }
+      add_step<pieces>(sums[f], step_sums[f], [&](int i) {
+        return sum_by_fma(shared, ring.stage, first_row + 64 * f + sum_row<interleaves<A>>(i),
+                          wide_column(i));
+      });
     }
     __syncwarp();
     shared.release(ring.stage);
   }
+}
 
-  if constexpr (pieces == 2) {
+/// Puts the products of the ring's next `steps` stages into `sums`, which must be zeros. The warp's first row
+/// is `first_row` of the tile, and `at` in the product.
+///
+/// Each step that is added to a sum rounds it once more, so a long sum starts again from zero after every run
+/// of steps. The registers are full, and the total of the earlier runs waits in the workspace.
+template <typename Product>
+FUNCTION void multiply_pieces(typename Ring<Product>::Sums& sums, Ring<Product> shared,
+                              typename Ring<Product>::Position& ring, int steps, int first_row, Tile at,
+                              const PieceMemory& memory) {
+  constexpr int fragments = Ring<Product>::fragments, width = Product::tile_n / 2;
+  constexpr bool interleaved = interleaves<typename Ring<Product>::A>;
+  constexpr int consumer_threads = 128 * Product::consumers;
+
+  // The maxima come from an earlier launch, and the producer may not have waited for that yet.
+  if constexpr (Product::pieces == 2) wait_for_previous_kernel();
+  float row_scales[fragments][2];
+#pragma unroll
+  for (int i = 0; i < 2 * fragments; ++i) {
+    row_scales[i / 2][i % 2] =
+        memory.row_scale<Product::pieces>(at.row + i / 2 * 64 + sum_row<interleaved>(2 * i), at.batch);
+  }
+
+#pragma unroll 1
+  for (int left = steps;;) {
+    const bool is_first = left == steps;
+    const int count = memory.work.has_runs && left >= 2 * run_steps ? run_steps : left;
+    add_run(sums, shared, ring, count, first_row, row_scales);
+    left -= count;
+    float4* total = memory.totals + blockIdx.x * (consumer_threads * fragments * width / 4) + threadIdx.x;
+    if (!is_first) {
+#pragma unroll
+      for (int i = 0; i < fragments * width; i += 4) {
+        const float4 four = total[i / 4 * consumer_threads];
+        float* own = &sums[i / width][i % width];
+        own[0] += four.x, own[1] += four.y, own[2] += four.z, own[3] += four.w;
+      }
+    }
+    if (left == 0) break;
+#pragma unroll
+    for (int i = 0; i < fragments * width; i += 4) {
+      float* own = &sums[i / width][i % width];
+      total[i / 4 * consumer_threads] = {own[0], own[1], own[2], own[3]};
+      own[0] = own[1] = own[2] = own[3] = 0;
+    }
+  }
+
+  if constexpr (Product::pieces == 2) {
 #pragma unroll
     for (int i = 0; i < fragments * width; ++i) {
-      const int row_exponent = (int)(bits_of(row_scales[i / width][i / 2 % 2]) >> 23) - 127;
-      const int exponent = row_exponent + scales.column_exponent(at.column + column_of(i % width), at.batch);
-      // In two halves, so that neither factor leaves f32's range.
       float& sum = sums[i / width][i % width];
-      sum = sum * power_of_two(-(exponent >> 1)) * power_of_two((exponent >> 1) - exponent);
+      sum = unscaled(sum, row_scales[i / width][i / 2 % 2],
+                     memory.column_scale<2>(at.column + wide_column(i % width), at.batch));
     }
   }
 }

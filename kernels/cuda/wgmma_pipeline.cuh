@@ -104,8 +104,8 @@ FUNCTION void produce(Shared shared, const Source& source) {
 }
 
 template <typename Product, typename Source, typename Writer>
-FUNCTION void consume(Ring<Product> shared, const Source& source, const Scales& scales, Writer& writer,
-                      int warp) {
+FUNCTION void consume(Ring<Product> shared, const Source& source, const PieceMemory& piece_memory,
+                      Writer& writer, int warp) {
   const int consumer = warp / 4;
   const int first_row = Config::ping_pong ? 0 : consumer * fragments * 64;
   Visit visit{source.order(), source.phases()};
@@ -132,8 +132,8 @@ FUNCTION void consume(Ring<Product> shared, const Source& source, const Scales& 
     };
 
     Sums sums = {};  // Without a value, ptxas 12 serialises the multiplications.
-    if constexpr (Ring<Product>::is_split) {
-      multiply_pieces(sums, shared, ring, steps, first_row + 16 * (warp % 4), at, scales);
+    if constexpr (Ring<Product>::has_pieces) {
+      multiply_pieces(sums, shared, ring, steps, first_row + 16 * (warp % 4), at, piece_memory);
       visit.advance();
     } else {
       multiply_tile(sums, shared, ring, steps, first_row, before_step, [&] {
@@ -161,7 +161,7 @@ FUNCTION void consume(Ring<Product> shared, const Source& source, const Scales& 
 /// `make_writer` is given a warp's staging memory.
 template <typename Source, typename MakeWriter>
 FUNCTION void run_block(const Source& source, const TileMap& a, const TileMap& b, const TileMap& d,
-                        const Scales& scales, MakeWriter make_writer) {
+                        const PieceMemory& piece_memory, MakeWriter make_writer) {
   extern __shared__ __align__(1024) u8 memory[];
   const Shared shared{shared_address(memory)};
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
@@ -188,6 +188,6 @@ FUNCTION void run_block(const Source& source, const TileMap& a, const TileMap& b
     if constexpr (Config::moves_registers) grow_registers<232>();
     if constexpr (cluster_blocks > 1) wait_for_cluster();
     auto writer = make_writer(shared.staging(warp));
-    consume(shared, source, scales, writer, warp);
+    consume(shared, source, piece_memory, writer, warp);
   }
 }

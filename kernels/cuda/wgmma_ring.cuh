@@ -12,9 +12,9 @@ template <typename Product>
 struct Ring {
   using A = OperandTile<typename Product::A, Product::element_bytes>;
   /// Whether the inputs are f32, and are multiplied as 16-bit pieces; see wgmma_pieces.cuh.
-  static constexpr bool is_split = Product::pieces > 1;
-  using B = OperandTile<typename Product::B, is_split ? 2 : Product::element_bytes,
-                        is_split ? 64 * Product::pieces : 128>;
+  static constexpr bool has_pieces = Product::pieces > 1;
+  using B = OperandTile<typename Product::B, has_pieces ? 2 : Product::element_bytes,
+                        has_pieces ? 64 * Product::pieces : 128>;
   using Position = PositionIn<Product::stages>;
 
   /// Blocks that share tiles of an operand. A cluster either does that or splits K, never both.

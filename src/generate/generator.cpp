@@ -32,7 +32,9 @@ std::vector<BoundFamily> gemm_families(const Gemm& gemm) {
     Gemm strict = gemm;
     strict.a_type = strict_if_f16x3(gemm.a_type);
     strict.b_type = strict_if_f16x3(gemm.b_type);
-    return {bind_families(gemm, {wgmma_family}).front(), strict_family({strict})};
+    std::vector<BoundFamily> families = bind_families(gemm, {wgmma_family, mma_family});
+    families.push_back(strict_family({strict}));
+    return families;
   }
   return bind_families(gemm, {wgmma_family, mma_family, fma_family, mfma_family, cpu_family, tiled_family});
 }

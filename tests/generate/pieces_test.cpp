@@ -11,7 +11,7 @@
 namespace warpsmith {
 namespace {
 
-constexpr auto strict_configs = std::to_array({"wgmma_128x64_coop_s3_c2x1", "mma_64x64x32_w2x2_s3"});
+constexpr auto piece_configs = std::to_array({"wgmma_128x64_coop_s3_c2x1", "mma_64x64x32_w2x2_s3"});
 
 class Pieces : public test::HopperKernels {
  protected:
@@ -55,6 +55,9 @@ TEST_P(Pieces, EachWayOfReadingAGemmIsRight) {
       {"wgmma_64x80_solo_s2_c1x1_k2_any", make_gemm(ElementType::f32, 65, 81, 131, true, true)},
       {"mma_64x64x32_w2x2_s3", make_gemm(ElementType::f32, 68, 72, 100, true, false)},
       {"wgmma_128x64_coop_s3_c2x1", make_gemm(f16x3, 300, 72, 132, false, false, 2)},
+      {"mma_64x64x32_w2x2_s3", make_gemm(f16x3, 68, 72, 100, false, true, 2)},
+      {"mma_32x64x32_w2x2_s4_k2_any", make_gemm(f16x3, 35, 70, 131, true, false)},
+      {"wgmma_128x16_coop_s3_c1x1", make_gemm(ElementType::f32, 130, 16, 3100, false, true)},
       {"wgmma_64x32_solo_s2_c1x1_k2_swap", make_gemm(f16x3, 33, 100, 200, false, false)}};
   for (const auto& [config, gemm] : cases) expect_correct(gemm, config);
 }
@@ -86,7 +89,7 @@ TEST_P(Pieces, TheIdentityReturnsEveryFiniteInputsBits) {
       std::array{FLT_MAX, -FLT_MAX, FLT_MIN, FLT_TRUE_MIN, -3 * FLT_TRUE_MIN, FLT_MIN - FLT_TRUE_MIN,
                  std::nextafter(0x1p105F, 0.0F), std::nextafter(2.0F, 0.0F)},
       values.begin());
-  for (const char* config : strict_configs) {
+  for (const char* config : piece_configs) {
     EXPECT_EQ(product(ElementType::f32, config, values, identity), values) << config;
     EXPECT_EQ(product(ElementType::f32, config, identity, values), values) << config;
   }
@@ -109,7 +112,7 @@ TEST_P(Pieces, SpecialValuesComeOutAsFromFmas) {
     at(a, 60, k) *= 0x1p50F;
     at(b, k, 61) *= 0x1p50F;
   }
-  for (const char* config : strict_configs) {
+  for (const char* config : piece_configs) {
     const Square d = product(ElementType::f32, config, a, b);
     for (std::size_t i = 0; i < d.size(); ++i) {
       float expected = 0;
@@ -134,8 +137,8 @@ TEST_P(Pieces, F16x3KeepsItsStatedBoundOnWideData) {
   };
   const Square a = square_of([&](std::size_t row, std::size_t) { return wide(row); });
   const Square b = square_of([&](std::size_t, std::size_t column) { return wide(column); });
-  const Square d = product(f16x3, "wgmma_128x64_coop_s3_c2x1", a, b);
-  for (std::size_t i = 0; i < d.size(); ++i) {
+  const Square results[] = {product(f16x3, piece_configs[0], a, b), product(f16x3, piece_configs[1], a, b)};
+  for (std::size_t i = 0; i < a.size(); ++i) {
     double sum = 0, magnitude = 0, a_max = 0, b_max = 0, a_sum = 0, b_sum = 0;
     for (std::size_t k = 0; k < side; ++k) {
       const double left = a[i / side * side + k], right = b[k * side + i % side];
@@ -148,8 +151,26 @@ TEST_P(Pieces, F16x3KeepsItsStatedBoundOnWideData) {
     }
     const double bound =
         (40 + side / 32.0) * 0x1p-24 * magnitude + 0x1p-39 * (a_max * b_sum + b_max * a_sum) + FLT_TRUE_MIN;
-    ASSERT_NEAR(d[i], sum, bound) << "at " << i;
+    for (const Square& d : results) ASSERT_NEAR(d[i], sum, bound) << "at " << i;
   }
+}
+
+TEST_P(Pieces, ALongSumKeepsStepsThatItsTotalWouldRoundAway) {
+  // After a first product of 1, each of 95 steps adds 2^-25. Only the first run's 31 are lost.
+  constexpr std::int64_t depth = 96 * 32;
+  std::vector<float> line(depth);
+  for (std::size_t k = 0; k < line.size(); k += 32) line[k] = k == 0 ? 1 : 0x1p-25F;
+  const std::vector<float> ones(depth, 1);
+  const BufferSet buffers{device().allocate(4 * depth), device().allocate(4 * depth), nullptr,
+                          device().allocate(4)};
+  device().write(*buffers[operand_a], 0, line.data(), 4 * depth);
+  device().write(*buffers[operand_b], 0, ones.data(), 4 * depth);
+  const auto kernel =
+      bind(plan_of(make_gemm(ElementType::f32, 1, 1, depth, false, true), "wgmma_64x16_solo_s2_c1x1"));
+  kernel->enqueue(buffers);
+  float sum = 0;
+  device().read(&sum, *buffers[operand_d], 0, 4);
+  EXPECT_EQ(sum, 1 + 64 * 0x1p-25F);
 }
 
 TEST_P(Pieces, TheCheckerFindsAMissingProductOrScale) {
@@ -180,7 +201,7 @@ TEST(PieceChoice, FollowsTheGpuAndTheLengthOfTheSum) {
   EXPECT_THAT(first(ElementType::f32, 48, "sm_90"), StartsWith("fma_"));
   EXPECT_THAT(first(ElementType::f32, std::int64_t{1} << 29, "sm_90"), testing::Not(StartsWith("wgmma_")));
   EXPECT_THAT(first(f16x3, 4096, "sm_90"), StartsWith("wgmma_"));
-  EXPECT_THAT(first(f16x3, 4096, "sm_80"), StartsWith("f32_mma_"));
+  EXPECT_THAT(first(f16x3, 4096, "sm_80"), StartsWith("mma_"));
 }
 
 TEST(PieceChoice, F16x3KeepsEveryStrictFamilyApart) {

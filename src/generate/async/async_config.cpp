@@ -8,7 +8,7 @@
 #include "base/text/strings.hpp"
 #include "generate/core/config_name.hpp"
 #include "generate/core/cuda_source.hpp"
-#include "generate/core/split.hpp"
+#include "generate/core/pieces.hpp"
 
 namespace warpsmith {
 namespace {
@@ -44,8 +44,9 @@ int registers_needed(const AsyncConfig& config, const Gemm& gemm) {
   const int rows = config.tile_m / config.warps_m;
   const int columns = config.tile_n / config.warps_n;
   // All the pieces of A, those of 16 columns of B, and a step's sums for those.
-  if (config.tensor_cores && is_split(gemm.a_type))
-    return config.sums() + (rows + 16) * config.depth * 3 / 64 + rows / 2 + 72;
+  if (config.tensor_cores && has_pieces(gemm.a_type))
+    return config.sums() + (rows + 16) * config.depth * 3 / 64 + rows / 2 + 72 +
+           (gemm.a_type == f16x3 ? (rows + columns) / 8 : 0);
   const int operands = config.tensor_cores ? (rows + columns) / 2 : rows / 2 + columns / 4;
   const int wide_tensor_operands =
       config.tensor_cores && size_bytes(gemm.a_type) != 2 ? (is_8_bit_float(gemm.a_type) ? 96 : 32) : 0;
@@ -77,8 +78,8 @@ std::string shape_obstacle(const AsyncConfig& config, const Gemm& gemm, const De
   const int least_depth = config.tensor_cores ? 64 / size_bytes(gemm.a_type) : 8;
   if (!is_power_of_two_in(config.depth, least_depth, 4 * least_depth))
     return fmt::format("a tile's depth is {}, {} or {}", least_depth, 2 * least_depth, 4 * least_depth);
-  if (config.tensor_cores && is_split(gemm.a_type) &&
-      (config.depth > split_depth || config.sums() > 64 || config.tile_m / config.warps_m > 32))
+  if (config.tensor_cores && has_pieces(gemm.a_type) &&
+      (config.depth > piece_depth || config.sums() > 64 || config.tile_m / config.warps_m > 32))
     return "for products of pieces, a warp has up to 32 rows, 64 sums a thread and a depth of 32";
   // From sm_90 to sm_110, mma.sync widens 8-bit floats in registers first.
   const bool widens = cuda_capability(device) >= 90 && cuda_capability(device) < 120;
@@ -108,7 +109,9 @@ std::optional<AsyncConfig> parse_async_config(std::string_view text) {
 
 std::string async_obstacle(bool tensor_cores, const Gemm& gemm, const DeviceInfo& device) {
   if (cuda_capability(device) < 80) return "cp.async needs sm_80 or later under CUDA";
-  if (tensor_cores && gemm.a_type == f16x3) return "mma has no scales for f16x3";
+  if (gemm.a_type == f16x3 &&
+      std::max({gemm.k, gemm.batch * gemm.m, gemm.batch * gemm.n}) >= most_piece_lines)
+    return "the pass that finds the scales counts in 29 bits";
   if (!tensor_cores && gemm.a_type != ElementType::f32) return "the fma kernel takes f32 inputs";
   if (is_8_bit_float(gemm.a_type) && cuda_capability(device) < 89) return "8-bit floats need sm_89 or later";
   return common_obstacle(gemm);

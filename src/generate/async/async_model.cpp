@@ -6,7 +6,7 @@
 #include "base/arithmetic.hpp"
 #include "base/gpu/architectures.hpp"
 #include "generate/core/cuda_source.hpp"
-#include "generate/core/split.hpp"
+#include "generate/core/pieces.hpp"
 
 namespace warpsmith {
 namespace {
@@ -66,9 +66,10 @@ constexpr auto fma_shapes = std::to_array<Shape>({{256, 128, 32, 4, 2, 4},
                                                   {128, 32, 64, 4, 1, 4}});
 constexpr std::size_t listed = 40;
 
-/// A stage of six bf16 products. Whether they beat FMAs depends on the GPU's own rates, so the H100's
+/// A stage of products of pieces. Whether they beat FMAs depends on the GPU's own rates, so the H100's
 /// constants are scaled by those.
-double piece_step_ns(const AsyncConfig& config, const DeviceInfo& device, const ModelConstants& model) {
+double piece_step_ns(const AsyncConfig& config, InputType type, const DeviceInfo& device,
+                     const ModelConstants& model) {
   const Architecture& fitted = *find_architecture("sm_90");
   const Architecture* own = find_architecture(device.arch);
   if (own == nullptr) return 6.0 * config.tile_m * config.tile_n * config.depth / model.fma_products_per_ns;
@@ -81,7 +82,8 @@ double piece_step_ns(const AsyncConfig& config, const DeviceInfo& device, const 
   // A lane takes about 6.5 instructions to split an element, and 2 to add a sum.
   const double elements = (config.tile_m * config.warps_n + config.tile_n * config.warps_m) * config.depth;
   const double slots = (6.5 * elements + 2 * sums) / 32;
-  return 6 * sums * config.depth / 64 / sums_per_ns + slots * lanes / model.piece_slots_per_ns / 2;
+  return product_count(type) * sums * config.depth / 64 / sums_per_ns +
+         slots * lanes / model.piece_slots_per_ns / 2;
 }
 
 /// One stage of one block, if the SM had nothing to wait for.
@@ -103,8 +105,8 @@ double busy_step_ns(const AsyncConfig& config, const Gemm& gemm, const AsyncLayo
   }
   if (config.tensor_cores) {
     const double reading = warps * (rows + columns) * depth_bytes / 128 / model.mma_rows_per_ns;
-    const double multiplying = is_split(gemm.a_type) ? piece_step_ns(config, device, model)
-                                                     : sums * depth_bytes / 128 / model.mma_sums_per_ns;
+    const double multiplying = has_pieces(gemm.a_type) ? piece_step_ns(config, gemm.a_type, device, model)
+                                                       : sums * depth_bytes / 128 / model.mma_sums_per_ns;
     return soft_max({multiplying, reading, copying}, model.async_blend);
   }
   // Every instruction takes an issue slot from the products.
@@ -117,7 +119,7 @@ double busy_step_ns(const AsyncConfig& config, const Gemm& gemm, const AsyncLayo
 }
 
 std::vector<Estimate> estimates(bool tensor_cores, const Gemm& gemm, const DeviceInfo& device) {
-  if (tensor_cores && is_too_short_to_split(gemm.a_type, gemm.k)) return {};
+  if (tensor_cores && is_too_short_for_pieces(gemm.a_type, gemm.k)) return {};
   return fastest_estimates(async_configs(tensor_cores, gemm, device), gemm, device, listed);
 }
 
@@ -150,7 +152,9 @@ double predicted_ns(const AsyncConfig& config, const Gemm& gemm, const AsyncLayo
   const std::int64_t rest = per_unit % layout.resident_blocks;
   const double all_tiles = static_cast<double>(full_rounds) * round_ns(layout.resident_blocks) +
                            (rest > 0 ? round_ns(static_cast<double>(rest)) : 0);
-  return repack_ns(layout.feeds, model) + (config.tensor_cores ? model.mma_launch_ns : model.fma_launch_ns) +
+  const std::int64_t inputs = layout.feeds[0].elements() + layout.feeds[1].elements();
+  return repack_ns(layout.feeds, model) + scales_ns(gemm.a_type, inputs, model) +
+         (config.tensor_cores ? model.mma_launch_ns : model.fma_launch_ns) +
          soft_max({all_tiles * (config.split > 1 ? model.async_split_slowdown : 1), least_ns},
                   model.memory_blend);
 }
@@ -159,7 +163,7 @@ std::vector<AsyncConfig> async_configs(bool tensor_cores, const Gemm& gemm, cons
   std::vector<AsyncConfig> configs;
   if (!async_obstacle(tensor_cores, gemm, device).empty()) return configs;
   std::span<const Shape> shapes = fma_shapes;
-  if (tensor_cores) shapes = is_split(gemm.a_type) ? std::span<const Shape>(piece_shapes) : mma_shapes;
+  if (tensor_cores) shapes = has_pieces(gemm.a_type) ? std::span<const Shape>(piece_shapes) : mma_shapes;
   for (const Shape& shape : shapes) {
     for (const int split : {1, 2, 3, 4, 6, 8}) {
       const AsyncConfig config{

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "generate/core/split.hpp"
+#include "generate/core/pieces.hpp"
 
 namespace warpsmith {
 namespace {

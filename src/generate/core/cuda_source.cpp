@@ -7,7 +7,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/text/strings.hpp"
-#include "generate/core/split.hpp"
+#include "generate/core/pieces.hpp"
 
 namespace warpsmith {
 

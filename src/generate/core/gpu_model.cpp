@@ -24,6 +24,12 @@ double repack_ns(const std::array<Feed, 2>& feeds, const ModelConstants& constan
   return copying > 0 ? constants.repack_launch_ns + copying : 0;
 }
 
+double scales_ns(InputType type, std::int64_t elements, const ModelConstants& constants) {
+  if (type != f16x3) return 0;
+  return 2 * constants.piece_launch_ns +
+         4 * static_cast<double>(elements) / constants.piece_pass_bytes_per_ns;
+}
+
 double memory_ns(const Gemm& gemm, const ModelConstants& constants) {
   const auto written = static_cast<double>(gemm.batch * gemm.m * gemm.n * size_bytes(gemm.out_type));
   return (static_cast<double>(gemm.signature().moved_bytes()) - written) / constants.memory_bytes_per_ns +

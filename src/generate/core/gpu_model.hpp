@@ -30,6 +30,9 @@ double soft_max(std::initializer_list<double> limits, double power);
 /// 0 if no feed needs one.
 double repack_ns(const std::array<Feed, 2>& feeds, const ModelConstants& constants);
 
+/// The passes that find the scales of f16x3 among that many elements; 0 for any other type.
+double scales_ns(InputType type, std::int64_t elements, const ModelConstants& constants);
+
 /// The least time in which the problem's bytes can cross the memory bus.
 double memory_ns(const Gemm& gemm, const ModelConstants& constants);
 

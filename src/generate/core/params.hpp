@@ -8,8 +8,8 @@ namespace warpsmith {
 
 #include <params/conv_passes.h>
 #include <params/conv_products.h>
+#include <params/pieces.h>
 #include <params/portable.h>
-#include <params/split.h>
 
 /// For a `value` from 1 to 2^31.
 constexpr Divisor divisor(std::int64_t value) {

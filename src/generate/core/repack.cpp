@@ -44,6 +44,8 @@ RepackJob job_for(const Feed& feed) {
 
 }  // namespace
 
+std::int64_t Feed::elements() const { return distinct_matrices(given) * given.rows * given.columns; }
+
 Matrix Feed::matrix() const {
   if (repack == Repack::none) return given;
   Matrix copy = given;

@@ -18,6 +18,8 @@ struct Feed {
   Repack repack = Repack::none;
 
   bool k_major() const { return given_k_major != (repack == Repack::transposing); }
+  /// A matrix that the batch shares counts once.
+  std::int64_t elements() const;
   /// What the kernel reads.
   Matrix matrix() const;
   /// Of the copy; 0 if there is none.

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "generate/async/async_model.hpp"
 #include "generate/async/async_source.hpp"
+#include "generate/core/pieces.hpp"
 
 namespace warpsmith {
 namespace async_gemm {
@@ -39,7 +40,15 @@ KernelPlan plan(std::string_view text, const Gemm& gemm, const DeviceInfo& devic
   }
   const std::array<Place, 2> places = plan_repack(layout.feeds, device, result);
   result.source = async_settings(config, gemm, layout).source("cuda/async_gemm.cu", layout.feeds);
-  result.launches.push_back(launch(config, gemm, layout, places, device));
+  PlannedPieces scales;
+  if (gemm.a_type == f16x3) {
+    scales = plan_scales(whole_operand(layout.feeds[0]), whole_operand(layout.feeds[1]), result);
+    add_pieces_source(gemm.a_type, result);
+    for (PlannedLaunch& pass : result.launches) pass.shape.overlaps_previous = cuda_capability(device) >= 90;
+  }
+  PlannedLaunch product = launch(config, gemm, layout, places, device);
+  product.arguments.insert(product.arguments.end(), {scales.maxima, by_value(scales.work)});
+  result.launches.push_back(std::move(product));
   return result;
 }
 

@@ -25,8 +25,7 @@ FirstLines first_lines(const Feed& feed, int steps, const DeviceInfo& device) {
 }
 
 PlannedLaunch launch(const WgmmaConfig& config, const Gemm& gemm, const WgmmaLayout& layout,
-                     const std::array<Place, 2>& places, const PlannedSplit& split,
-                     const DeviceInfo& device) {
+                     const std::array<Place, 2>& places, Place pieces, const DeviceInfo& device) {
   Output output = output_of(gemm);
   if (config.swap) std::swap(output.m, output.n);
   auto [order, shape] = wgmma_grid(config, layout, output, gemm.batch, device);
@@ -41,8 +40,7 @@ PlannedLaunch launch(const WgmmaConfig& config, const Gemm& gemm, const WgmmaLay
   const auto operand = [&](std::size_t i) {
     const Feed& feed = layout.feeds[i];
     if (i == 0 || layout.pieces == 1) return operand_map(places[i], feed.matrix(), layout.tiles[i]);
-    return operand_map(split.pieces, lines_of(feed.given, feed.given_k_major).pieces(gemm.a_type),
-                       layout.tiles[i]);
+    return operand_map(pieces, whole_operand(feed).lines.pieces(gemm.a_type), layout.tiles[i]);
   };
   const auto lines = [&](std::size_t i) {
     return by_value(first_lines(layout.feeds[i], config.prefetches, device));
@@ -50,8 +48,7 @@ PlannedLaunch launch(const WgmmaConfig& config, const Gemm& gemm, const WgmmaLay
   return {"wgmma_gemm",
           shape,
           {operand(0), operand(1), output_map({operand_d}, gemm.d(), layout), Place{operand_c},
-           Place{operand_d}, by_value(output), by_value(work), places[0], places[1], lines(0), lines(1),
-           split.maxima, by_value(split.scales)}};
+           Place{operand_d}, by_value(output), by_value(work), places[0], places[1], lines(0), lines(1)}};
 }
 
 KernelPlan plan(std::string_view text, const Gemm& gemm, const DeviceInfo& device) {
@@ -67,15 +64,13 @@ KernelPlan plan(std::string_view text, const Gemm& gemm, const DeviceInfo& devic
   result.source = wgmma_settings(config, gemm, layout)
                       .flag("prefetches", config.prefetches > 0)
                       .source("cuda/wgmma_gemm.cu", layout.feeds);
-  PlannedSplit split{.maxima = {operand_c}};
+  PlannedPieces pieces;
   if (layout.pieces > 1) {
-    const auto given = [](const Feed& feed) {
-      return SplitOperand{{feed.operand}, lines_of(feed.given, feed.given_k_major)};
-    };
-    split = plan_split(gemm.a_type, given(layout.feeds[0]), given(layout.feeds[1]), result);
-    add_split_source(gemm.a_type, result);
+    pieces = plan_pieces(gemm.a_type, whole_operand(layout.feeds[0]), whole_operand(layout.feeds[1]), result);
+    add_pieces_source(gemm.a_type, result);
   }
-  result.launches.push_back(launch(config, gemm, layout, places, split, device));
+  result.launches.push_back(launch(config, gemm, layout, places, pieces.pieces, device));
+  add_piece_arguments(config, gemm, pieces, result.launches.back(), result);
   return result;
 }
 

@@ -24,7 +24,7 @@ int widest_span(int bytes) { return std::gcd(bytes, 128); }
 Feed feed_for(const WgmmaConfig& config, const Gemm& gemm, bool is_first) {
   Feed feed = feed_of(gemm, is_first != config.swap ? operand_a : operand_b);
   // The pass that splits it reads any layout.
-  if (!is_first && is_split(gemm.a_type)) return feed;
+  if (!is_first && has_pieces(gemm.a_type)) return feed;
   const bool aligned = !config.any_address && has_aligned_rows(feed.given, 16);
   if (!feed.given_k_major && size_bytes(feed.given.type) != 2 && !(is_first && aligned)) {
     feed.repack = Repack::transposing;
@@ -52,10 +52,10 @@ std::array<OperandLayout, 2> lay_out_operands(const WgmmaConfig& config, const G
   const InputType type = gemm.a_type;
   const auto type_of = [&](const Feed& feed) { return type == tf32 ? type : feed.given.type; };
   return {lay_out_operand(type_of(feeds[0]), feeds[0].k_major(), step_bytes, config.tile_m, config.cluster_n),
-          is_split(type) ? lay_out_operand(multiplied_as(type), true, 2 * split_depth * piece_count(type),
-                                           config.tile_n, config.cluster_m)
-                         : lay_out_operand(type_of(feeds[1]), feeds[1].k_major(), step_bytes, config.tile_n,
-                                           config.cluster_m)};
+          has_pieces(type) ? lay_out_operand(multiplied_as(type), true, 2 * piece_depth * piece_count(type),
+                                             config.tile_n, config.cluster_m)
+                           : lay_out_operand(type_of(feeds[1]), feeds[1].k_major(), step_bytes, config.tile_n,
+                                             config.cluster_m)};
 }
 
 void lay_out_memory(WgmmaLayout& layout, const WgmmaConfig& config, const Gemm& gemm,
@@ -147,7 +147,7 @@ std::string wgmma_obstacle(const Gemm& gemm, const DeviceInfo& device) {
 
 std::string wgmma_obstacle(const WgmmaConfig& config, const Gemm& gemm, const DeviceInfo& device) {
   if (std::string obstacle = wgmma_obstacle(gemm, device); !obstacle.empty()) return obstacle;
-  if (is_split(gemm.a_type) && config.schedule == WgmmaSchedule::ping_pong)
+  if (has_pieces(gemm.a_type) && config.schedule == WgmmaSchedule::ping_pong)
     return "products of pieces need solo or coop";
   const int partners = config.schedule == WgmmaSchedule::cooperative ? 2 : 1;
   if (config.tile_m < 64 || config.tile_m > 256 || config.tile_m % (64 * partners) != 0) {

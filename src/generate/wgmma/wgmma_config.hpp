@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "generate/core/pieces.hpp"
 #include "generate/core/repack.hpp"
-#include "generate/core/split.hpp"
 
 namespace warpsmith {
 

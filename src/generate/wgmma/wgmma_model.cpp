@@ -131,19 +131,15 @@ double store_ns(const WgmmaConfig& config, const Gemm& gemm, const WgmmaLayout& 
 }
 
 /// The passes that split B and, for f16x3, find the scales.
-double split_ns(const Gemm& gemm, const WgmmaLayout& layout, const Traffic& traffic,
-                const ModelConstants& model) {
+double piece_passes_ns(const Gemm& gemm, const WgmmaLayout& layout, const Traffic& traffic,
+                       const ModelConstants& model) {
   if (layout.pieces == 1) return 0;
-  const auto elements = [&](std::size_t i) {
-    if (i == 0 && traffic.gathered_from > 0) return static_cast<double>(traffic.gathered_from);
-    const OperandLines lines = lines_of(layout.feeds[i].given, layout.feeds[i].given_k_major);
-    return static_cast<double>(lines.batch * lines.lines * lines.depth);
-  };
+  const std::int64_t first = traffic.gathered_from > 0 ? traffic.gathered_from : layout.feeds[0].elements();
+  const std::int64_t second = layout.feeds[1].elements();
   // `memory_ns` counts B once, as f32. Here it is also written as pieces, and read again as those.
-  double ns = model.piece_launch_ns + elements(1) * 4 * layout.pieces / model.piece_pass_bytes_per_ns;
-  if (gemm.a_type == f16x3)
-    ns += 2 * model.piece_launch_ns + 4 * (elements(0) + elements(1)) / model.piece_pass_bytes_per_ns;
-  return ns;
+  return model.piece_launch_ns +
+         static_cast<double>(second) * 4 * layout.pieces / model.piece_pass_bytes_per_ns +
+         scales_ns(gemm.a_type, first + second, model);
 }
 
 }  // namespace
@@ -179,7 +175,7 @@ double product_ns(const WgmmaConfig& config, const Gemm& gemm, const Traffic& tr
   const double all_tiles = shares_units ? waves / 2 * multiply * model.shared_unit_slowdown + store
                                         : tiles_ns(config.schedule, waves, multiply, store, model);
   const double launch = config.prefetches > 0 ? model.prefetching_launch_ns : model.launch_ns;
-  return repack_ns(layout.feeds, model) + split_ns(gemm, layout, traffic, model) + launch +
+  return repack_ns(layout.feeds, model) + piece_passes_ns(gemm, layout, traffic, model) + launch +
          (config.cluster_blocks() > 1 ? model.cluster_launch_ns : 0) +
          soft_max({all_tiles, traffic.memory_ns}, model.memory_blend);
 }
@@ -190,11 +186,11 @@ std::vector<WgmmaConfig> wgmma_configs(const Gemm& gemm, const DeviceInfo& devic
   // A swap stores slowly, so it is for few rows, or for a B that would otherwise be transposed or split
   // first.
   const bool may_swap =
-      gemm.m <= 256 || is_split(gemm.a_type) || (!gemm.trans_b && size_bytes(gemm.b_type) != 2);
+      gemm.m <= 256 || has_pieces(gemm.a_type) || (!gemm.trans_b && size_bytes(gemm.b_type) != 2);
   std::vector<WgmmaConfig> configs;
   if (!wgmma_obstacle(gemm, device).empty()) return configs;
-  if (is_split(gemm.a_type) &&
-      std::max({gemm.k, gemm.batch * gemm.m, gemm.batch * gemm.n}) >= most_split_count)
+  if (has_pieces(gemm.a_type) &&
+      std::max({gemm.k, gemm.batch * gemm.m, gemm.batch * gemm.n}) >= most_piece_lines)
     return configs;
   for (const bool swap : {false, true}) {
     if (swap && !may_swap) continue;
@@ -209,7 +205,7 @@ std::vector<WgmmaConfig> wgmma_configs(const Gemm& gemm, const DeviceInfo& devic
 }
 
 std::vector<Estimate> wgmma_estimates(const Gemm& gemm, const DeviceInfo& device) {
-  if (is_too_short_to_split(gemm.a_type, gemm.k)) return {};
+  if (is_too_short_for_pieces(gemm.a_type, gemm.k)) return {};
   std::vector<Estimate> estimates = fastest_estimates(wgmma_configs(gemm, device), gemm, device, listed);
   // The model cannot tell how many steps are best to prefetch, so it ranks the others a little behind.
   constexpr double doubt = 1.02;

@@ -106,6 +106,15 @@ WgmmaGrid wgmma_grid(const WgmmaConfig& config, const WgmmaLayout& layout, const
            .carveout_percent = 100}};
 }
 
+void add_piece_arguments(const WgmmaConfig& config, const Gemm& gemm, PlannedPieces pieces,
+                         PlannedLaunch& launch, KernelPlan& plan) {
+  const bool has_runs = has_pieces(gemm.a_type) && wgmma_steps(gemm) / config.split >= 2 * run_steps;
+  pieces.work.has_runs = has_runs ? 1 : 0;
+  const Place totals =
+      has_runs ? plan.reserve(4 * launch.shape.grid[0] * config.tile_m * config.tile_n) : Place{operand_c};
+  launch.arguments.insert(launch.arguments.end(), {pieces.maxima, by_value(pieces.work), totals});
+}
+
 PlannedTileMap operand_map(Place place, const Matrix& matrix, const OperandLayout& tile) {
   TileMapSpec spec = boxes_of(matrix, tile.box_rows, tile.span / size_bytes(matrix.type));
   spec.type = tile.type;

@@ -16,6 +16,10 @@ struct WgmmaGrid {
 WgmmaGrid wgmma_grid(const WgmmaConfig& config, const WgmmaLayout& layout, const Output& output,
                      std::int64_t batch, const DeviceInfo& device);
 
+/// Gives a launch its last arguments, which are cuda/pieces.cuh's `PieceMemory`.
+void add_piece_arguments(const WgmmaConfig& config, const Gemm& gemm, PlannedPieces pieces,
+                         PlannedLaunch& launch, KernelPlan& plan);
+
 PlannedTileMap operand_map(Place place, const Matrix& matrix, const OperandLayout& tile);
 /// A blank where the threads store.
 PlannedArgument output_map(Place place, const Matrix& matrix, const WgmmaLayout& layout);

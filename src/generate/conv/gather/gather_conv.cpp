@@ -5,7 +5,7 @@
 #include "generate/async/async_source.hpp"
 #include "generate/conv/conv_passes.hpp"
 #include "generate/conv/gather/gather_plan.hpp"
-#include "generate/core/split.hpp"
+#include "generate/core/pieces.hpp"
 #include "problem/problem.hpp"
 
 namespace warpsmith {
@@ -68,7 +68,7 @@ std::vector<GatherConfig> gather_configs(const Conv& conv, const DeviceInfo& dev
   if (!gather_obstacle(conv, device).empty()) return configs;
   const GatherProduct product = gather_product(conv);
   std::vector<AsyncConfig> tiles = async_configs(false, product.gemm, device);
-  if (!is_too_short_to_split(conv.type, product.gemm.k))
+  if (!is_too_short_for_pieces(conv.type, product.gemm.k))
     std::ranges::copy(async_configs(true, product.gemm, device), std::back_inserter(tiles));
   for (const AsyncConfig& tile : tiles) {
     // Beyond these the addresses spill.

@@ -12,7 +12,7 @@ namespace {
 
 /// `places` are those of the source, the other operand, what the kernel writes and the alarm.
 PlannedLaunch launch(const ConvConfig& config, const Conv& conv, const ConvProduct& product,
-                     const WgmmaLayout& layout, const std::array<Place, 4>& places, const PlannedSplit& split,
+                     const WgmmaLayout& layout, const std::array<Place, 4>& places,
                      const DeviceInfo& device) {
   const bool sums_pixels = conv.direction == Direction::wrw;
   const ConvTensor d = conv_operands(conv).d;
@@ -46,8 +46,7 @@ PlannedLaunch launch(const ConvConfig& config, const Conv& conv, const ConvProdu
   return {"wgmma_conv",
           shape,
           {config.swap ? other : source, config.swap ? source : other, output_map(places[2], written, layout),
-           places[2], places[3], by_value(output), by_value(placement_of(d, config.block)), by_value(work),
-           split.maxima, by_value(split.scales)}};
+           places[2], places[3], by_value(output), by_value(placement_of(d, config.block)), by_value(work)}};
 }
 
 /// Without those that are picked.
@@ -83,18 +82,18 @@ std::array<Place, 2> plan_inputs(const ConvConfig& config, const Conv& conv, con
 
 /// Adds the passes that split the other operand, which is at `other`. For f16x3 a scale must not vary along a
 /// sum, so the source has one for each image, or in backward-weight for each channel.
-PlannedSplit plan_pieces(const Conv& conv, const ConvProduct& product, Place other, KernelPlan& plan) {
+PlannedPieces plan_conv_pieces(const Conv& conv, const ConvProduct& product, Place other, KernelPlan& plan) {
   const bool sums_pixels = conv.direction == Direction::wrw;
   const ConvTensor source = sums_pixels ? conv_operands(conv).b : conv_operands(conv).a;
   const OperandLines lines =
       sums_pixels ? lines_of(as_matrix(source), source.layout == ConvLayout::nchw).joined()
                   : lines_of({source.type, 1, source.n, source.stride_n, source.stride_n, 0}, true);
-  PlannedSplit split =
-      plan_split(conv.type, {{product.feeds[0].operand}, lines}, {other, product.unsplit, true}, plan);
-  split.scales.rows.per = sums_pixels ? divisor(product.tap_channels) : product.walk.per_image;
-  split.scales.rows.takes_remainder = sums_pixels ? 1 : 0;
-  add_split_source(conv.type, plan);
-  return split;
+  PlannedPieces pieces =
+      plan_pieces(conv.type, {{product.feeds[0].operand}, lines}, {other, product.unsplit, true}, plan);
+  pieces.work.rows.per = sums_pixels ? divisor(product.tap_channels) : product.walk.per_image;
+  pieces.work.rows.takes_remainder = sums_pixels ? 1 : 0;
+  add_pieces_source(conv.type, plan);
+  return pieces;
 }
 
 KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& device) {
@@ -126,12 +125,13 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
   const Place alarm =
       config.fold || config.block != OutputBlock{} ? result.reserve(sizeof(std::uint32_t)) : Place{operand_c};
   const auto [source, other] = plan_inputs(config, conv, product, alarm, device, result);
-  const PlannedSplit split =
-      is_split(conv.type) ? plan_pieces(conv, product, other, result) : PlannedSplit{other, {operand_c}};
+  const PlannedPieces pieces =
+      has_pieces(conv.type) ? plan_conv_pieces(conv, product, other, result) : PlannedPieces{other};
   const Matrix sums = partial_sums(conv, product.gemm.m, config.parts);
   const Place written = sums_pixels ? result.reserve(sums.span_bytes()) : Place{operand_d};
   result.launches.push_back(
-      launch(config, conv, product, layout, {source, split.pieces, written, alarm}, split, device));
+      launch(config, conv, product, layout, {source, pieces.pieces, written, alarm}, device));
+  add_piece_arguments(config.tile, product.gemm, pieces, result.launches.back(), result);
   if (sums_pixels) plan_reduce(conv, config.fold, sums, product.tap_channels, written, device, result);
   if (needs_repair(config, conv)) plan_repair(conv, alarm, device, result);
   return result;

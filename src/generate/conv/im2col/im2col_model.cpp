@@ -57,7 +57,7 @@ std::vector<ConvConfig> with_every_tile(ConvConfig config, const Conv& conv, con
   for (const WgmmaConfig& tile : wgmma_configs(whole, device)) {
     if (tile.split > 1 || tile.swap) continue;
     // Beside pieces the producer has few registers, and the taps of so many boxes would spill.
-    if (is_split(conv.type) && conv.direction == Direction::wrw && tile.tile_m > 128) continue;
+    if (has_pieces(conv.type) && conv.direction == Direction::wrw && tile.tile_m > 128) continue;
     config.tile = tile;
     config.tile.prefetches = 0;
     for (const int parts :
@@ -121,7 +121,7 @@ std::vector<ConvConfig> im2col_configs(const Conv& conv, const DeviceInfo& devic
 
 std::vector<Estimate> im2col_estimates(const Conv& given, const DeviceInfo& device) {
   const Conv conv = plain(given);
-  if (is_too_short_to_split(conv.type, reduction_length(conv))) return {};
+  if (is_too_short_for_pieces(conv.type, reduction_length(conv))) return {};
   std::vector<std::vector<Estimate>> rankings;
   double best_ns = std::numeric_limits<double>::infinity();
   for (const ConvConfig& arrangement : arrangements(conv, device)) {

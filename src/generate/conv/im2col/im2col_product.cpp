@@ -125,7 +125,7 @@ void sum_taps(ConvProduct& product, const ConvConfig& config, const Conv& conv) 
 
 void sum_pixels(ConvProduct& product, const ConvConfig& config, const Conv& conv) {
   const ConvTensor gradient = conv_tensors(conv).y;
-  if (is_split(conv.type)) {
+  if (has_pieces(conv.type)) {
     split_gradient(product, gradient, conv.type);
   } else {
     product.other_k_major = feed_gradient(product, gradient);
@@ -178,7 +178,7 @@ std::string im2col_obstacle(const Conv& conv, const DeviceInfo& device) {
     return "of the 8-bit types it takes only i8, forward";
   if (conv.groups != 1) return "it takes one group";
   if (conv.type == f16x3 &&
-      std::max(conv.input_elements(), conv.output_elements()) / conv.n >= most_split_count)
+      std::max(conv.input_elements(), conv.output_elements()) / conv.n >= most_piece_lines)
     return "an image has too many elements for one scale";
   if (std::ranges::count(std::array{conv.in_layout, conv.filter_layout, conv.out_layout}, ConvLayout::chwn) >
       0)
@@ -205,7 +205,7 @@ std::string im2col_obstacle(const ConvConfig& config, const Conv& conv, const De
     return obstacle;
   const bool sums_pixels = conv.direction == Direction::wrw;
   if (sums_pixels && config.swap) return "backward-weight has no swap";
-  if (is_split(conv.type) && config.swap) return "products of pieces have no swap";
+  if (has_pieces(conv.type) && config.swap) return "products of pieces have no swap";
   if (conv.type == f16x3 && (config.fold || config.block != OutputBlock{}))
     return "f16x3 has no fold and no blocks";
   if (config.parts < 1 || (!sums_pixels && config.parts != 1))
@@ -232,7 +232,7 @@ bool needs_repair(const ConvConfig& config, const Conv& conv) {
 
 WgmmaConfig tile_of(const ConvConfig& config, const Conv& conv) {
   WgmmaConfig tile = config.tile;
-  tile.stores_directly = is_split(conv.type) && conv.direction != Direction::wrw &&
+  tile.stores_directly = has_pieces(conv.type) && conv.direction != Direction::wrw &&
                          conv_operands(conv).d.layout == ConvLayout::nchw;
   return tile;
 }
@@ -266,7 +266,7 @@ ConvProduct conv_product(const ConvConfig& config, const Conv& conv) {
   } else if (!config.fold) {
     product.other_k_major = feed_filter(product, conv);
   }
-  if (is_split(conv.type)) {
+  if (has_pieces(conv.type)) {
     product.unsplit = lines_of(product.other, product.other_k_major);
     product.other = product.unsplit.pieces(conv.type);
   }

@@ -4,9 +4,12 @@
 #include "params/integers.h"
 
 /// The elements along K that are split, multiplied and added to a sum together.
-inline constexpr int split_depth = 32;
+inline constexpr int piece_depth = 32;
 /// A block of a pass takes this many lines, and this many steps of each at a time.
 inline constexpr int pass_lines = 32, pass_steps = 2;
+
+/// A long sum is added up in runs of this many steps, and the last run takes what is left over.
+inline constexpr int run_steps = 32;
 
 /// A pass over an operand's lines, which are the rows of A or the columns of B. A line's elements lie in runs
 /// of equal length. Strides are in elements.
@@ -29,6 +32,7 @@ struct MaximumIndex {
   int last, first, per_batch;
 };
 
-struct ScaleWork {
+struct PieceWork {
   MaximumIndex rows, columns;
+  int has_runs;  ///< Whether the workspace has room for the total of a tile's earlier runs.
 };

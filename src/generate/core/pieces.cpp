@@ -1,4 +1,4 @@
-#include "generate/core/split.hpp"
+#include "generate/core/pieces.hpp"
 
 #include <algorithm>
 
@@ -14,12 +14,12 @@ constexpr std::int64_t line_threads = 4 * pass_lines;
 constexpr std::int64_t maxima_blocks = 2048;
 
 /// Its maxima start at `first_maximum`.
-LinePass line_pass(const SplitOperand& operand, std::int64_t block_steps, std::int64_t first_maximum,
+LinePass line_pass(const WholeOperand& operand, std::int64_t block_steps, std::int64_t first_maximum,
                    const KernelPlan& plan) {
   const OperandLines& from = operand.lines;
-  const std::int64_t along = ceil_div(from.depth, block_steps * split_depth);
+  const std::int64_t along = ceil_div(from.depth, block_steps * piece_depth);
   const std::int64_t across = ceil_div(from.lines, pass_lines);
-  if (std::max(from.depth, from.batch * from.lines) >= most_split_count)
+  if (std::max(from.depth, from.batch * from.lines) >= most_piece_lines)
     fail(ErrorKind::unsupported,
          "an operand that is split has under 2^29 lines, of under 2^29 elements each");
   const bool is_along_k = from.k_stride == 1;
@@ -41,12 +41,12 @@ LinePass line_pass(const SplitOperand& operand, std::int64_t block_steps, std::i
           .maxima_per_batch = operand.shares_scales || from.batch == 1 ? 0 : to_int(from.lines)};
 }
 
-LinePass maxima_pass(const SplitOperand& operand, std::int64_t first_maximum, const KernelPlan& plan) {
+LinePass maxima_pass(const WholeOperand& operand, std::int64_t first_maximum, const KernelPlan& plan) {
   const std::int64_t turns = ceil_div(line_pass(operand, pass_steps, 0, plan).blocks, maxima_blocks);
   return line_pass(operand, pass_steps * turns, first_maximum, plan);
 }
 
-std::int64_t maxima_count(const SplitOperand& operand) {
+std::int64_t maxima_count(const WholeOperand& operand) {
   return (operand.shares_scales ? 1 : operand.lines.batch) * operand.lines.lines;
 }
 
@@ -73,8 +73,8 @@ InputType multiplied_as(InputType type) {
   return type == ElementType::f32 ? ElementType::bf16 : type == f16x3 ? ElementType::f16 : type;
 }
 
-bool is_too_short_to_split(InputType type, std::int64_t products) {
-  return type == ElementType::f32 && products < 2 * split_depth;
+bool is_too_short_for_pieces(InputType type, std::int64_t products) {
+  return type == ElementType::f32 && products < 2 * piece_depth;
 }
 
 OperandLines OperandLines::joined() const {
@@ -82,7 +82,7 @@ OperandLines OperandLines::joined() const {
 }
 
 Matrix OperandLines::pieces(InputType type) const {
-  const std::int64_t pitch = round_up(depth, split_depth) * piece_count(type);
+  const std::int64_t pitch = round_up(depth, piece_depth) * piece_count(type);
   return {multiplied_as(type).stored, batch, lines, pitch, pitch, batch > 1 ? lines * pitch : 0};
 }
 
@@ -97,32 +97,35 @@ OperandLines lines_of(const Matrix& matrix, bool k_major) {
           .run = depth};
 }
 
-PlannedSplit plan_split(InputType type, const SplitOperand& first, const SplitOperand& second,
-                        KernelPlan& plan) {
-  PlannedSplit planned{.pieces = plan.reserve(second.lines.pieces(type).span_bytes())};
-  planned.maxima = planned.pieces;
-  const std::int64_t first_count = type == f16x3 ? maxima_count(first) : 0;
-  if (type == f16x3) {
-    const LinePass rows = maxima_pass(first, 0, plan);
-    const LinePass columns = maxima_pass(second, first_count, plan);
-    const std::int64_t count = first_count + maxima_count(second);
-    planned.maxima = plan.reserve(4 * count);
-    planned.scales = {index_of(rows), index_of(columns)};
-    plan.launches.push_back({"clear_maxima",
-                             pass_shape(ceil_div(count, line_threads)),
-                             {planned.maxima, by_value(to_int(count))}});
-    plan.launches.push_back({"find_maxima",
-                             pass_shape(rows.blocks + columns.blocks),
-                             {first.place, by_value(rows), second.place, by_value(columns), planned.maxima}});
-  }
-  const LinePass pass = line_pass(second, pass_steps, first_count, plan);
+WholeOperand whole_operand(const Feed& feed) {
+  return {{feed.operand}, lines_of(feed.given, feed.given_k_major)};
+}
+
+PlannedPieces plan_scales(const WholeOperand& first, const WholeOperand& second, KernelPlan& plan) {
+  const LinePass rows = maxima_pass(first, 0, plan);
+  const LinePass columns = maxima_pass(second, maxima_count(first), plan);
+  const std::int64_t count = maxima_count(first) + maxima_count(second);
+  const Place maxima = plan.reserve(4 * count);
+  plan.launches.push_back(
+      {"clear_maxima", pass_shape(ceil_div(count, line_threads)), {maxima, by_value(to_int(count))}});
+  plan.launches.push_back({"find_maxima",
+                           pass_shape(rows.blocks + columns.blocks),
+                           {first.place, by_value(rows), second.place, by_value(columns), maxima}});
+  return {.maxima = maxima, .work = {index_of(rows), index_of(columns)}};
+}
+
+PlannedPieces plan_pieces(InputType type, const WholeOperand& first, const WholeOperand& second,
+                          KernelPlan& plan) {
+  PlannedPieces planned = type == f16x3 ? plan_scales(first, second, plan) : PlannedPieces{};
+  planned.pieces = plan.reserve(second.lines.pieces(type).span_bytes());
+  const LinePass pass = line_pass(second, pass_steps, planned.work.columns.first, plan);
   plan.launches.push_back({"split_lines",
                            pass_shape(pass.blocks),
                            {second.place, planned.pieces, planned.maxima, by_value(pass)}});
   return planned;
 }
 
-void add_split_source(InputType type, KernelPlan& plan) {
+void add_pieces_source(InputType type, KernelPlan& plan) {
   Settings()
       .number("pieces", piece_count(type))
       .append_to(plan.source, "splitting", type == f16x3 ? "cuda/split_maxima.cuh" : "cuda/split_lines.cuh");
