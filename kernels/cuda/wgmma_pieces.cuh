@@ -29,56 +29,80 @@ FUNCTION float sum_by_fma(Ring<Product> shared, int stage, int row, int column) 
   return sum;
 }
 
-/// Adds the ring's next `steps` stages to `sums`. The warp's first row is `first_row` of the tile.
-template <typename Product>
-FUNCTION void add_run(typename Ring<Product>::Sums& sums, Ring<Product> shared,
-                      typename Ring<Product>::Position& ring, int steps, int first_row,
-                      const float (&row_scales)[Ring<Product>::fragments][2]) {
+/// Multiplies the ring's next `count` stages from zero into `step_sums`, and adds those to `sums`. The warp's
+/// first row is `first_row` of the tile.
+template <int count, typename Product>
+FUNCTION void add_stages(typename Ring<Product>::Sums& sums, typename Ring<Product>::Sums& step_sums,
+                         Ring<Product> shared, typename Ring<Product>::Position& ring, int first_row,
+                         const float (&row_scales)[Ring<Product>::fragments][2]) {
   using A = typename Ring<Product>::A;
   using B = typename Ring<Product>::B;
   constexpr int pieces = Product::pieces, fragments = Ring<Product>::fragments;
   constexpr int piece_slices = piece_depth / 16;
 
-  typename Ring<Product>::Sums step_sums = {};
-  __builtin_assume(steps > 0);
-#pragma unroll 1
-  for (int step = 0; step < steps; ++step, ring.advance()) {
+  int stages[count];
+  u32 a[count][fragments][piece_slices][pieces][4];
+#pragma unroll
+  for (int s = 0; s < count; ++s, ring.advance()) {
+    stages[s] = ring.stage;
     shared.full(ring.stage).wait(ring.parity);
-    u32 a[fragments][piece_slices][pieces][4];
 #pragma unroll
     for (int i = 0; i < fragments * piece_slices; ++i) {
       const int f = i / piece_slices;
-      read_pieces<A>(a[f][i % piece_slices], shared.a(ring.stage), first_row + 64 * f, i % piece_slices,
+      read_pieces<A>(a[s][f][i % piece_slices], shared.a(ring.stage), first_row + 64 * f, i % piece_slices,
                      row_scales[f]);
     }
-    const u64 b = B::descriptor(shared.b(ring.stage));
-    pin(a);
-    pin(step_sums);
-    wgmma_fence();
-    bool accumulates = false;
-    for_products<pieces>([&](int a_piece, int b_piece) {
-#pragma unroll
-      for (int slice = 0; slice < piece_slices; ++slice, accumulates = true) {
-#pragma unroll
-        for (int f = 0; f < fragments; ++f) {
-          Product::multiply(step_sums[f], a[f][slice][a_piece],
-                            b + B::offset(0, b_piece * piece_slices + slice), accumulates);
-        }
-      }
-    });
-    wgmma_commit();
-    wgmma_wait<0>();
-    pin(step_sums);
-#pragma unroll
-    for (int f = 0; f < fragments; ++f) {
-      add_step<pieces>(sums[f], step_sums[f], [&](int i) {
-        return sum_by_fma(shared, ring.stage, first_row + 64 * f + sum_row<interleaves<A>>(i),
-                          wide_column(i));
-      });
-    }
-    __syncwarp();
-    shared.release(ring.stage);
   }
+  u64 b[count];
+#pragma unroll
+  for (int s = 0; s < count; ++s) b[s] = B::descriptor(shared.b(stages[s]));
+  pin(a);
+  pin(step_sums);
+  wgmma_fence();
+  bool accumulates = false;
+  for_products<pieces>([&](int a_piece, int b_piece) {
+#pragma unroll
+    for (int i = 0; i < count * piece_slices; ++i, accumulates = true) {
+      const int s = i / piece_slices, slice = i % piece_slices;
+#pragma unroll
+      for (int f = 0; f < fragments; ++f) {
+        Product::multiply(step_sums[f], a[s][f][slice][a_piece],
+                          b[s] + B::offset(0, b_piece * piece_slices + slice), accumulates);
+      }
+    }
+  });
+  wgmma_commit();
+  wgmma_wait<0>();
+  pin(step_sums);
+  const auto release = [&] {
+#pragma unroll
+    for (const int stage : stages) shared.release(stage);
+  };
+  // Strict f32 may have to read its stage again.
+  if constexpr (pieces == 2) release();
+#pragma unroll
+  for (int f = 0; f < fragments; ++f) {
+    add_step<pieces>(sums[f], step_sums[f], [&](int i) {
+      return sum_by_fma(shared, stages[0], first_row + 64 * f + sum_row<interleaves<A>>(i), wide_column(i));
+    });
+  }
+  __syncwarp();
+  if constexpr (pieces == 3) release();
+}
+
+/// Adds the ring's next `steps` stages to `sums`. A stage of f16x3 has too few products to hide the other
+/// consumer's splitting and adding, so those go two at a time.
+template <typename Product>
+FUNCTION void add_run(typename Ring<Product>::Sums& sums, Ring<Product> shared,
+                      typename Ring<Product>::Position& ring, int steps, int first_row,
+                      const float (&row_scales)[Ring<Product>::fragments][2]) {
+  constexpr int together = Product::pieces == 2 ? 2 : 1;
+  typename Ring<Product>::Sums step_sums = {};
+  __builtin_assume(steps > 0);
+#pragma unroll 1
+  for (; steps >= together; steps -= together)
+    add_stages<together>(sums, step_sums, shared, ring, first_row, row_scales);
+  if (together > 1 && steps > 0) add_stages<1>(sums, step_sums, shared, ring, first_row, row_scales);
 }
 
 /// Puts the products of the ring's next `steps` stages into `sums`, which must be zeros. The warp's first row

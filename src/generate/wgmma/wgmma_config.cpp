@@ -177,7 +177,8 @@ WgmmaLayout lay_out(const WgmmaConfig& config, const Gemm& gemm, const DeviceInf
   layout.pieces = piece_count(gemm.a_type);
   layout.a_in_registers = layout.pieces > 1 || (!layout.feeds[0].k_major() && size_bytes(gemm.a_type) != 2);
   const int sums = config.tile_n / 2 * (is_8_bit_float(gemm.a_type) || layout.pieces > 1 ? 2 : 1);
-  const int operands = layout.pieces > 1 ? 8 * layout.pieces : layout.a_in_registers ? 16 : 0;
+  // Three pieces of one stage, or two pieces of two.
+  const int operands = layout.pieces == 3 ? 24 : layout.pieces == 2 ? 32 : layout.a_in_registers ? 16 : 0;
   layout.held_registers = config.consumer_rows() / 64 * (sums + operands);
   layout.moves_registers = config.consumers() == 2 && layout.held_registers > 112;
   // One consumer must keep the tensor cores busy alone, and a small tile is stored too soon to repay the

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 
 #include "base/arithmetic.hpp"
 #include "generate/wgmma/wgmma_model.hpp"
@@ -12,7 +13,7 @@ namespace {
 
 constexpr std::size_t listed = 48;
 
-/// The numbers of parts that fill one wave of blocks, or two.
+/// The numbers of parts that fill whole waves of blocks.
 std::vector<int> part_counts(const WgmmaConfig& tile, const Gemm& whole, const DeviceInfo& device) {
   const std::int64_t tiles = round_up(ceil_div(whole.m, tile.tile_m), tile.cluster_m) *
                              round_up(ceil_div(whole.n, tile.tile_n), tile.cluster_n);
@@ -21,6 +22,15 @@ std::vector<int> part_counts(const WgmmaConfig& tile, const Gemm& whole, const D
     const int count =
         to_int(std::clamp<std::int64_t>(waves * device.compute_units / tiles, 1, wgmma_steps(whole)));
     if (counts.empty() || (counts.back() != count && counts.back() * tiles < device.compute_units * 9 / 10))
+      counts.push_back(count);
+  }
+  // Tiles that just exceed a wave need finer parts to even out. The model weighs those against their sums.
+  const auto idle_share = [&](int count) {
+    return 1 - static_cast<double>(count * tiles) /
+                   static_cast<double>(round_up(count * tiles, device.compute_units));
+  };
+  for (int count = counts.back() + 1; count <= std::min<std::int64_t>(8, wgmma_steps(whole)); ++count) {
+    if (idle_share(count) + 0.03 < std::ranges::min(counts | std::views::transform(idle_share)))
       counts.push_back(count);
   }
   return counts;
