@@ -48,7 +48,8 @@ class Problem {
   std::string family() const { return held_->family(); }
   /// Whether its source line had features that no field can hold, which makes it unsupported.
   bool has_extras() const { return held_->has_extras(); }
-  /// Why no provider can run it (a bias, scaling, a 3D convolution, ...); empty if one may.
+  bool has_epilogue() const { return !signature().epilogue.empty(); }
+  /// Why no provider can run it (scaling, a 3D convolution, ...); empty if one may.
   std::string unsupported_reason() const { return held_->unsupported_reason(); }
   /// Canonical problems on which a check says more about a kernel than on this one, the best first.
   std::vector<Problem> stand_ins() const { return held_->stand_ins(); }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/precision.hpp"
+#include "problem/epilogue/program.hpp"
 
 namespace warpsmith {
 
@@ -40,10 +41,21 @@ struct TensorSpec {
   std::string element_name(std::int64_t offset) const;
 };
 
+/// A product's output as its epilogue sees it. A convolution's rows are its pixels and its columns its
+/// channels, and a filter's gradient is one long row. An element is at `b * batch_stride + row / image_rows *
+/// image_stride + row % image_rows * row_stride + column * column_stride`.
+struct OutputGrid {
+  std::int64_t batch = 1, rows = 1, columns = 1;
+  std::int64_t batch_stride = 0, row_stride = 0, column_stride = 1;
+  std::int64_t image_rows = 1, image_stride = 0;
+};
+
 struct Signature {
   std::vector<TensorSpec> tensors;  ///< In the order of a call's buffers.
   std::int64_t flops = 0;
-  InputType input_type;  ///< What the multiplications are done in, which decides the compute ceiling.
+  InputType input_type;      ///< What the multiplications are done in, which decides the compute ceiling.
+  EpilogueProgram epilogue;  ///< Its tensors are the last ones.
+  OutputGrid grid;
 
   /// The places of the tensors that have this role.
   std::vector<std::size_t> places_of(Role role) const;

@@ -2,8 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text/strings.hpp"
 #include "problem/canonical.hpp"
+#include "problem/epilogue/common_epilogue.hpp"
+#include "problem/epilogue/epilogue_tensors.hpp"
 
 namespace warpsmith {
 namespace {
@@ -43,7 +47,7 @@ std::string Conv::label() const {
   note('d', &ConvAxis::dilation);
   if (groups > 1) text += fmt::format(" g{}", groups);
   if (transposed) text += " trans";
-  return text;
+  return text + epilogue_label(epilogue, out_type());
 }
 
 std::string Conv::family() const { return fmt::format("conv {} {}", name(type), layout_names(*this)); }
@@ -53,6 +57,12 @@ std::string Conv::unsupported_reason() const {
   if (is_3d) return "3D convolutions are not supported";
   if (h.output_pad >= h.stride || w.output_pad >= w.stride)
     return "an output padding must be below its stride";
+  if (std::string obstacle = epilogue_obstacle(signature()); !obstacle.empty()) return obstacle;
+  const auto needs_grid = [](const EpilogueStep& step) {
+    return is_sum(step.kind) || step.kind == StepKind::per_row || step.kind == StepKind::per_column;
+  };
+  if (direction == Direction::wrw && std::ranges::any_of(epilogue.steps, needs_grid))
+    return "a filter's gradient has no pixels or channels for the epilogue's vectors and sums";
   if (size_bytes(type) > 1 || direction == Direction::fwd) return {};
   return fmt::format("{} convolutions are forward only", name(type));
 }

@@ -48,12 +48,15 @@ struct Conv {
   ConvAxis h;
   ConvAxis w;
   std::vector<std::string> extras;  ///< As in `Gemm`.
+  EpilogueProgram epilogue;
 
   /// The output's extent along one of this convolution's axes; below 1 if the filter does not fit.
   std::int64_t output(const ConvAxis& axis) const;
   std::int64_t input_elements() const { return n * c * d.input * h.input * w.input; }
   std::int64_t filter_elements() const { return k * (c / groups) * d.filter * h.filter * w.filter; }
   std::int64_t output_elements() const { return n * k * output(d) * output(h) * output(w); }
+
+  ElementType out_type() const { return direction == Direction::fwd ? default_out_type(type) : type.stored; }
 
   // As in `Problem`.
   Signature signature() const;

@@ -3,6 +3,7 @@
 #include "base/text/strings.hpp"
 #include "problem/canonical.hpp"
 #include "problem/conv/conv.hpp"
+#include "problem/epilogue/common_epilogue.hpp"
 
 namespace warpsmith {
 namespace {
@@ -81,6 +82,7 @@ std::string write_line(const Conv& conv, const ConvOmissions& omit, int directio
   }
   line += fmt::format(" -m {} -g {} -t {}", conv.transposed ? "trans" : "conv", conv.groups,
                       omit.verb && !omit.type ? name(conv.type) : "1");
+  line += epilogue_flags(conv.epilogue, conv.out_type(), conv.direction == Direction::fwd);
   for (const std::string& extra : conv.extras) line += " --extra " + encode_extra(extra);
   return std::string(trim(line));
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
+#include "problem/epilogue/epilogue_tensors.hpp"
 
 namespace warpsmith {
 namespace {
@@ -41,6 +42,16 @@ TensorSpec tensor_of(const Conv& conv, std::string_view name, ConvTensor shape, 
   return tensor;
 }
 
+/// `written` has the axes that `tensor_of` gives.
+OutputGrid grid_of(const TensorSpec& written, Direction direction) {
+  const Axis images = written.axes[0], channels = written.axes[1];
+  std::int64_t plane = 1;
+  for (std::size_t i = 2; i < written.axes.size(); ++i) plane *= written.axes[i].extent;
+  if (direction == Direction::wrw) return {.columns = images.extent * channels.extent * plane};
+  return {1,     images.extent * plane, channels.extent, 0, written.axes.back().stride, channels.stride,
+          plane, images.stride};
+}
+
 }  // namespace
 
 Signature Conv::signature() const {
@@ -65,6 +76,7 @@ Signature Conv::signature() const {
                 : transposed       ? std::vector{x, y, none, filter}
                                    : std::vector{y, x, none, filter};
   all.tensors[operand_d].role = Role::output;
+  add_epilogue(all, epilogue, grid_of(all.tensors[operand_d], direction));
   return all;
 }
 

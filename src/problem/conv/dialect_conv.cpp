@@ -5,6 +5,7 @@
 #include "base/text/strings.hpp"
 #include "problem/conv/conv.hpp"
 #include "problem/dialects.hpp"
+#include "problem/epilogue/common_epilogue.hpp"
 
 namespace warpsmith {
 namespace {
@@ -177,6 +178,7 @@ ListEntry read_conv(std::string_view verb, Flags flags, const Sweep& sweep, std:
   const std::optional<ConvLayout> filter = read_layout(flags, {"f", "fil_layout"}, conv);
   const std::optional<ConvLayout> out = read_layout(flags, {"O", "out_layout"}, conv);
   ignore_driver_flags(flags);
+  const EpilogueFlags epilogue(flags);
   conv.extras = flags.take_extras();
 
   std::vector<InputType> types = type ? std::vector{*type} : sweep.types;
@@ -204,6 +206,8 @@ ListEntry read_conv(std::string_view verb, Flags flags, const Sweep& sweep, std:
       for (const ConvLayout layout : layouts) {
         conv.direction = direction;
         conv.type = each;
+        // A layer's bias and activation are no part of the convolutions that give its gradients.
+        conv.epilogue = direction == Direction::fwd ? epilogue.program(conv.out_type()) : epilogue.general;
         conv.in_layout = in.value_or(layout);
         conv.filter_layout = filter.value_or(layout);
         conv.out_layout = out.value_or(layout);

@@ -2,6 +2,7 @@
 #include "base/error.hpp"
 #include "base/text/strings.hpp"
 #include "problem/dialects.hpp"
+#include "problem/epilogue/common_epilogue.hpp"
 #include "problem/gemm/gemm.hpp"
 
 namespace warpsmith {
@@ -70,7 +71,8 @@ ListEntry read_gemm(Flags flags, const Sweep& sweep) {
   const std::optional<std::string> out_type = flags.text({"out_datatype"});
   if (out_type) gemm.out_type = flags.input_type(*out_type).stored;
   flags.ignore({"perf_config", "arch", "num_cu", "num_chiplets"});
-  flags.ignore_if_off({"transc", "transo", "transscalea", "transscaleb", "scaledgemm", "bias", "activation"});
+  flags.ignore_if_off({"transc", "transo", "transscalea", "transscaleb", "scaledgemm"});
+  const EpilogueFlags epilogue(flags);
   gemm.extras = flags.take_extras();
 
   const GemmOmissions omit{.type = !type, .out_type = !out_type, .trans_a = !trans_a, .trans_b = !trans_b};
@@ -80,6 +82,7 @@ ListEntry read_gemm(Flags flags, const Sweep& sweep) {
       gemm.a_type = a_type;
       gemm.b_type = b_type;
       if (!out_type) gemm.out_type = default_out_type(a_type);
+      gemm.epilogue.program = epilogue.program(gemm.out_type);
       gemm.trans_a = trans_a.value_or(swept_a);
       gemm.trans_b = trans_b.value_or(swept_b);
       a.apply(gemm.a(), gemm.lda, gemm.stride_a);

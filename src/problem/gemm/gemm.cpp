@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "problem/canonical.hpp"
+#include "problem/epilogue/common_epilogue.hpp"
+#include "problem/epilogue/epilogue_tensors.hpp"
 
 namespace warpsmith {
 namespace {
@@ -35,10 +37,12 @@ Signature Gemm::signature() const {
   TensorSpec addend = tensor_of("C", reads_c() ? Role::input : Role::unused, c());
   // Every kernel reads an element of C only on its way to that of D.
   addend.in_place_output = operand_d;
-  return {.tensors = {tensor_of("A", Role::input, a()), tensor_of("B", Role::input, b()), addend,
-                      tensor_of("D", Role::output, d())},
-          .flops = 2 * batch * m * n * k,
-          .input_type = a_type};
+  Signature all{.tensors = {tensor_of("A", Role::input, a()), tensor_of("B", Role::input, b()), addend,
+                            tensor_of("D", Role::output, d())},
+                .flops = 2 * batch * m * n * k,
+                .input_type = a_type};
+  add_epilogue(all, epilogue.program, {batch, m, n, stride_d, ldd, 1, m, 0});
+  return all;
 }
 
 std::string Gemm::label() const {
@@ -48,6 +52,7 @@ std::string Gemm::label() const {
   if (batch > 1) text += fmt::format("{}x", batch);
   text += fmt::format("{}x{}x{}", m, n, k);
   if (reads_c()) text += " +C";
+  text += epilogue_label(epilogue.program, out_type);
   if (canonical(*this) != canonical(packed(*this))) text += " strided";
   return text;
 }
@@ -62,7 +67,8 @@ std::string Gemm::unsupported_reason() const {
   if (out_type == ElementType::f64 || (is_integer(out_type) && !is_integer(a_type))) {
     return fmt::format("{} output from {} inputs is not supported", name(out_type), name(a_type));
   }
-  const auto [alpha, beta] = epilogue;
+  if (std::string obstacle = epilogue_obstacle(signature()); !obstacle.empty()) return obstacle;
+  const double alpha = epilogue.alpha, beta = epilogue.beta;
   if (out_type == ElementType::i32 && (alpha != std::trunc(alpha) || beta != std::trunc(beta))) {
     return "an i32 output needs a whole alpha and beta";
   }

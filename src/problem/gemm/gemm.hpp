@@ -1,4 +1,4 @@
-// A batched, row-major GEMM: D = alpha * op(A) * op(B) + beta * C.
+// A batched, row-major GEMM: D = alpha * op(A) * op(B) + beta * C, and then any epilogue.
 #pragma once
 
 #include <cstdint>

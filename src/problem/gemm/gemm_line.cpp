@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "problem/canonical.hpp"
+#include "problem/epilogue/common_epilogue.hpp"
 #include "problem/gemm/gemm.hpp"
 
 namespace warpsmith {
@@ -73,6 +74,7 @@ std::string write_line(const Gemm& gemm, const GemmOmissions& omit) {
     if (matrix.batch_stride != dense_stride(matrix))
       add(fmt::format("stride_{}", letter), matrix.batch_stride);
   }
+  line += epilogue_flags(gemm.epilogue.program, gemm.out_type);
   for (const std::string& extra : gemm.extras) add("extra", encode_extra(extra));
   return line;
 }
