@@ -5,11 +5,12 @@
 
 /// Writes staged sums along their rows, `unit` at a time.
 template <int unit, typename View>
-FUNCTION void scatter_tile(StagedSums from, u32 tables, const View& view, Tile at, Config::OutBits* d) {
+FUNCTION void scatter_tile(StagedSums from, u32 tables, const View& view, Tile at, Config::OutBits* d,
+                           const EpilogueMemory& memory) {
   constexpr int lanes = Config::tile_n / unit < 32 ? Config::tile_n / unit : 32;
   constexpr int across = Config::tile_n / unit / lanes;
   constexpr bool flips_pairs = Math::flips_pairs;
-  const Destinations<unit, View> to(tables, view, at);
+  const Destinations<unit, View> to(tables, view, at, memory);
 
   const int lane = threadIdx.x % lanes;
   Entry of_columns[across];
@@ -37,6 +38,7 @@ FUNCTION void scatter_tile(StagedSums from, u32 tables, const View& view, Tile a
 
 extern "C" __global__ void __launch_bounds__(Config::threads, Config::resident_blocks)
     async_conv(const u8* source, const u8* other, Config::OutBits* d,
-               const __grid_constant__ GatherWork work) {
-  convolve_tile(source, other, d, work);
+               const __grid_constant__ GatherWork work EPILOGUE_PARAMETERS) {
+  const EpilogueMemory memory = EPILOGUE_MEMORY;
+  convolve_tile(source, other, d, work, memory);
 }

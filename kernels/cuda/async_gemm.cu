@@ -15,6 +15,8 @@ FUNCTION void run_tile(const PieceMemory& memory, const PatchOrder& order, const
 extern "C" __global__ void __launch_bounds__(Config::threads, Config::resident_blocks)
     async_gemm(const u8* a, Strides a_strides, const u8* b, Strides b_strides, const Config::OutBits* c,
                Config::OutBits* d, const __grid_constant__ Output output, PatchOrder order, int k,
-               const u32* maxima, const __grid_constant__ PieceWork piece_work) {
-  run_tile<Config::pieces>({maxima, piece_work}, order, a, a_strides, b, b_strides, c, d, output, order, k);
+               const u32* maxima, const __grid_constant__ PieceWork piece_work EPILOGUE_PARAMETERS) {
+  const EpilogueMemory memory = EPILOGUE_MEMORY;
+  run_tile<Config::pieces>({maxima, piece_work}, order, a, a_strides, b, b_strides, c, d, output, order, k,
+                           memory);
 }

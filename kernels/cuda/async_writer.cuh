@@ -36,7 +36,7 @@ FUNCTION void load_totals(Config::Sum (&sums)[4], u32 address) {
 }
 
 FUNCTION void write_tile(StagedSums from, Tile at, const Config::OutBits* c, Config::OutBits* d,
-                         const Output& output) {
+                         const Output& output, const EpilogueMemory& memory) {
   using Out = Epilogue<Config>;
   constexpr int lanes = Config::tile_n / 4;
   constexpr int rows_apart = Config::threads / lanes * Config::split;
@@ -56,8 +56,9 @@ FUNCTION void write_tile(StagedSums from, Tile at, const Config::OutBits* c, Con
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const u32 added = Config::reads_c && i < columns_left ? c[row * output.ldc + i] : 0;
-      elements[i] = Out::finish(totals[i ^ Math::flips_pairs],
-                                {at.batch, at.row + first_row + row, at.column + column + i}, added, output);
+      elements[i] =
+          Out::finish(totals[i ^ Math::flips_pairs],
+                      {at.batch, at.row + first_row + row, at.column + column + i}, memory, added, output);
     }
   };
 

@@ -2,8 +2,8 @@
 // make a NaN of any infinity or NaN that lies just outside an output's own window.
 //
 // A pre-pass clears the alarm, and the product raises it if it meets such a value. Only then does this pass
-// do anything: it computes each NaN of the output again, from the definition and the original tensors. So it
-// relies on the epilogue to leave a NaN as one.
+// do anything: it computes each NaN of the output again, from the definition and the original tensors. An
+// epilogue program can hide a NaN, so after one it computes every element again.
 #pragma once
 
 #include "cuda/ptx.cuh"
@@ -71,19 +71,20 @@ FUNCTION float sum_window(const Config::OutBits* source, const Config::OutBits* 
 /// The inputs have the output's type.
 extern "C" __global__ void __launch_bounds__(256)
     repair(const u32* alarm, const Config::OutBits* source, const Config::OutBits* filter, Config::OutBits* d,
-           const __grid_constant__ RepairJob job) {
+           const __grid_constant__ RepairJob job EPILOGUE_PARAMETERS) {
+  const EpilogueMemory memory = EPILOGUE_MEMORY;
   using Out = Epilogue<Config>;
   wait_for_previous_kernel();
   let_next_kernel_start();
   if (*alarm == 0) return;
 #pragma unroll 1
   for (s64 index = GLOBAL_INDEX; index < job.elements; index += GRID_THREADS) {
-    if (!isnan(decode(Config::out_type, d[index]))) continue;
+    if (!HAS_PROGRAM && !isnan(decode(Config::out_type, d[index]))) continue;
     const OutputPosition at = output_position(index, job);
     // After an overflow whole pixels are NaN, so one channel is enough to find most outputs that rightly are.
-    if (isnan(sum_window(source, filter, at, 1, job))) continue;
+    if (!HAS_PROGRAM && isnan(sum_window(source, filter, at, 1, job))) continue;
     const float sum = sum_window(source, filter, at, job.channels, job);
     const s64 pixel = ((s64)at.image * job.down.outputs + at.row) * job.across.outputs + at.column;
-    if (!isnan(sum)) d[index] = Out::narrow(Out::finish(sum, {0, pixel, at.filter}));
+    if (HAS_PROGRAM || !isnan(sum)) d[index] = Out::narrow(Out::finish(sum, {0, pixel, at.filter}, memory));
   }
 }

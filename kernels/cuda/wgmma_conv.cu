@@ -129,14 +129,21 @@ struct PixelSource {
 
 /// Also raises conv_repair.cuh's alarm, if the product needs it, where a pixel's window holds an infinity or
 /// a NaN. Every sum of that pixel is then one too, whatever its weights, so a single filter's sums tell.
-struct ConvWriter : TileWriter<ConvOutput<Config>, interleaves<A>, ImageDestination> {
+struct ConvWriter : WriterFor<ConvOutput<Config>, interleaves<A>, ImageDestination>::Type {
+  using Base = WriterFor<ConvOutput<Config>, interleaves<A>, ImageDestination>::Type;
+  using Image = TileWriter<ConvOutput<Config>, interleaves<A>, ImageDestination>;
+
   u32* alarm;
 
-  __device__ void write(const Sums& sums, Tile at) {
-    TileWriter::write(sums, at);
+  __device__ void write_tile(const Shared::Sums& sums, Tile at) {
+    Base::write_tile(sums, at);
     if constexpr (Config::needs_repair) {
-      if ((Config::pixels_across ? at.row : at.column) == 0 && !is_finite(total_over_pixels(sums)))
-        *alarm = 1;
+#pragma unroll
+      for (int f = 0; f < fragments; ++f) {
+        if ((Config::pixels_across ? at.row + 64 * f : at.column) == 0 &&
+            !is_finite(total_over_pixels(sums[f])))
+          *alarm = 1;
+      }
     }
   }
 
@@ -157,9 +164,11 @@ extern "C" __global__ void __launch_bounds__(Config::threads, Config::resident_b
                const __grid_constant__ TileMap d_map, Config::OutBits* d, u32* alarm,
                const __grid_constant__ Output output, const __grid_constant__ Placement placement,
                const __grid_constant__ Im2colWork work, const u32* maxima,
-               const __grid_constant__ PieceWork piece_work, float4* totals) {
+               const __grid_constant__ PieceWork piece_work, float4* totals EPILOGUE_PARAMETERS) {
+  const EpilogueMemory memory = EPILOGUE_MEMORY;
   const auto make_writer = [&](u32 staging) {
-    return ConvWriter{{d_map, nullptr, d, output, staging, {d, work.walk, placement}}, alarm};
+    return ConvWriter{
+        {ConvWriter::Image{d_map, nullptr, d, output, staging, {d, work.walk, placement}, memory}}, alarm};
   };
   if constexpr (Config::sums_pixels) {
     run_block(PixelSource{a, b, work}, a, b, d_map, {maxima, piece_work, totals}, make_writer);

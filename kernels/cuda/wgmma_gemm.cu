@@ -52,10 +52,12 @@ extern "C" __global__ void __launch_bounds__(Config::threads, Config::resident_b
                const __grid_constant__ Output output, const __grid_constant__ GemmWork work,
                const u8* a_start, const u8* b_start, const __grid_constant__ FirstLines a_lines,
                const __grid_constant__ FirstLines b_lines, const u32* maxima,
-               const __grid_constant__ PieceWork piece_work, float4* totals) {
+               const __grid_constant__ PieceWork piece_work, float4* totals EPILOGUE_PARAMETERS) {
+  const EpilogueMemory memory = EPILOGUE_MEMORY;
   if constexpr (Config::prefetches) prefetch_lines(a_start, a_lines, b_start, b_lines);
   run_block(Matrices{a, b, work}, a, b, d_map, {maxima, piece_work, totals}, [&](u32 staging) {
-    return TileWriter<Epilogue<Config>, interleaves<A>, MatrixDestination>{d_map,  c,       d,
-                                                                           output, staging, {d, output}};
+    using Matrix = TileWriter<Epilogue<Config>, interleaves<A>, MatrixDestination>;
+    return WriterFor<Epilogue<Config>, interleaves<A>, MatrixDestination>::Type{
+        Matrix{d_map, c, d, output, staging, {d, output}, memory}};
   });
 }

@@ -130,7 +130,7 @@ FUNCTION void multiply_pieces(typename Ring<Product>::Sums& sums, Ring<Product> 
 #pragma unroll 1
   for (int left = steps;;) {
     const bool is_first = left == steps;
-    const int count = memory.work.has_runs && left >= 2 * run_steps ? run_steps : left;
+    const int count = memory.work.has_runs && left >= 2 * steps_per_run ? steps_per_run : left;
     add_run(sums, shared, ring, count, first_row, row_scales);
     left -= count;
     float4* total = memory.totals + blockIdx.x * (consumer_threads * fragments * width / 4) + threadIdx.x;

@@ -34,6 +34,11 @@ constexpr int consumer_warps = Shared::consumer_warps;
 constexpr int multicast_blocks = Shared::multicast_blocks;
 constexpr int cluster_blocks = multicast_blocks * Config::split;
 
+FUNCTION u32 shared_base() {
+  extern __shared__ __align__(1024) u8 memory[];
+  return shared_address(memory);
+}
+
 /// This block's place in its cluster.
 struct Rank {
   int m = blockIdx.x % Config::cluster_m;
@@ -120,6 +125,7 @@ FUNCTION void consume(Ring<Product> shared, const Source& source, const PieceMem
   while (!visit.done()) {
     Tile at = visit.tile();
     at.row += first_row + 16 * (warp % 4);
+    if constexpr (Config::split == 1) writer.start_tile(at);
     if constexpr (Config::ping_pong) shared.turn(consumer).wait(turn_parity);
 
     // A tile that goes round the ring keeps the first consumer from arriving again before the second has
@@ -149,10 +155,10 @@ FUNCTION void consume(Ring<Product> shared, const Source& source, const PieceMem
     }
     if constexpr (Config::split > 1) {
       if (at.row >= writer.output.m || !gather_split(sums, shared, warp, visit.rank.k)) break;
+      writer.start_tile(at);
     }
     // Data has arrived, so the producer has already waited for the previous kernel.
-#pragma unroll
-    for (int f = 0; f < fragments; ++f) writer.write(sums[f], {at.row + 64 * f, at.column, at.batch});
+    writer.write_tile(sums, at);
     if constexpr (Config::split > 1) break;
   }
   writer.finish();
@@ -162,8 +168,7 @@ FUNCTION void consume(Ring<Product> shared, const Source& source, const PieceMem
 template <typename Source, typename MakeWriter>
 FUNCTION void run_block(const Source& source, const TileMap& a, const TileMap& b, const TileMap& d,
                         const PieceMemory& piece_memory, MakeWriter make_writer) {
-  extern __shared__ __align__(1024) u8 memory[];
-  const Shared shared{shared_address(memory)};
+  const Shared shared{shared_base()};
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
 
   if (warp == consumer_warps && elect_one()) {

@@ -7,7 +7,8 @@
 #include "cuda/ring_position.cuh"
 #include "cuda/wgmma_operand.cuh"
 
-/// The stages, each consumer warp's staging for stores, the inboxes of a split, then the barriers.
+/// The stages, each consumer warp's staging for stores, each one's memory for an epilogue program, the
+/// inboxes of a split, then the barriers.
 template <typename Product>
 struct Ring {
   using A = OperandTile<typename Product::A, Product::element_bytes>;
@@ -37,7 +38,8 @@ struct Ring {
   static constexpr int inboxes = (consumer_warps + Product::split - 1) / Product::split;
   static constexpr int inbox_bytes = (Product::split - 1) * 32 * sizeof(Sums);
   static constexpr int staging_at = Product::stages * stage_bytes;
-  static constexpr int inboxes_at = staging_at + consumer_warps * staging_bytes;
+  static constexpr int programs_at = staging_at + consumer_warps * staging_bytes;
+  static constexpr int inboxes_at = programs_at + consumer_warps * Product::program_bytes;
   static constexpr int barriers_at = inboxes_at + inboxes * inbox_bytes;
   static_assert(barriers_at + 16 * (Product::stages + 3) <= Product::shared_bytes);
 
@@ -46,6 +48,7 @@ struct Ring {
   __device__ u32 a(int stage) const { return base + stage * stage_bytes; }
   __device__ u32 b(int stage) const { return a(stage) + A::bytes; }
   __device__ u32 staging(int warp) const { return base + staging_at + warp * staging_bytes; }
+  __device__ u32 program(int warp) const { return base + programs_at + warp * Product::program_bytes; }
   __device__ u32 inbox(int index) const { return base + inboxes_at + index * inbox_bytes; }
   /// Completes when a stage's bytes have landed.
   __device__ Barrier full(int stage) const { return {base + barriers_at + 16 * stage}; }

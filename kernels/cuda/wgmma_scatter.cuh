@@ -25,6 +25,8 @@ struct ImageDestination {
     block.row = block.row * walk.phases_down + divide(&at.batch, walk.phases_across);
     block.column = block.column * walk.phases_across.value + at.batch;
     const int index = Config::pixels_across ? at.row : at.column;
+    if (block.row >= placement.height || block.column >= placement.width || index >= placement.channels)
+      return {0, -1, 0};
     const int channels = placement.channels / block_outputs;
     const int channel = Config::block_channels_last ? index % channels : index / block_outputs;
     const int output = Config::block_channels_last ? index / channels : index % block_outputs;

@@ -78,11 +78,26 @@ struct TileWriter {
   const Output& output;
   u32 staging;
   Destination destination;
+  const EpilogueMemory& memory;
   int lane = threadIdx.x % 32;
   int next_buffer = 0;
 
-  /// `at` is the warp's first element. The sums are only read: ptxas serialises the multiplications if they
-  /// change under a condition.
+  /// Called before the tile is multiplied. `at` is the warp's first element.
+  __device__ void start_tile(Tile) const {}
+
+  /// The sums are only read: ptxas serialises the multiplications if they change under a condition.
+  template <int fragments>
+  __device__ void write_tile(const Sums (&sums)[fragments], Tile at) {
+#pragma unroll
+    for (int f = 0; f < fragments; ++f) write(sums[f], {at.row + 64 * f, at.column, at.batch});
+  }
+
+  /// Shared memory must outlive the stores that read it.
+  __device__ void finish() const {
+    if (Config::tma_stores && lane == 0) wait_for_store_reads<0>();
+  }
+
+ protected:
   __device__ void write(const Sums& sums, Tile at) {
     if (at.row >= output.m) return;
     Cursor<const Bits> from = cursor(c, output.ldc, output.stride_c, at);
@@ -99,8 +114,8 @@ struct TileWriter {
 #pragma unroll
         for (int i = 0; i < 8; ++i) {
           const Tile own = element_at({at.row, at.column + box + column, at.batch}, i);
-          eight[i] =
-              Out::finish(sums[(box + column) / 2 + i], destination.coordinates(own), added[i], output);
+          eight[i] = Out::finish(sums[(box + column) / 2 + i], destination.coordinates(own), memory, added[i],
+                                 output);
         }
         if constexpr (stages) {
           stage(buffer, column, eight);
@@ -112,12 +127,6 @@ struct TileWriter {
     }
   }
 
-  /// Shared memory must outlive the stores that read it.
-  __device__ void finish() const {
-    if (Config::tma_stores && lane == 0) wait_for_store_reads<0>();
-  }
-
- private:
   static constexpr int halves_apart = interleaved ? 1 : 8;
 
   /// A lane's way along its two rows of C or D.
@@ -209,4 +218,18 @@ struct TileWriter {
       destination.copy_box(buffer, at);
     }
   }
+};
+
+/// cuda/wgmma_program.cuh, which the generator adds where a program's tensors can be staged.
+template <typename Out, bool interleaved, typename Destination>
+struct ProgramWriter;
+
+template <typename Out, bool interleaved, typename Destination,
+          bool stages_program = (Config::load_buffers > 0)>
+struct WriterFor {
+  using Type = TileWriter<Out, interleaved, Destination>;
+};
+template <typename Out, bool interleaved, typename Destination>
+struct WriterFor<Out, interleaved, Destination, true> {
+  using Type = ProgramWriter<Out, interleaved, Destination>;
 };

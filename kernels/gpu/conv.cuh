@@ -24,7 +24,8 @@ FUNCTION Assignment own_assignment(const GatherWork& work) {
 
 /// Each view has the tile's rows or columns as its first index, and A's and B's have K as their second.
 template <typename AView, typename BView, typename DView>
-FUNCTION void convolve(const u8* a, const u8* b, Config::OutBits* d, const GatherWork& work) {
+FUNCTION void convolve(const u8* a, const u8* b, Config::OutBits* d, const GatherWork& work,
+                       const EpilogueMemory& epilogue) {
   extern __shared__ __align__(16) u8 memory[];
   const u32 ring = shared_address(memory);
   const u32 tables = ring + Config::shared_bytes - Config::table_bytes;
@@ -57,17 +58,18 @@ FUNCTION void convolve(const u8* a, const u8* b, Config::OutBits* d, const Gathe
 
   const Assignment own = own_assignment(work);
   scatter_tile<Config::store_unit>(sums, tables, DView{own.slice}, own.at,
-                                   d + (s64)own.part * work.part_stride);
+                                   d + (s64)own.part * work.part_stride, epilogue);
 }
 
 /// `other` is the filter, or backward-weight's y. That pass writes partial sums, which `geometry.filter`
 /// describes.
-FUNCTION void convolve_tile(const u8* source, const u8* other, Config::OutBits* d, const GatherWork& work) {
+FUNCTION void convolve_tile(const u8* source, const u8* other, Config::OutBits* d, const GatherWork& work,
+                            const EpilogueMemory& epilogue) {
   if constexpr (Config::sums_pixels) {
-    convolve<Transposed<SourceView>, Transposed<ImageView>, FilterView>(source, other, d, work);
+    convolve<Transposed<SourceView>, Transposed<ImageView>, FilterView>(source, other, d, work, epilogue);
   } else if constexpr (Config::pixels_across) {
-    convolve<Transposed<FilterView>, SourceView, Transposed<ImageView>>(other, source, d, work);
+    convolve<Transposed<FilterView>, SourceView, Transposed<ImageView>>(other, source, d, work, epilogue);
   } else {
-    convolve<SourceView, Transposed<FilterView>, ImageView>(source, other, d, work);
+    convolve<SourceView, Transposed<FilterView>, ImageView>(source, other, d, work, epilogue);
   }
 }

@@ -18,7 +18,9 @@ FUNCTION int row_of(const ReduceJob& job, int element) {
 /// A block takes a square of elements by filters, and as many groups of its threads as that leaves share the
 /// parts.
 extern "C" __global__ void __launch_bounds__(256)
-    reduce_parts(const float* sums, Config::OutBits* filter, const __grid_constant__ ReduceJob job) {
+    reduce_parts(const float* sums, Config::OutBits* filter,
+                 const __grid_constant__ ReduceJob job EPILOGUE_PARAMETERS) {
+  const EpilogueMemory memory = EPILOGUE_MEMORY;
   using Out = Epilogue<Config>;
   constexpr int side = Config::side;
   constexpr int groups = 1024 / (side * side);
@@ -55,7 +57,7 @@ extern "C" __global__ void __launch_bounds__(256)
     for (int other = 1; other < groups; ++other) sum += shares[other][i][j];
     if (first_element + i < job.elements && first_column + j < job.filters) {
       const s64 offset = (first_column + j) * job.stride_k + (first_element + i) * job.stride_element;
-      filter[offset] = Out::narrow(Out::finish(sum, {0, 0, offset}));
+      filter[offset] = Out::narrow(Out::finish(sum, {0, 0, offset}, memory));
     }
   }
 }

@@ -99,13 +99,14 @@ struct Destinations {
 
   const View& view;
   const Tile corner;
+  const EpilogueMemory& memory;
   const Table<Config::tile_m, 1> rows;
   const Table<Config::tile_n, unit> columns;
   static_assert(decltype(rows)::bytes + decltype(columns)::bytes <= Config::table_bytes);
 
   /// The whole block takes part.
-  __device__ Destinations(u32 tables, const View& view, Tile at)
-      : view(view), corner(at), rows{tables}, columns{tables + decltype(rows)::bytes} {
+  __device__ Destinations(u32 tables, const View& view, Tile at, const EpilogueMemory& memory)
+      : view(view), corner(at), memory(memory), rows{tables}, columns{tables + decltype(rows)::bytes} {
     rows.fill(at.row, [&](int index) { return view.first(index); });
     columns.fill(at.column, [&](int index) { return view.second(index); });
     __syncthreads();
@@ -119,7 +120,7 @@ struct Destinations {
     Out::Element elements[unit];
 #pragma unroll
     for (int e = 0; e < unit; ++e)
-      elements[e] = Out::finish(sums[e], view.coordinates(corner.row + i, corner.column + j + e));
+      elements[e] = Out::finish(sums[e], view.coordinates(corner.row + i, corner.column + j + e), memory);
     if constexpr (unit == 1) {
       *to = Out::narrow(elements[0]);
     } else {

@@ -6,7 +6,7 @@
 //   sum_tile(ring, k_left, copy)   Sums `k_left` products, at least one. `copy(a_sink, b_sink, k_left)`
 //                                  starts the next step's copies, and a barrier comes between any two of its
 //                                  calls after the first `Config::stages - 1`.
-//   write_tile(sums, at, c, d, output)
+//   write_tile(sums, at, c, d, output, epilogue)
 #pragma once
 
 #include "gpu/operand.cuh"
@@ -19,7 +19,7 @@ FUNCTION Tile own_tile(const PatchOrder& order) { return tile_at(order, own_bloc
 template <typename... Extras>
 FUNCTION void multiply_tile(const u8* a, Strides a_strides, const u8* b, Strides b_strides,
                             const Config::OutBits* c, Config::OutBits* d, const Output& output,
-                            PatchOrder order, int k, Extras... extras) {
+                            PatchOrder order, int k, const EpilogueMemory& epilogue, Extras... extras) {
   extern __shared__ __align__(16) u8 memory[];
   const u32 ring = shared_address(memory);
   const Tile at = own_tile(order);
@@ -38,5 +38,5 @@ FUNCTION void multiply_tile(const u8* a, Strides a_strides, const u8* b, Strides
         b_copier.fetch(b_sink, k_left);
       },
       extras...);
-  write_tile(sums, own_tile(order), c, d, output);
+  write_tile(sums, own_tile(order), c, d, output, epilogue);
 }

@@ -5,6 +5,39 @@
 #include "params/product.h"
 #include "portable/epilogue.h"
 
+template <int type>
+FUNCTION u32 join_pair(u32 low, u32 high) {
+  return low | high << 8 * BYTES_OF(type);
+}
+
+/// Rounds two values to a type of 8 or 16 bits.
+template <int type>
+FUNCTION u32 pack_pair(float low, float high) {
+  u32 bits;
+  if constexpr (type == TYPE_f16) {
+#ifdef __HIP__
+    bits = join_pair<type>(to_half(low), to_half(high));
+#else
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
+  } else if constexpr (type == TYPE_bf16) {
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
+#endif
+#if __CUDA_ARCH__ >= 890
+  } else if constexpr (type == TYPE_fp8) {
+    asm("{ .reg .b16 two; cvt.rn.satfinite.e4m3x2.f32 two, %1, %2; cvt.u32.u16 %0, two; }"
+        : "=r"(bits)
+        : "f"(high), "f"(low));
+  } else if constexpr (type == TYPE_bf8) {
+    asm("{ .reg .b16 two; cvt.rn.satfinite.e5m2x2.f32 two, %1, %2; cvt.u32.u16 %0, two; }"
+        : "=r"(bits)
+        : "f"(high), "f"(low));
+#endif
+  } else {
+    bits = join_pair<type>(encode(type, low), encode(type, high));
+  }
+  return bits;
+}
+
 /// The epilogue of a configuration, and the ways to round its elements for a store.
 template <typename Config>
 struct Epilogue {
@@ -12,43 +45,22 @@ struct Epilogue {
   static constexpr int type = Config::out_type;
 
   /// `c` and `output` are needed only by a configuration that scales, or that reads C.
-  static __device__ Finished finish(float sum, Coordinates at, u32 c = 0, const Output& output = {}) {
-    return apply(terms(output), sum, c, at);
+  static __device__ Finished finish(float sum, Coordinates at, const EpilogueMemory& memory, u32 c = 0,
+                                    const Output& output = {}) {
+    return apply(terms(output), sum, c, at, &memory);
   }
-  static __device__ FinishedInteger finish(int sum, Coordinates at, u32 c = 0, const Output& output = {}) {
-    return apply_to_integer(terms(output), sum, c, at);
+  static __device__ FinishedInteger finish(int sum, Coordinates at, const EpilogueMemory& memory, u32 c = 0,
+                                           const Output& output = {}) {
+    return apply_to_integer(terms(output), sum, c, at, &memory);
   }
-  using Element = decltype(finish(typename Config::Sum(), {}));
+  using Element = decltype(finish(typename Config::Sum(), {}, {}));
 
   /// Two elements of 8 or 16 bits.
   static __device__ u32 pack(Finished first, Finished second) {
-    const float low = first.value, high = second.value;
-    u32 bits;
-    if constexpr (type == TYPE_f16) {
-#ifdef __HIP__
-      bits = join(to_half(low), to_half(high));
-#else
-      asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
-    } else if constexpr (type == TYPE_bf16) {
-      asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
-#endif
-#if __CUDA_ARCH__ >= 890
-    } else if constexpr (type == TYPE_fp8) {
-      asm("{ .reg .b16 two; cvt.rn.satfinite.e4m3x2.f32 two, %1, %2; cvt.u32.u16 %0, two; }"
-          : "=r"(bits)
-          : "f"(high), "f"(low));
-    } else if constexpr (type == TYPE_bf8) {
-      asm("{ .reg .b16 two; cvt.rn.satfinite.e5m2x2.f32 two, %1, %2; cvt.u32.u16 %0, two; }"
-          : "=r"(bits)
-          : "f"(high), "f"(low));
-#endif
-    } else {
-      bits = join(encode(type, low), encode(type, high));
-    }
-    return bits;
+    return pack_pair<type>(first.value, second.value);
   }
   static __device__ u32 pack(FinishedInteger first, FinishedInteger second) {
-    return join(first.bits, second.bits);
+    return join_pair<type>(first.bits, second.bits);
   }
 
   static __device__ Bits narrow(Finished element) {
@@ -60,11 +72,9 @@ struct Epilogue {
   }
   static __device__ Bits narrow(FinishedInteger element) { return (Bits)element.bits; }
 
- private:
   static __device__ EpilogueTerms terms(const Output& output) {
     return {type, Config::reads_c, Config::scales ? output.alpha : 1, Config::reads_c ? output.beta : 0};
   }
-  static __device__ u32 join(u32 low, u32 high) { return low | high << 8 * sizeof(Bits); }
 };
 
 /// Stands in for the epilogue where a kernel writes partial sums to the workspace, as they are. The pass that
@@ -76,7 +86,8 @@ struct PartialSums {
     typename Config::Sum sum;
   };
 
-  static __device__ Element finish(typename Config::Sum sum, Coordinates, u32 = 0, const Output& = {}) {
+  static __device__ Element finish(typename Config::Sum sum, Coordinates, const EpilogueMemory&, u32 = 0,
+                                   const Output& = {}) {
     return {sum};
   }
   static __device__ Bits narrow(Element element) {

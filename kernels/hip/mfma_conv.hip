@@ -4,8 +4,9 @@
 #include "gpu/gather.cuh"
 
 template <int unit, typename View>
-FUNCTION void scatter_tile(const WaveSums& from, u32 tables, const View& view, Tile at, Config::OutBits* d) {
-  const Destinations<unit, View> to(tables, view, at);
+FUNCTION void scatter_tile(const WaveSums& from, u32 tables, const View& view, Tile at, Config::OutBits* d,
+                           const EpilogueMemory& memory) {
+  const Destinations<unit, View> to(tables, view, at, memory);
   from.for_each_four([&](int row, int column, const Config::Sum(&sums)[4]) {
     if constexpr (unit == 4) {
       to.store(d, row, column, to.rows[row], to.columns[column / 4], sums);
@@ -20,6 +21,8 @@ FUNCTION void scatter_tile(const WaveSums& from, u32 tables, const View& view, T
 #include "gpu/conv.cuh"
 
 extern "C" __global__ void __launch_bounds__(Config::threads, Config::waves_per_simd)
-    mfma_conv(const u8* source, const u8* other, Config::OutBits* d, const GatherWork work) {
-  convolve_tile(source, other, d, work);
+    mfma_conv(const u8* source, const u8* other, Config::OutBits* d,
+              const GatherWork work EPILOGUE_PARAMETERS) {
+  const EpilogueMemory memory = EPILOGUE_MEMORY;
+  convolve_tile(source, other, d, work, memory);
 }

@@ -64,8 +64,8 @@ FUNCTION void write_block_tally(GLOBAL Tally* out, SHARED_POINTER Tally* all, Ta
 /// that is not finite, any infinity or NaN passes, as it also does where `may_be_non_finite` has a mark. Each
 /// element is poisoned again once read, so that `scan` can then demand poison everywhere.
 KERNEL compare(GLOBAL Tally* tallies, GLOBAL u8* data, Tensor tensor, GLOBAL const double* reference,
-               GLOBAL const u8* may_be_non_finite, double slack, double relative_slack, double long_sum_slack,
-               Lines lines, u32 poison) {
+               GLOBAL const u8* may_be_non_finite, GLOBAL const double* rooms, double slack,
+               double relative_slack, double long_sum_slack, Lines lines, u32 poison) {
   SHARED Tally all[THREADS];
   Tally tally = empty_tally();
   FOR_EACH(index, tensor.batch * tensor.rows * tensor.columns) {
@@ -75,6 +75,8 @@ KERNEL compare(GLOBAL Tally* tallies, GLOBAL u8* data, Tensor tensor, GLOBAL con
     store_bits(&tensor, data, offset, poison);
 
     const double exact = reference[index];
+    const double own_room = rooms ? rooms[index] : 0;
+    if (!is_finite(own_room)) continue;
     if (!is_finite(actual) && (!is_finite(exact) || (may_be_non_finite && may_be_non_finite[index])))
       continue;
     if (!is_finite(exact)) {
@@ -84,11 +86,13 @@ KERNEL compare(GLOBAL Tally* tallies, GLOBAL u8* data, Tensor tensor, GLOBAL con
       continue;
     }
     const bool is_long_sum = long_sum_slack > 0 && has_long_sums(index / lines.stride % lines.count);
-    const double room = slack + (relative_slack + (is_long_sum ? long_sum_slack : 0)) * fabs(exact);
+    const double room =
+        own_room + slack + (relative_slack + (is_long_sum ? long_sum_slack : 0)) * fabs(exact);
     const double expected = fabs(exact) > tensor.max_value ? nearest(&tensor, exact) : exact;
     const double difference = actual == expected ? 0 : isnan(actual) ? infinity() : fabs(actual - expected);
     const double size = fabs(expected) < tensor.max_value ? fabs(expected) : tensor.max_value;
-    if (difference > tally.max_difference) tally.max_difference = difference;
+    // A comparison that could go either way leaves a wide room, which is no error.
+    if (difference - own_room > tally.max_difference) tally.max_difference = difference - own_room;
     if (size > tally.max_expected) tally.max_expected = size;
     // A value within the slack is its own rounding, which saves most elements the work.
     if (actual >= exact - room && actual <= exact + room) continue;

@@ -44,6 +44,20 @@ typedef struct {
   long stride, count;
 } Lines;
 
+/// As `OutputGrid`. If `is_matrix`, a reference has its elements by rows, and otherwise in the order of
+/// memory.
+typedef struct {
+  long batch, rows, columns, batch_stride, row_stride, column_stride, image_rows, image_stride, is_matrix;
+} Grid;
+
+/// A primitive step of an epilogue program. `tensor` has its type, and `input` says which input it reads.
+typedef struct {
+  Tensor tensor;
+  double number;
+  int kind, input;
+  int arguments[4];
+} ReferenceStep;
+
 /// What one block found. Indices are -1 where there is nothing to point at.
 typedef struct {
   long faults, worst_index;

@@ -74,12 +74,13 @@ FUNCTION void store_output(GLOBAL Output* to, Element elements, int count) {
 }
 
 FUNCTION void store_tile(GLOBAL const Sum* tile, GLOBAL const Output* c, GLOBAL Output* d, GemmArguments gemm,
-                         Coordinates corner, int rows, int columns) {
+                         Coordinates corner, int rows, int columns, const EpilogueMemory* memory) {
   for (int i = 0; i < rows; ++i, c += gemm.ldc, d += gemm.ldd, tile += TILE_VECTORS) {
     for (int column = 0; column < columns; column += LANES) {
       const Word addend = gemm.beta != 0 ? load_output(c + column, columns - column) : (Word)0;
-      store_output(d + column,
-                   finish(tile[column / LANES], moved(corner, i, column), addend, gemm.alpha, gemm.beta),
+      Coordinates at = moved(corner, i, column);
+      at.lanes = columns - column;
+      store_output(d + column, finish(tile[column / LANES], at, addend, gemm.alpha, gemm.beta, memory),
                    columns - column);
     }
   }
@@ -96,7 +97,7 @@ FUNCTION void prefetch_tile(GLOBAL const Output* corner, s64 pitch, int rows) {
 // Computes `gemm`, which is no larger than one block, and whose first element is at `corner` of the output.
 OUT_OF_LINE void compute_block(Rows a, GLOBAL const Input* b, GLOBAL const Output* c, GLOBAL Output* d,
                                GLOBAL float* workspace, GemmArguments gemm, Coordinates corner,
-                               CpuBlocking block) {
+                               CpuBlocking block, const EpilogueMemory* memory) {
   GLOBAL float* const b_panels = workspace + block.b_offset;
   const int m = (int)gemm.m;
   const int n = (int)gemm.n;
@@ -121,7 +122,8 @@ OUT_OF_LINE void compute_block(Rows a, GLOBAL const Input* b, GLOBAL const Outpu
         if (is_last && gemm.beta != 0) prefetch_tile(c_corner, gemm.ldc, rows);
         multiply_tile(tile, a_panel, (GLOBAL const Real*)(b_panels + b_offset(0, left)), depth, k > 0, rows,
                       columns);
-        if (is_last) store_tile(tile, c_corner, d_corner, gemm, moved(corner, top, left), rows, columns);
+        if (is_last)
+          store_tile(tile, c_corner, d_corner, gemm, moved(corner, top, left), rows, columns, memory);
         // With a single step, no sums need keeping, and one tile serves for all.
         if (gemm.k > block.depth) tile += TILE_SUMS;
       }
@@ -132,7 +134,8 @@ OUT_OF_LINE void compute_block(Rows a, GLOBAL const Input* b, GLOBAL const Outpu
 
 // Computes this worker's share of the blocks.
 FUNCTION void compute_blocks(Rows a, GLOBAL const Input* b, GLOBAL const Output* c, GLOBAL Output* d,
-                             GemmArguments gemm, GLOBAL float* workspace, CpuBlocking block) {
+                             GemmArguments gemm, GLOBAL float* workspace, CpuBlocking block,
+                             const EpilogueMemory* memory) {
   const s64 blocks_m = ceil_div(gemm.m, block.rows);
   const s64 blocks_n = ceil_div(gemm.n, block.columns);
   const s64 blocks = gemm.batch * blocks_m * blocks_n;
@@ -149,6 +152,6 @@ FUNCTION void compute_blocks(Rows a, GLOBAL const Input* b, GLOBAL const Output*
                   c + batch * gemm.stride_c + top * gemm.ldc + left,
                   d + batch * gemm.stride_d + top * gemm.ldd + left,
                   workspace + BLOCK_INDEX * block.worker_floats, part,
-                  output_coordinates(gemm, batch, top, left), block);
+                  output_coordinates(gemm, batch, top, left), block, memory);
   }
 }

@@ -75,7 +75,8 @@ FUNCTION Coordinates output_coordinates(GemmArguments gemm, s64 group, s64 pixel
 KERNEL __attribute__((reqd_work_group_size(1, 1, 1))) cpu_conv(GLOBAL const Input* x, GLOBAL const Input* w,
                                                                GLOBAL Output* y, GemmArguments gemm,
                                                                GLOBAL float* workspace, CpuBlocking block,
-                                                               CpuWindows conv) {
+                                                               CpuWindows conv EPILOGUE_PARAMETERS) {
+  const EpilogueMemory memory = EPILOGUE_MEMORY;
   const Rows rows = {x, 0, 0, conv};
-  compute_blocks(rows, w, y, y, gemm, workspace, block);
+  compute_blocks(rows, w, y, y, gemm, workspace, block, &memory);
 }

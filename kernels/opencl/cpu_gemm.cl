@@ -29,7 +29,8 @@ FUNCTION Coordinates output_coordinates(GemmArguments gemm, s64 batch, s64 row, 
 KERNEL __attribute__((reqd_work_group_size(1, 1, 1))) cpu_gemm(GLOBAL const Input* a, GLOBAL const Input* b,
                                                                GLOBAL const Output* c, GLOBAL Output* d,
                                                                GemmArguments gemm, GLOBAL float* workspace,
-                                                               CpuBlocking block) {
+                                                               CpuBlocking block EPILOGUE_PARAMETERS) {
+  const EpilogueMemory memory = EPILOGUE_MEMORY;
   const Rows rows = {a, gemm.lda};
-  compute_blocks(rows, b, c, d, gemm, workspace, block);
+  compute_blocks(rows, b, c, d, gemm, workspace, block, &memory);
 }

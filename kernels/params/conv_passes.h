@@ -38,7 +38,7 @@ struct SpreadJob {
   int chunks;  ///< Of 16 bytes, one for each thread.
 };
 
-/// For cuda/planes_filter.cuh. Strides are in elements.
+/// For cuda/planes/planes_filter.cuh. Strides are in elements.
 struct OrderJob {
   s64 first, stride_filter, stride_channel, stride_tap;
   Divisor taps, inner, depth;

@@ -41,7 +41,7 @@ struct GatherWork {
 
 inline constexpr int most_plane_taps = 32;
 
-/// cuda/planes_slab.cuh explains chunks and slabs.
+/// cuda/planes/planes_slab.cuh explains chunks and slabs.
 struct Planes {
   Walk walk;
   Divisor plane_chunks;
@@ -52,14 +52,14 @@ struct Planes {
   int tap_bytes[most_plane_taps];  ///< From a pixel's origin.
 };
 
-/// For cuda/planes_conv.cu.
+/// For cuda/planes/planes_conv.cu.
 struct TapWork {
   PatchOrder order;
   Planes planes;
   int filters, steps, slabs;
 };
 
-/// For cuda/planes_weights.cu.
+/// For cuda/planes/planes_weights.cu.
 struct PixelWork {
   PatchOrder order;
   Planes planes;
@@ -69,7 +69,7 @@ struct PixelWork {
   int part_slabs, longer_parts;
 };
 
-/// For cuda/stem_rows.cuh.
+/// For cuda/stem/stem_rows.cuh.
 struct StemWork {
   Divisor segments_across, rows;
   int segments;

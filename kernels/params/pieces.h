@@ -9,7 +9,7 @@ inline constexpr int piece_depth = 32;
 inline constexpr int pass_lines = 32, pass_steps = 2;
 
 /// A long sum is added up in runs of this many steps, and the last run takes what is left over.
-inline constexpr int run_steps = 32;
+inline constexpr int steps_per_run = 32;
 
 /// A pass over an operand's lines, which are the rows of A or the columns of B. A line's elements lie in runs
 /// of equal length. Strides are in elements.

@@ -28,16 +28,16 @@ FUNCTION Sum widen(Input bits) {
 #endif
 }
 
-FUNCTION Output finished_bits(Sum sum, Coordinates at) {
+FUNCTION Output finished_bits(Sum sum, Coordinates at, const EpilogueMemory* memory) {
 #ifdef __CUDA_ARCH__
   if (OUT_TYPE == TYPE_f16) {
     const EpilogueTerms terms = {OUT_TYPE, false, 1, 0};
     u16 bits;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(apply(terms, sum, 0, at).value));
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(apply(terms, sum, 0, at, memory).value));
     return bits;
   }
 #endif
-  return (Output)output_bits(finish(sum, at, 0, 1, 0));
+  return (Output)output_bits(finish(sum, at, 0, 1, 0, memory));
 }
 
 // Reads zeros outside the plane.
@@ -74,7 +74,8 @@ FUNCTION int backward_index(int row, int column, int tap) {
 }
 
 KERNEL depthwise(GLOBAL const Input* RESTRICT from, GLOBAL const Input* RESTRICT filter,
-                 GLOBAL Output* RESTRICT to, DepthwiseArguments arguments) {
+                 GLOBAL Output* RESTRICT to, DepthwiseArguments arguments EPILOGUE_PARAMETERS) {
+  const EpilogueMemory memory = EPILOGUE_MEMORY;
   int rest = (int)GLOBAL_INDEX;
   if (rest >= arguments.count) return;
   int channel = rest;
@@ -126,7 +127,7 @@ KERNEL depthwise(GLOBAL const Input* RESTRICT from, GLOBAL const Input* RESTRICT
         ((s64)image * planes.height + top + i / OUT_COLUMNS) * planes.width + left + i % OUT_COLUMNS;
     if (top + i / OUT_COLUMNS < planes.height && left + i % OUT_COLUMNS < planes.width)
       to[i / OUT_COLUMNS * planes.stride_h + i % OUT_COLUMNS * column_stride(planes)] =
-          finished_bits(sums[i], coordinates(0, pixel, channel));
+          finished_bits(sums[i], coordinates(0, pixel, channel), &memory);
   }
 }
 
@@ -181,13 +182,14 @@ KERNEL depthwise(GLOBAL const Input* RESTRICT y, GLOBAL const Input* RESTRICT x,
 }
 
 KERNEL sum_splits(GLOBAL const float* RESTRICT partials, GLOBAL Output* RESTRICT filter,
-                  DepthwiseArguments arguments) {
+                  DepthwiseArguments arguments EPILOGUE_PARAMETERS) {
+  const EpilogueMemory memory = EPILOGUE_MEMORY;
   const s64 count = (s64)arguments.channels.value * TAPS;
   if (GLOBAL_INDEX >= count) return;
   float total = 0;
 #pragma unroll 8
   for (int split = 0; split < arguments.splits; ++split) total += partials[split * count + GLOBAL_INDEX];
-  filter[GLOBAL_INDEX] = finished_bits(total, coordinates(0, 0, GLOBAL_INDEX));
+  filter[GLOBAL_INDEX] = finished_bits(total, coordinates(0, 0, GLOBAL_INDEX), &memory);
 }
 
 #endif

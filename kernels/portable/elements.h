@@ -28,6 +28,8 @@ typedef s32 Word;
 // Every `type` parameter is one of these, and known when compiling.
 enum { TYPE_f32, TYPE_f16, TYPE_bf16, TYPE_fp8, TYPE_bf8, TYPE_i8, TYPE_i32 };
 
+#define BYTES_OF(type) \
+  ((type) == TYPE_f32 || (type) == TYPE_i32 ? 4 : (type) == TYPE_f16 || (type) == TYPE_bf16 ? 2 : 1)
 #define F32_MAGNITUDE 0x7fffffff
 #define F32_INFINITY 0x7f800000
 #define F32_NAN 0x7fc00000

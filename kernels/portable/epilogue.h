@@ -2,24 +2,10 @@
 // its output through `apply`, since the functions that give an element's bits take only what it returns.
 #pragma once
 
-#include "portable/elements.h"
+#include "portable/epilogue_program.h"
 
-// An element's place in the output, whatever the layout and however the kernel arranged its product.
-//
-//   Output                       batch        row                          column
-//   A GEMM's D                   the matrix   m                            n
-//   A convolution's image        0            (image * H + h) * W + w      the channel, over all the groups
-//   Backward-weight's filter     0            0                            the element's offset in memory
-//
-// Under LANES it is the first lane's place, and the other lanes have the following columns.
-//
-// A writer may finish a whole tile and only then drop what lies outside the output, so an epilogue that reads
-// memory by these must check them against the output's size.
-typedef struct {
-  s64 batch, row, column;
-} Coordinates;
-
-// D = alpha * sum + beta * C. The first two members are known when compiling.
+// alpha * sum + beta * C, which is what a program starts from. The first two members are known when
+// compiling.
 typedef struct {
   int out_type;
   bool reads_c;
@@ -37,13 +23,27 @@ typedef struct {
 } FinishedInteger;
 
 // `c` is the bits of C's element, and zero where C is not read.
-FUNCTION Finished apply(EpilogueTerms terms, Real sum, Word c, Coordinates at) {
-  const Finished element = {terms.reads_c ? sum * terms.alpha + terms.beta * decode(terms.out_type, c)
-                                          : sum * terms.alpha};
+FUNCTION Real scaled(EpilogueTerms terms, Real sum, Word c) {
+  return terms.reads_c ? sum * terms.alpha + terms.beta * decode(terms.out_type, c) : sum * terms.alpha;
+}
+
+FUNCTION Finished apply(EpilogueTerms terms, Real sum, Word c, Coordinates at, const EpilogueMemory* memory) {
+  const Finished element = {run_program(scaled(terms, sum, c), at, memory)};
   return element;
 }
 
-FUNCTION FinishedInteger apply_to_integer(EpilogueTerms terms, Word sum, Word c, Coordinates at) {
-  const FinishedInteger element = {integer_result(terms.out_type, sum, c, terms.alpha, terms.beta)};
+FUNCTION FinishedInteger apply_to_integer(EpilogueTerms terms, Word sum, Word c, Coordinates at,
+                                          const EpilogueMemory* memory) {
+  const FinishedInteger element = {
+      HAS_PROGRAM ? encode(terms.out_type, apply(terms, TO_REAL(sum), c, at, memory).value)
+                  : integer_result(terms.out_type, sum, c, terms.alpha, terms.beta)};
   return element;
 }
+
+#if HAS_PROGRAM
+// For a writer that moves the program's tensors itself. `values` is as in `run_steps`.
+FUNCTION Finished apply_to_values(EpilogueTerms terms, Real sum, Word c, Real* values) {
+  const Finished element = {run_steps(scaled(terms, sum, c), values)};
+  return element;
+}
+#endif

@@ -38,12 +38,13 @@ FUNCTION Coordinates moved(Coordinates at, int rows, int columns) {
 }
 
 // The epilogue for this kernel's types. `c` is the bits of C's element, which are zero where C is not read.
-FUNCTION Element finish(Sum sum, Coordinates at, Word c, float alpha, float beta) {
+FUNCTION Element finish(Sum sum, Coordinates at, Word c, float alpha, float beta,
+                        const EpilogueMemory* memory) {
   const EpilogueTerms terms = {OUT_TYPE, true, alpha, beta};
 #if INTEGER_SUMS
-  return apply_to_integer(terms, sum, c, at);
+  return apply_to_integer(terms, sum, c, at, memory);
 #else
-  return apply(terms, sum, c, at);
+  return apply(terms, sum, c, at, memory);
 #endif
 }
 

@@ -102,7 +102,8 @@ FUNCTION Coordinates output_coordinates(ConvArguments conv, s64 group, s64 phase
 
 // With one split it writes `d`; otherwise `partials`, for `sum_splits`.
 KERNEL LAUNCH_BOUNDS tiled_conv(GLOBAL const Input* RESTRICT a, GLOBAL const Input* RESTRICT b,
-                                GLOBAL Output* d, GLOBAL Sum* partials, ConvArguments whole, s64 first_tile) {
+                                GLOBAL Output* d, GLOBAL Sum* partials, ConvArguments whole,
+                                s64 first_tile EPILOGUE_PARAMETERS) {
   SHARED Sum a_stages[2 * STAGE_SIZE] __attribute__((aligned(16)));
   SHARED Sum b_stages[2 * STAGE_SIZE] __attribute__((aligned(16)));
   SHARED Part outers[2 * TILE] __attribute__((aligned(16)));
@@ -154,6 +155,7 @@ KERNEL LAUNCH_BOUNDS tiled_conv(GLOBAL const Input* RESTRICT a, GLOBAL const Inp
     outers[TILE + THREAD_INDEX] = locate(conv.n, conv.d.inner, left + THREAD_INDEX, extent(conv.n));
   }
   SYNC_BLOCK();
+  const EpilogueMemory memory = EPILOGUE_MEMORY;
   UNROLL for (int i = 0; i < OWNED; ++i) {
     const Part row = outers[owned_index(THREAD_INDEX / SIDE, i)];
     UNROLL for (int j = 0; j < OWNED; ++j) {
@@ -165,7 +167,7 @@ KERNEL LAUNCH_BOUNDS tiled_conv(GLOBAL const Input* RESTRICT a, GLOBAL const Inp
         const Coordinates at =
             output_coordinates(conv, group, share, top + owned_index(THREAD_INDEX / SIDE, i),
                                left + owned_index(THREAD_INDEX % SIDE, j), row.offset + column.offset);
-        d[row.offset + column.offset] = (Output)output_bits(finish(sums[i][j], at, 0, 1, 0));
+        d[row.offset + column.offset] = (Output)output_bits(finish(sums[i][j], at, 0, 1, 0, &memory));
       }
     }
   }
@@ -173,10 +175,11 @@ KERNEL LAUNCH_BOUNDS tiled_conv(GLOBAL const Input* RESTRICT a, GLOBAL const Inp
 
 // Adds the splits in their order, so that every run gives the same bits.
 KERNEL LAUNCH_BOUNDS sum_splits(GLOBAL const Sum* RESTRICT partials, GLOBAL Output* d, s64 splits,
-                                s64 elements, s64 first_block) {
+                                s64 elements, s64 first_block EPILOGUE_PARAMETERS) {
+  const EpilogueMemory memory = EPILOGUE_MEMORY;
   const s64 index = first_block * THREADS + GLOBAL_INDEX;
   if (index >= elements) return;
   Sum sum = 0;
   for (s64 split = 0; split < splits; ++split) sum += partials[split * elements + index];
-  d[index] = (Output)output_bits(finish(sum, coordinates(0, 0, index), 0, 1, 0));
+  d[index] = (Output)output_bits(finish(sum, coordinates(0, 0, index), 0, 1, 0, &memory));
 }

@@ -15,7 +15,7 @@ FUNCTION void fetch(Word* bits, GLOBAL const Input* first, bool along_k, s64 pit
 
 // `c` and `d` point to the tile's corner.
 FUNCTION void store_tile(Sum sums[OWNED][OWNED], GLOBAL const Output* c, GLOBAL Output* d, GemmArguments gemm,
-                         Coordinates corner, int rows, int columns) {
+                         Coordinates corner, int rows, int columns, const EpilogueMemory* memory) {
   UNROLL for (int i = 0; i < OWNED; ++i) {
     const int row = owned_index(THREAD_INDEX / SIDE, i);
     UNROLL for (int j = 0; j < OWNED; ++j) {
@@ -23,7 +23,7 @@ FUNCTION void store_tile(Sum sums[OWNED][OWNED], GLOBAL const Output* c, GLOBAL 
       if (row < rows && column < columns) {
         const Word addend = gemm.beta != 0 ? c[row * gemm.ldc + column] : 0;
         d[row * gemm.ldd + column] = (Output)output_bits(
-            finish(sums[i][j], moved(corner, row, column), addend, gemm.alpha, gemm.beta));
+            finish(sums[i][j], moved(corner, row, column), addend, gemm.alpha, gemm.beta, memory));
       }
     }
   }
@@ -31,7 +31,7 @@ FUNCTION void store_tile(Sum sums[OWNED][OWNED], GLOBAL const Output* c, GLOBAL 
 
 KERNEL LAUNCH_BOUNDS tiled_gemm(GLOBAL const Input* RESTRICT a, GLOBAL const Input* RESTRICT b,
                                 GLOBAL const Output* c, GLOBAL Output* d, GemmArguments gemm,
-                                s64 first_tile) {
+                                s64 first_tile EPILOGUE_PARAMETERS) {
   // Two stages each: one is filled while the other is read, so a step needs only one barrier.
   SHARED Sum a_stages[2 * STAGE_SIZE] __attribute__((aligned(16)));
   SHARED Sum b_stages[2 * STAGE_SIZE] __attribute__((aligned(16)));
@@ -72,7 +72,8 @@ KERNEL LAUNCH_BOUNDS tiled_gemm(GLOBAL const Input* RESTRICT a, GLOBAL const Inp
     stage = STAGE_SIZE - stage;
   } while (remaining > 0);
 
+  const EpilogueMemory memory = EPILOGUE_MEMORY;
   store_tile(sums, c + (batch * gemm.stride_c + top * gemm.ldc + left),
              d + (batch * gemm.stride_d + top * gemm.ldd + left), gemm, coordinates(batch, top, left), rows,
-             columns);
+             columns, &memory);
 }

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <warpsmith/dispatcher.hpp>
 
 #include "bindings.hpp"
@@ -17,6 +18,12 @@ void* pointer(Address address) { return reinterpret_cast<void*>(address); }
 
 Operands operands(Address a, Address b, Address c, Address d) {
   return {pointer(a), pointer(b), pointer(c), pointer(d)};
+}
+
+Tensors tensors(const std::vector<Address>& addresses) {
+  Tensors all(addresses.size());
+  std::ranges::transform(addresses, all.begin(), pointer);
+  return all;
 }
 
 void open_dispatcher(Dispatcher* self, const std::string& device, bool use_tuning,
@@ -36,6 +43,11 @@ void run_operation(const Operation& self, Address a, Address b, Address c, Addre
   self.run(operands(a, b, c, d), {pointer(workspace), workspace_bytes}, pointer(stream));
 }
 
+void run_tensors(const Operation& self, const std::vector<Address>& addresses, Address workspace,
+                 std::int64_t workspace_bytes, Address stream) {
+  self.run_tensors(tensors(addresses), {pointer(workspace), workspace_bytes}, pointer(stream));
+}
+
 }  // namespace
 
 void bind_launcher(nb::module_& module) {
@@ -43,6 +55,7 @@ void bind_launcher(nb::module_& module) {
   // `run` keeps the GIL and has no named arguments: either would cost a good part of a launch.
   nb::class_<Operation>(module, "Operation")
       .def("run", run_operation)
+      .def("run_tensors", run_tensors)
       .def_prop_ro("problem", &Operation::problem)
       .def_prop_ro("config", &Operation::config)
       .def_prop_ro("workspace_bytes", &Operation::workspace_bytes)

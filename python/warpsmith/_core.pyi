@@ -124,6 +124,9 @@ class Operation:
     ) -> None:
         """Enqueue on a `cudaStream_t`. It neither allocates nor waits; `c` is read only if beta is not 0."""
 
+    def run_tensors(self, addresses: list[int], workspace: int, workspace_bytes: int, stream: int, /) -> None:
+        """The same for all of a problem's tensors, in their order. One that is not used is 0."""
+
     @property
     def problem(self) -> str: ...
     @property

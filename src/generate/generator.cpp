@@ -15,6 +15,8 @@
 #include "generate/conv/tiled_conv.hpp"
 #include "generate/core/config_name.hpp"
 #include "generate/core/family.hpp"
+#include "generate/epilogue/epilogue_model.hpp"
+#include "generate/epilogue/epilogue_plan.hpp"
 #include "generate/gemm/async_gemm.hpp"
 #include "generate/gemm/cpu_gemm.hpp"
 #include "generate/gemm/tiled_gemm.hpp"
@@ -62,8 +64,13 @@ ByKind<std::vector<BoundFamily>()>& kernel_families() {
 std::vector<Estimate> ranked_estimates(const Problem& problem, const DeviceInfo& device) {
   require_supported(problem);
   std::vector<Estimate> all;
-  for (const BoundFamily& family : kernel_families()(problem))
-    std::ranges::move(family.estimates(device), std::back_inserter(all));
+  const double program_ns = unstaged_epilogue_ns(problem.signature(), device);
+  for (const BoundFamily& family : kernel_families()(problem)) {
+    for (Estimate& estimate : family.estimates(device)) {
+      if (!family.models_epilogue) estimate.predicted_ns += program_ns;
+      all.push_back(std::move(estimate));
+    }
+  }
   std::ranges::stable_sort(all, {}, &Estimate::predicted_ns);
   return all;
 }
@@ -78,7 +85,8 @@ KernelPlan plan_problem(const Problem& problem, const DeviceInfo& device, const 
   require_supported(problem);
   const std::string chosen = config.empty() ? ranked_estimates(problem, device).front().config : config;
   for (const BoundFamily& family : kernel_families()(problem)) {
-    if (family_of(chosen) == family.prefix) return family.plan(chosen, device);
+    if (family_of(chosen) == family.prefix)
+      return with_epilogue(family.plan(chosen, device), problem.signature());
   }
   fail(ErrorKind::unsupported, "'{}' is not a configuration for this problem; try {}", chosen,
        ranked_estimates(problem, device).front().config);

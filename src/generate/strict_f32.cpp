@@ -22,7 +22,7 @@ BoundFamily strict_family(const Problem& strict) {
     result.config.insert(0, strict_prefix);
     return result;
   };
-  return {family_of(strict_prefix), estimates, plan};
+  return {family_of(strict_prefix), estimates, plan, true};
 }
 
 std::string_view f32_products(InputType type, std::string_view config) {

@@ -1,4 +1,7 @@
 // Loads, stores, cp.async, barriers and conversions.
+#include <bit>
+#include <cfloat>
+#include <cmath>
 #include <cstring>
 
 #include "base/error.hpp"
@@ -71,6 +74,22 @@ Action conversion(std::string_view opcode) {
   };
 }
 
+/// The approximate instructions are exact here, but for the subnormals that they flush.
+Action float_arithmetic(std::string_view opcode) {
+  const auto of = [](float (*function)(float, float), bool flushes = false) -> Action {
+    return [=](Call& call) {
+      const float result = function(as_float(call[1]), flushes ? 0 : as_float(call[2]));
+      call.set(0, std::bit_cast<std::uint32_t>(flushes && std::abs(result) < FLT_MIN ? 0 : result));
+    };
+  };
+  if (opcode == "min.NaN.f32") return of([](float a, float b) { return a < b || std::isnan(a) ? a : b; });
+  if (opcode == "max.NaN.f32") return of([](float a, float b) { return a > b || std::isnan(a) ? a : b; });
+  if (opcode == "div.full.f32") return of([](float a, float b) { return a / b; });
+  if (opcode == "ex2.approx.ftz.f32") return of([](float a, float) { return std::exp2(a); }, true);
+  if (opcode == "rcp.approx.ftz.f32") return of([](float a, float) { return 1 / a; }, true);
+  return {};
+}
+
 /// A selector's fourth bit asks for the byte's sign in its place.
 void permute(Call& call) {
   const Word bytes = call[2] << 32 | (call[1] & 0xffffffff);
@@ -101,6 +120,7 @@ Action basic_action(std::string_view opcode) {
   if (is("mov.u32")) return [](Call& call) { call.set(0, call[1]); };
   if (is("setp.eq.") || is("setp.ne."))
     return [equal = is("setp.eq.")](Call& call) { call.set(0, (call[1] == call[2]) == equal ? 1 : 0); };
+  if (Action action = float_arithmetic(opcode)) return action;
   if (opcode == "prmt.b32") return permute;
   if (is("selp.")) return [](Call& call) { call.set(0, call[call[3] != 0 ? 1 : 2]); };
   if (is("bar.sync")) return synchronise;

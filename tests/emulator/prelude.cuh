@@ -94,6 +94,26 @@ inline float fabs(float value) { return __builtin_fabsf(value); }
 inline float rint(float value) { return __builtin_rintf(value); }
 inline double fabs(double value) { return __builtin_fabs(value); }
 inline double rint(double value) { return __builtin_rint(value); }
+template <typename Real>
+Real exp(Real value) {
+  return (Real)__builtin_exp(value);
+}
+template <typename Real>
+Real log(Real value) {
+  return (Real)__builtin_log(value);
+}
+template <typename Real>
+Real sqrt(Real value) {
+  return (Real)__builtin_sqrt(value);
+}
+template <typename Real>
+Real tanh(Real value) {
+  return (Real)__builtin_tanh(value);
+}
+template <typename Real>
+Real erf(Real value) {
+  return (Real)__builtin_erf(value);
+}
 #define fmin __builtin_fmin
 #define fmax __builtin_fmax
 #define fma __builtin_fma

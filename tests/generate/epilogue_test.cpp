@@ -1,191 +1,240 @@
-// Every writer stores through the epilogue, and gives it the element's true coordinates.
+// Every writer of every family runs an epilogue program, on each element in its true place.
 #include <cmath>
 #include <set>
 
 #include "base/numbers.hpp"
 #include "conv_configs.hpp"
-#include "emulator/emulator.hpp"
-#include "support/devices.hpp"
+#include "device/runtimes.hpp"
+#include "generate/core/resources.hpp"
+#include "hopper_kernels.hpp"
+#include "support/checks.hpp"
 
 namespace warpsmith {
 namespace {
 
 using enum ElementType;
 
-const DeviceInfo few_hoppers{
-    .arch = "sm_90", .compute_units = 4, .max_block_threads = 1024, .shared_bytes = 227 << 10};
-const DeviceInfo few_mi300s{.arch = "gfx942",
-                            .compute_units = 4,
-                            .max_clock_mhz = 2100,
-                            .max_block_threads = 1024,
-                            .shared_bytes = 64 << 10};
+/// Every kind of tensor, in every size of element. Each output depends on each input.
+constexpr std::string_view everything =
+    "s=scalar:f32,r=per_row:bf16,c=per_column:f32,t=tensor:f16,mask=tensor:i8,a=mul:x:s,b=add:a:r,d=add:b:c,"
+    "e=add:d:t,kept=where:mask:e:-1,store:kept:f32,store:e:bf16,row_sums:kept,column_sums:kept,column_sums:e,"
+    "sign=less:0:e,store:sign:i8,relu:kept";
+/// All that a filter's gradient can have.
+constexpr std::string_view no_vectors = "s=scalar:f32,t=tensor:f32,a=mul:x:s,b=add:a:t,store:b:f32,copy:a";
+/// What layers end in, forward and backward.
+constexpr auto usual_programs =
+    std::to_array<std::string_view>({"b=per_column:f32,pre=add:x:b,store:pre:bf16,gelu:pre",
+                                     "b=per_column:bf16,t=tensor:bf16,a=add:x:b,c=add:a:t,relu:c",
+                                     "pre=tensor:bf16,d=gelu_tanh_derivative:pre,y=mul:x:d,column_sums:y",
+                                     "square=mul:x:x,column_sums:square,column_sums:x"});
 
-/// Never zero, and exact in bf16.
-double term(std::int64_t batch, std::int64_t row, std::int64_t column) {
-  return static_cast<double>(1 + (101 * batch + 31 * row + 7 * column) % 251);
+Gemm with_program(Gemm gemm, std::string_view text = everything) {
+  gemm.epilogue.program = parse_epilogue(text);
+  return gemm;
 }
 
-/// Adds the term to the sums in each copy of the epilogue, or only in that of the plan's last pass.
-KernelPlan with_term(KernelPlan plan, bool only_last_pass = false) {
-  constexpr std::string_view signature_end = "sum, Word c, Coordinates at) {";
-  constexpr std::string_view addition = R"(
-    Word term = (int)((101 * at.batch + 31 * at.row + 7 * at.column) % 251);
-#ifdef LANES
-    const int lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    term = (term + 7 * VECTOR_OF(vload)(0, lanes)) % 251;
-#endif
-    sum += )";
-  std::string& text = plan.source.text;
-  // Backwards, so that each copy's function for integers comes before its function for floats.
-  std::size_t at = text.size();
-  for (int done = 0; !only_last_pass || done < 2; ++done) {
-    at = text.rfind(signature_end, at - 1);
-    if (at == std::string::npos) break;
-    text.insert(at + signature_end.size(),
-                fmt::format("{}{}(term + 1);", addition, done % 2 == 0 ? "" : "TO_REAL"));
-  }
-  return plan;
+Conv with_program(const std::string& line) {
+  Conv conv = test::conv_of(line);
+  conv.epilogue = parse_epilogue(conv.direction == Direction::wrw ? no_vectors : everything);
+  return conv;
 }
 
-/// The term of each element of the output, by its offset.
-std::vector<double> terms_of(const Gemm& gemm) {
-  std::vector<double> terms(gemm.batch * gemm.m * gemm.n);
-  for (std::int64_t i = 0; i < std::ssize(terms); ++i)
-    terms[i] = term(i / gemm.n / gemm.m, i / gemm.n % gemm.m, i % gemm.n);
-  return terms;
-}
+bool is_staged(const KernelPlan& plan) { return plan.epilogue.summed_rows > 0; }
 
-std::vector<double> terms_of(const Conv& conv) {
-  const ConvTensor d = conv_operands(conv).d;
-  std::vector<double> terms(d.elements());
-  for (std::int64_t i = 0; i < d.elements(); ++i) {
-    const std::int64_t pixel = i / d.c, channel = i % d.c;
-    const std::int64_t offset = pixel / d.w / d.h * d.stride_n + pixel / d.w % d.h * d.stride_h +
-                                pixel % d.w * d.stride_w + channel * d.stride_c;
-    terms.at(offset) = conv.direction == Direction::wrw ? term(0, 0, offset) : term(0, pixel, channel);
-  }
-  return terms;
-}
+const std::string nhwc = " -I NHWC -f NHWC -O NHWC";
+const std::string window = " -n 3 -c 24 -k 80 -H 9 -W 12 -y 3 -x 3 -p 1 -q 1";
 
-class EpilogueCoordinates : public test::DeviceTest {
+class Epilogues : public test::HopperKernels {
  protected:
-  /// All the inputs are zeros, but for the first element of A. A target of another runtime is emulated.
-  std::vector<double> output_of(const Problem& problem, const KernelPlan& plan, const DeviceInfo& target,
-                                double first_input = 0) {
-    const std::vector<TensorSpec> tensors = problem.signature().tensors;
-    BufferSet buffers;
-    for (const TensorSpec& tensor : tensors) {
-      buffers.push_back(tensor.is_used() ? device().allocate(tensor.span_bytes()) : nullptr);
-      if (tensor.is_used()) device().fill(*buffers.back(), 0);
-    }
-    device().synchronize();
-    store_numbers(tensors[operand_a].type, &first_input, buffers[operand_a]->address(), 1);
-    (target.is_cpu ? bind_plan(plan, device()) : emulator::bind_plan(plan, target, device()))
-        ->enqueue(buffers);
-    device().synchronize();
-    const TensorSpec& d = tensors[operand_d];
-    std::vector<double> output(d.span_bytes() / size_bytes(d.type));
-    load_numbers(d.type, buffers[operand_d]->address(), 1, output.data(), std::ssize(output));
-    return output;
+  KernelPlan expect_correct(const Problem& problem, const std::string& config) {
+    KernelPlan plan = plan_of(problem, config);
+    EXPECT_EQ(test::check_problem(device(), problem, *bind(plan)).fault, "")
+        << config << " for " << problem.line();
+    return plan;
   }
 
-  template <typename Kind>
-  void expect_terms(const Kind& problem, const std::string& config, const DeviceInfo& target) {
-    const KernelPlan plan = with_term(plan_problem({problem}, target, config));
-    EXPECT_EQ(output_of({problem}, plan, target), terms_of(problem)) << config << " for " << problem.line();
+  /// A program's results for these sums, through a product with K of 1.
+  std::vector<float> results_of(const std::string& program, InputType type, const std::vector<double>& sums) {
+    Gemm gemm = with_program(make_gemm(type, std::ssize(sums), 4, 1), program);
+    gemm.out_type = f32;
+    const std::vector<double> ones(4, 1);
+    BufferSet buffers(4);
+    for (const auto& [place, values] : {std::pair{operand_a, sums}, {operand_b, ones}}) {
+      std::string bytes(values.size() * size_bytes(type), '\0');
+      store_numbers(type.stored, values.data(), bytes.data(), std::ssize(values));
+      buffers[place] = device().allocate(std::ssize(bytes));
+      device().write(*buffers[place], 0, bytes.data(), std::ssize(bytes));
+    }
+    buffers[operand_d] = device().allocate(16 * gemm.m);
+    const auto kernel =
+        bind(plan_of(gemm, type == f32 ? "fma_64x64x16_w2x2_s4" : "wgmma_64x16_solo_s2_c1x1"));
+    kernel->enqueue(buffers);
+    std::vector<float> d(4 * sums.size()), firsts;
+    device().read(d.data(), *buffers[operand_d], 0, 16 * gemm.m);
+    for (std::size_t i = 0; i < d.size(); i += 4) firsts.push_back(d[i]);
+    return firsts;
   }
 };
 
-const std::string nhwc = " -I NHWC -f NHWC -O NHWC";
-const std::string window = " -n 3 -c 24 -k 72 -H 9 -W 12 -y 3 -x 3 -p 1 -q 1";
+TEST_P(Epilogues, AreStagedWhereTheirRowsAreAligned) {
+  Gemm with_c = make_gemm(f16, 300, 80, 64, false, true, 2);
+  with_c.epilogue = {2, -1};
+  const std::pair<Problem, const char*> cases[] = {
+      {with_program(make_gemm(bf16, 300, 272, 128)), "wgmma_128x64_ping_s2_c1x1"},
+      {with_program(with_c), "wgmma_128x96_coop_s2_c2x1"},
+      {with_program(make_gemm(tf32, 140, 48, 64, true, true)), "wgmma_64x16_solo_s3_c1x1"},
+      {with_program(make_gemm(f32, 140, 112, 96)), "wgmma_128x64_coop_s2_c1x2"},
+      {with_program(make_gemm(bf16, 600, 264, 64), usual_programs[0]), "wgmma_128x128_ping_s4_c1x1"},
+      {with_program(make_gemm(bf16, 100, 200, 256), usual_programs[1]), "wgmma_128x128_coop_s3_c1x1_k2"},
+      {with_program(make_gemm(bf16, 600, 520, 64), usual_programs[2]), "wgmma_64x256_ping_s4_c1x1"},
+      {with_program(make_gemm(bf16, 17000, 16, 16), usual_programs[3]), "wgmma_64x16_solo_s4_c1x1"},
+      {with_program("convfp16 -F 1" + nhwc + window), "im2col_128x64_coop_s3_c1x1"},
+      {with_program("convbfp16 -F 2 -n 3 -c 48 -k 8 -H 9 -W 7 -y 1 -x 1" + nhwc),
+       "gemm_wgmma_64x32_solo_s3_c1x1"}};
+  for (const auto& [problem, config] : cases)
+    EXPECT_TRUE(is_staged(expect_correct(problem, config))) << config;
+}
 
-TEST_P(EpilogueCoordinates, EachCudaGemmGivesThem) {
-  const auto gemm = [](InputType type, int n, bool trans_a = false) {
-    return make_gemm(type, 144, n, 256, trans_a, true, 2);
+TEST_P(Epilogues, RunInEveryOtherGemm) {
+  const auto gemm = [](InputType type, int n) {
+    return with_program(make_gemm(type, 144, n, 256, false, true, 2));
   };
-  Gemm with_c = gemm(f16, 80);
-  with_c.epilogue.beta = 2;
-  // Rows of 80 elements are stored by TMA or four at a time, and rows of 77 one element at a time.
   const std::pair<Gemm, const char*> cases[] = {
-      {gemm(f16, 80), "wgmma_128x64_coop_s3_c2x1"}, {gemm(f16, 77), "wgmma_128x64_ping_s3_c1x1"},
-      {with_c, "wgmma_64x64_solo_s3_c1x1_k2_swap"}, {gemm(tf32, 80, true), "wgmma_64x64_solo_s3_c1x1"},
+      {gemm(f16, 77), "wgmma_128x64_ping_s3_c1x1"}, {gemm(f16, 80), "wgmma_64x64_solo_s3_c1x1_k2_swap"},
       {gemm(i8, 80), "wgmma_64x64_solo_s3_c1x1"},   {gemm(f16, 80), "mma_64x64x32_w2x2_s4_k2"},
-      {gemm(i8, 77), "mma_64x64x64_w2x2_s4"},       {gemm(f32, 77), "fma_64x64x16_w2x2_s4"}};
-  for (const auto& [problem, config] : cases) expect_terms(problem, config, few_hoppers);
+      {gemm(f32, 77), "fma_64x64x16_w2x2_s4"},      {gemm(f16x3, 80), "f32_mma_64x64x32_w2x2_s3"}};
+  for (const auto& [problem, config] : cases)
+    EXPECT_FALSE(is_staged(expect_correct(problem, config))) << config;
 }
 
-TEST_P(EpilogueCoordinates, EachArrangementOfAConvolutionGivesThem) {
-  for (const auto& [line, config] : test::arrangement_cases())
-    expect_terms(test::conv_of(line), config, few_hoppers);
-  for (const std::string& line : {"convfp16 -F 1" + nhwc, "convfp16 -F 2 -u 2 -v 3" + nhwc})
-    expect_terms(test::conv_of(line + window), "im2col_64x64_solo_s4_c1x1", few_hoppers);
-  expect_terms(test::conv_of("convfp16 -F 1 -n 2 -c 8 -k 16 -g 8 -H 9 -W 7 -y 3 -x 3"), "depthwise_t4",
-               few_hoppers);
+TEST_P(Epilogues, RunInEachArrangementOfAConvolution) {
+  for (const auto& [line, config] : test::arrangement_cases()) expect_correct(with_program(line), config);
 }
 
-TEST_P(EpilogueCoordinates, APointwiseConvolutionGivesThoseOfItsGemm) {
-  const std::string layer = " -n 2 -c 16 -k 24 -H 4 -W 6 -y 1 -x 1", config = "gemm_mma_64x64x32_w2x2_s4";
-  expect_terms(test::conv_of("convfp16 -F 1" + layer + nhwc), config, few_hoppers);
-  const auto output = [&](const Conv& conv, const std::string& name) {
-    return output_of({conv}, with_term(plan_problem({conv}, few_hoppers, name), true), few_hoppers);
-  };
-  EXPECT_EQ(output(test::conv_of("convfp16 -F 1" + layer), config),
-            terms_of(make_gemm(f16, 24, 24, 16, false, false, 2)));
-  // Here the GEMM's output is partial sums, and the convolution's epilogue is the one in the last pass.
-  const Conv weights = test::conv_of("convfp16 -F 4" + layer);
-  EXPECT_EQ(output(weights, config + "_r2"), terms_of(weights));
+TEST_P(Epilogues, RunInTheOtherConvolutions) {
+  const std::string pointwise = " -n 2 -c 16 -k 24 -H 4 -W 6 -y 1 -x 1", gemm = "gemm_mma_64x64x32_w2x2_s4";
+  expect_correct(with_program("convfp16 -F 1" + pointwise), gemm);
+  expect_correct(with_program("convfp16 -F 4" + pointwise), gemm + "_r2");
+  expect_correct(with_program("convfp16 -F 2 -u 2 -v 2" + nhwc + window), "im2col_64x64_solo_s4_c1x1");
+  expect_correct(with_program("convfp16 -F 1 -m trans -u 2 -v 2" + window), "gather_mma_64x64x32_w2x2_s4");
+  expect_correct(with_program("convfp16 -F 1 -n 2 -c 8 -k 16 -g 8 -H 9 -W 7 -y 3 -x 3"), "depthwise_t4");
 }
 
-TEST_P(EpilogueCoordinates, TheRepairingPassGivesThem) {
-  const Conv conv = test::conv_of("convfp16 -F 1" + window);
-  const KernelPlan plan =
-      with_term(plan_problem({conv}, few_hoppers, "im2col_64x64_solo_s4_c1x1_b1x3"), true);
-  const std::vector<double> output = output_of({conv}, plan, few_hoppers, INFINITY);
-  const std::vector<double> terms = terms_of(conv);
-  int repaired = 0;
-  for (std::size_t i = 0; i < output.size(); ++i) {
-    if (output[i] == 0 || std::isnan(output[i])) continue;
-    ++repaired;
-    ASSERT_EQ(output[i], terms[i]) << i;
+TEST_P(Epilogues, EachActivationAndDerivativeHasItsTrueValues) {
+  const auto cdf = [](double x) { return std::erfc(-x / std::sqrt(2.0)) / 2; };
+  const std::map<std::string, std::function<double(double)>> functions{
+      {"relu", [](double x) { return std::max(x, 0.0); }},
+      {"gelu", [&](double x) { return x * cdf(x); }},
+      {"gelu_tanh",
+       [](double x) { return x / 2 * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))); }},
+      {"silu", [](double x) { return x / (1 + std::exp(-x)); }}};
+  const std::vector<double> sums{-40, -3, -0.75, -0x1p-9, 0x1p-14, 0.5, 1.25, 6, 2048};
+  for (const auto& [name, function] : functions) {
+    for (const InputType type : {f32, bf16}) {
+      const std::vector<float> values = results_of(name + ":x", type, sums);
+      const std::vector<float> slopes = results_of(name + "_derivative:x", type, sums);
+      for (std::size_t i = 0; i < sums.size(); ++i) {
+        const double x = sums[i];
+        EXPECT_NEAR(values[i], function(x), 1e-6 * std::abs(x)) << name << " of " << x;
+        EXPECT_NEAR(slopes[i], (function(x + 1e-5) - function(x - 1e-5)) / 2e-5, 5e-6) << name << " at " << x;
+      }
+    }
   }
-  // The infinity lies in two blocks' windows, and outside the window of each one's last output.
-  EXPECT_EQ(repaired, 2 * conv.k);
 }
 
-TEST_P(EpilogueCoordinates, EachMfmaKernelGivesThem) {
-  const std::string config = "mfma_64x64x32_w2x2_compv3_intrawave";
-  for (const int n : {80, 77})
-    expect_terms(make_gemm(f16, 100, n, 64, false, n == 77, 2), config, few_mi300s);
-  for (const std::string& pass : {"-F 1 -g 2" + nhwc, std::string("-F 2 -u 2 -v 2"), "-F 4" + nhwc})
-    expect_terms(test::conv_of(fmt::format("convfp16 {}{}", pass, window)), config, few_mi300s);
+TEST_P(Epilogues, KeepANaN) {
+  for (const char* program : {"relu:x", "min:x:6", "gelu:x", "tanh:x", "silu:x"})
+    EXPECT_TRUE(std::isnan(results_of(program, bf16, {NAN}).front())) << program;
 }
 
-TEST_P(EpilogueCoordinates, EachPortableKernelGivesThem) {
+TEST_P(Epilogues, TheOtherStepsAreRight) {
+  expect_correct(
+      with_program(make_gemm(bf16, 70, 32, 16),
+                   "a=abs:x,b=add:a:1,c=log:b,d=sqrt:b,e=div:c:d,f=neg:e,g=exp:f,h=tanh:x,i=min:g:h,"
+                   "j=round:i:fp8,k=less_equal:x:1,l=equal:x:2,m=sub:k:l,n=add:j:m,store:n:f32"),
+      "wgmma_64x32_solo_s2_c1x1");
+}
+
+TEST_P(Epilogues, TheCheckerFindsAWrongStepOrADroppedPart) {
+  const auto fault_with = [&](std::string_view program, std::string_view right, std::string_view wrong) {
+    const Gemm gemm = with_program(make_gemm(bf16, 200, 64, 64), program);
+    KernelPlan plan = plan_of(gemm, "wgmma_64x64_solo_s2_c1x1");
+    plan.source.text.replace(plan.source.text.find(right), right.size(), wrong);
+    return test::check_problem(device(), gemm, *bind(plan)).fault;
+  };
+  using testing::HasSubstr;
+  EXPECT_THAT(fault_with(usual_programs[0], "- 1.62789881f", "- 1.626f"), HasSubstr("D["));
+  EXPECT_THAT(fault_with(usual_programs[0], "values[1] = v2", "values[1] = v0"), HasSubstr("e2["));
+  EXPECT_THAT(fault_with(usual_programs[3], "part < parts &&", "part + 1 < parts &&"), HasSubstr("e1["));
+}
+
+ON_CPU(Epilogues);
+ON_GPU(Epilogues);
+
+using PortableEpilogues = test::DeviceTest;
+
+TEST_P(PortableEpilogues, RunInEachKernel) {
   std::set<std::string> kernels;
-  const auto expect_in_each_family = [&](const auto& problem) {
+  const auto expect_in_each_family = [&](const Problem& problem) {
     std::set<std::string> families;
-    for (const std::string& config : ranked_configs({problem}, device().info())) {
+    for (const std::string& config : ranked_configs(problem, device().info())) {
       if (!families.insert(config.substr(0, config.find('_'))).second) continue;
-      expect_terms(problem, config, device().info());
-      for (const PlannedLaunch& launch : plan_problem({problem}, device().info(), config).launches)
-        kernels.insert(launch.kernel);
+      const KernelPlan plan = plan_problem(problem, device().info(), config);
+      EXPECT_EQ(test::check_problem(device(), problem, *bind_plan(plan, device())).fault, "")
+          << config << " for " << problem.line();
+      for (const PlannedLaunch& launch : plan.launches) kernels.insert(launch.kernel);
     }
   };
-  for (const ElementType type : {f32, i8})
-    expect_in_each_family(make_gemm(type, 1100, 150, 20, false, false, 2));
+  expect_in_each_family(with_program(make_gemm(f32, 300, 150, 20, false, false, 2)));
   const std::string depthwise = " -n 2 -c 8 -k 8 -g 8 -H 9 -W 7 -y 3 -x 3 -u 2 -v 2";
-  const std::string lines[] = {"-F 1 -g 2" + nhwc + window,
-                               "-F 2 -u 2 -v 3 -I CHWN" + window,
-                               "-F 4" + window,
-                               "-F 1" + depthwise + nhwc,
-                               "-F 2" + depthwise,
-                               "-F 4" + depthwise};
-  for (const std::string& line : lines) expect_in_each_family(test::conv_of("conv " + line));
-  EXPECT_THAT(kernels, testing::ElementsAre("cpu_conv", "cpu_gemm", "depthwise", "sum_splits", "tiled_conv",
-                                            "tiled_gemm"));
+  for (const std::string& line :
+       {"-F 1 -g 2" + nhwc + window, "-F 2 -I CHWN" + depthwise, "-F 4" + depthwise})
+    expect_in_each_family(with_program("conv " + line));
+  EXPECT_THAT(kernels, testing::ElementsAre("add_parts", "cpu_conv", "cpu_gemm", "depthwise", "sum_splits",
+                                            "tiled_conv", "tiled_gemm"));
 }
 
-ON_CPU(EpilogueCoordinates);
+TEST_P(PortableEpilogues, RunInEachMfmaKernel) {
+  const DeviceInfo mi300{.arch = "gfx942",
+                         .compute_units = 4,
+                         .max_clock_mhz = 2100,
+                         .max_block_threads = 1024,
+                         .shared_bytes = 64 << 10};
+  const Problem problems[] = {with_program(make_gemm(f16, 100, 80, 64, false, false, 2)),
+                              with_program(make_gemm(f16, 100, 77, 64, false, true)),
+                              with_program("convfp16 -F 1 -g 2" + nhwc + window),
+                              with_program("convfp16 -F 4" + window)};
+  for (const Problem& problem : problems) {
+    const auto kernel = emulator::bind_plan(
+        plan_problem(problem, mi300, "mfma_64x64x32_w2x2_compv3_intrawave"), mi300, device());
+    EXPECT_EQ(test::check_problem(device(), problem, *kernel).fault, "") << problem.line();
+  }
+}
+
+ON_CPU(PortableEpilogues);
+
+TEST(EpilogueCompile, TheBestChoicesForUsualProgramsAreStagedAndFreeOfSpills) {
+  std::optional<Target> target;
+  try {
+    target = offline_target("sm_90");
+  } catch (const Error& error) {
+    return test::skip_unless_required("WARPSMITH_REQUIRE_NVRTC", error.what());
+  }
+  for (const std::string_view program : usual_programs) {
+    Conv conv = test::conv_of("convbfp16 -F 1 -n 64 -c 128 -k 128 -H 28 -W 28 -y 3 -x 3" + nhwc);
+    conv.epilogue = parse_epilogue(program);
+    for (const Problem& problem :
+         {Problem{with_program(make_gemm(bf16, 16384, 3072, 768), program)},
+          Problem{with_program(make_gemm(f32, 16384, 3072, 768), program)}, Problem{conv}}) {
+      const KernelPlan plan = plan_problem(problem, target->device);
+      const KernelBinary binary = compile_cached(*target->compiler, plan.source);
+      const KernelResources used = parse_resources(binary.log);
+      EXPECT_TRUE(is_staged(plan)) << plan.config << " for " << problem.line();
+      EXPECT_EQ(used.spill_bytes + used.stack_bytes, 0) << plan.config << " for " << problem.line();
+      EXPECT_THAT(binary.log, testing::Not(testing::HasSubstr("(C75"))) << plan.config;
+    }
+  }
+}
 
 }  // namespace
 }  // namespace warpsmith

@@ -137,6 +137,7 @@ void plan_reduce(const Conv& conv, bool folded, const Matrix& sums, std::int64_t
                             .block = {pass_threads, 1, 1},
                             .overlaps_previous = cuda_capability(device) >= 90},
                            {from, Place{operand_d}, by_value(job)}});
+  plan.epilogue.source_offset = plan.source.text.size();
   Settings(make_gemm(conv.type, 1, 1, 1))
       .after_primitives(device)
       .number("side", side)

@@ -7,6 +7,7 @@
 #include "generate/conv/conv_passes.hpp"
 #include "generate/conv/conv_walk.hpp"
 #include "generate/core/cuda_source.hpp"
+#include "generate/epilogue/epilogue_model.hpp"
 #include "generate/generator.hpp"
 #include "generate/strict_f32.hpp"
 
@@ -56,7 +57,11 @@ Gemm as_gemm(const Conv& conv, int parts) {
   }
   const std::int64_t written = forward ? conv.k : conv.c;
   const std::int64_t summed = forward ? conv.c : conv.k;
-  if (!channels_first) return make_gemm(conv.type, conv.n * plane, written, summed, false, forward);
+  if (!channels_first) {
+    Gemm gemm = make_gemm(conv.type, conv.n * plane, written, summed, false, forward);
+    gemm.epilogue.program = conv.epilogue;
+    return gemm;
+  }
   Gemm gemm = make_gemm(conv.type, written, plane, summed, !forward, false, conv.n);
   gemm.stride_a = 0;
   return gemm;
@@ -67,6 +72,7 @@ std::vector<Estimate> estimates(const Conv& given, const DeviceInfo& device) {
   std::vector<Estimate> all;
   if (!has_pipeline(device)) return all;
   const bool sums_pixels = conv.direction == Direction::wrw;
+  const double program_ns = exchanges_operands(conv) ? unstaged_epilogue_ns(conv.signature(), device) : 0;
   for (int parts = 1, last = 0; parts <= (sums_pixels ? most_parts : 1); ++parts) {
     // A few well-spaced numbers of parts, whose sums are less to move than the operands.
     const Matrix sums = partial_sums(conv, conv.c, parts);
@@ -79,7 +85,7 @@ std::vector<Estimate> estimates(const Conv& given, const DeviceInfo& device) {
       // The convolution has the strict kernels under its own prefix.
       if (std::isfinite(ns) && !config.starts_with(strict_prefix))
         all.push_back({fmt::format("{}{}{}", prefix, config, parts_suffix(parts)),
-                       ns + (sums_pixels ? reduce_ns(sums, {}) : 0)});
+                       ns + program_ns + (sums_pixels ? reduce_ns(sums, {}) : 0)});
     }
   }
   return best_estimates(std::move(all), listed);
@@ -96,6 +102,7 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
   result.config = text;
 
   const bool sums_pixels = conv.direction == Direction::wrw;
+  result.epilogue.is_by_planes = !sums_pixels && conv.in_layout == ConvLayout::nchw;
   const Matrix sums = partial_sums(conv, conv.c, config->parts);
   const Place written = sums_pixels ? result.reserve(sums.span_bytes()) : Place{operand_d};
   const auto redirect = [&](Place& place) {
@@ -122,6 +129,6 @@ std::optional<Wrapped> parse_pointwise_config(std::string_view text) {
   return unwrap(text, pointwise_conv::prefix);
 }
 
-const Family<Conv> pointwise_family{"gemm", pointwise_conv::estimates, pointwise_conv::plan};
+const Family<Conv> pointwise_family{"gemm", pointwise_conv::estimates, pointwise_conv::plan, true};
 
 }  // namespace warpsmith

@@ -79,6 +79,11 @@ Settings& Settings::after_primitives(const DeviceInfo& device) {
   return *this;
 }
 
+Settings& Settings::before_file(std::string_view header) {
+  later_includes_ += fmt::format("#include \"{}\"\n", header);
+  return *this;
+}
+
 Settings& Settings::nest(std::string_view field, const Settings& inner) {
   return code(fmt::format("struct {} {{\n{}}};", field, inner.text_));
 }
@@ -92,10 +97,10 @@ KernelSource Settings::source(std::string_view file, std::span<const Feed> feeds
   const auto uses = [&](Repack repack) { return std::ranges::count(feeds, repack, &Feed::repack) > 0; };
   const bool repacks = uses(Repack::plain) || uses(Repack::transposing);
   Settings all = *this;
-  if (repacks) all.flag("repack_transposes", uses(Repack::transposing));
+  if (repacks) all.flag("repack_transposes", uses(Repack::transposing)).before_file("cuda/repack.cuh");
   return embedded_source(
       file, fmt::format("#include \"portable/elements.h\"\n{}\nstruct Config {{\n{}}};\n{}", includes_,
-                        all.text_, repacks ? "#include \"cuda/repack.cuh\"\n" : ""));
+                        all.text_, all.later_includes_));
 }
 
 void Settings::append_to(KernelSource& whole, std::string_view space, std::string_view file) const {

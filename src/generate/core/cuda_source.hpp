@@ -39,6 +39,8 @@ class Settings {
   Settings& tile(const TileShape& shape, const std::array<PaddedLayout, 2>& operands);
   /// Puts the primitives of the device's runtime in front, for a file of kernels/gpu that is used alone.
   Settings& after_primitives(const DeviceInfo& device);
+  /// Includes an embedded file after the settings, and before the kernel.
+  Settings& before_file(std::string_view header);
   Settings& nest(std::string_view field, const Settings& inner);
   Settings& code(std::string_view text);
 
@@ -52,6 +54,7 @@ class Settings {
  private:
   std::string includes_;
   std::string text_;
+  std::string later_includes_;
 };
 
 /// "%0,%1,%2": the operands of an inline instruction.

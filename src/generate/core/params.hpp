@@ -8,6 +8,7 @@ namespace warpsmith {
 
 #include <params/conv_passes.h>
 #include <params/conv_products.h>
+#include <params/epilogue.h>
 #include <params/pieces.h>
 #include <params/portable.h>
 

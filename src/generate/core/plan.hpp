@@ -40,6 +40,16 @@ struct PlannedLaunch {
   std::vector<PlannedArgument> arguments;
 };
 
+/// What a family tells generate/epilogue about the kernel that finishes the output's elements.
+struct EpilogueSite {
+  std::size_t source_offset = 0;  ///< Where that kernel's text starts, if an earlier one has an epilogue too.
+  bool is_by_planes = false;      ///< See kernels/portable/epilogue_program.h.
+  /// The elements that the kernel itself adds into each part of a column's sum, and of a row's. With 0 it
+  /// stores every element as a part.
+  int summed_rows = 0, summed_columns = 0;
+  bool is_added = false;  ///< The plan was made for another problem with the same program.
+};
+
 /// Plain data, so that a benchmark, a library call and exported source all make the same launches.
 struct KernelPlan {
   std::string config;  ///< The family and its parameters: "wgmma_128x256_coop_s4_c2x1".
@@ -49,6 +59,8 @@ struct KernelPlan {
   std::vector<PlannedLaunch> launches;
   std::int64_t workspace_bytes = 0;  ///< Scratch that needs no initial value.
   int alignment_bytes = 1;           ///< What operands' addresses need, beyond their elements' own.
+
+  EpilogueSite epilogue;
 
   /// Adds to the workspace.
   Place reserve(std::int64_t bytes);

@@ -59,7 +59,9 @@ KernelPlan plan(std::string_view text, const Gemm& gemm, const DeviceInfo& devic
     fail(ErrorKind::unsupported, "{}: {}", name(config), obstacle);
   }
   const WgmmaLayout layout = lay_out(config, gemm, device);
-  KernelPlan result{.config = name(config), .alignment_bytes = config.any_address ? 1 : 16};
+  KernelPlan result{.config = name(config),
+                    .alignment_bytes = config.any_address ? 1 : 16,
+                    .epilogue = epilogue_site(config, layout)};
   const std::array<Place, 2> places = plan_repack(layout.feeds, device, result);
   result.source = wgmma_settings(config, gemm, layout)
                       .flag("prefetches", config.prefetches > 0)
@@ -77,6 +79,6 @@ KernelPlan plan(std::string_view text, const Gemm& gemm, const DeviceInfo& devic
 }  // namespace
 }  // namespace wgmma_gemm
 
-const Family<Gemm> wgmma_family{"wgmma", wgmma_estimates, wgmma_gemm::plan};
+const Family<Gemm> wgmma_family{"wgmma", wgmma_estimates, wgmma_gemm::plan, true};
 
 }  // namespace warpsmith

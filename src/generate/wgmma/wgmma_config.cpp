@@ -58,6 +58,39 @@ std::array<OperandLayout, 2> lay_out_operands(const WgmmaConfig& config, const G
                                              config.cluster_m)};
 }
 
+/// A warp's shared memory for a staged epilogue program.
+struct ProgramBytes {
+  int load_buffer = 0;
+  int outputs = 0;
+  int registers = 0;  ///< An estimate of what the program adds to a thread's.
+};
+
+/// Nothing if there is no program, or if it cannot be staged.
+std::optional<ProgramBytes> staged_program(const WgmmaLayout& layout, const WgmmaConfig& config,
+                                           const Gemm& gemm) {
+  if (gemm.epilogue.program.empty() || !layout.tma_stores || is_integer(gemm.a_type)) return std::nullopt;
+  const int box_columns = layout.store_span / size_bytes(gemm.out_type);
+  ProgramBytes bytes{.registers = 8};
+  for (const EpilogueStep& step : gemm.epilogue.program.tensor_steps()) {
+    const int element_bytes = size_bytes(step.type);
+    const bool is_whole = step.kind == StepKind::tensor || step.kind == StepKind::store;
+    Matrix matrix = gemm.d();
+    matrix.type = step.type;
+    if (is_whole && !has_aligned_rows(matrix, 16)) return std::nullopt;
+    if ((is_whole || step.kind == StepKind::per_column) && gemm.n * element_bytes % 16 != 0)
+      return std::nullopt;
+    // The blocks of a split share out a tile's warps.
+    if (step.kind == StepKind::column_sums && config.split > 1) return std::nullopt;
+    (reads_tensor(step.kind) ? bytes.load_buffer : bytes.outputs) +=
+        is_whole                             ? 16 * STAGED_PITCH(box_columns, element_bytes)
+        : step.kind == StepKind::per_column  ? box_columns * element_bytes
+        : step.kind == StepKind::column_sums ? config.consumer_rows() / 64 * config.tile_n * 4
+                                             : 0;
+    bytes.registers += is_whole ? 8 : 4;
+  }
+  return bytes;
+}
+
 void lay_out_memory(WgmmaLayout& layout, const WgmmaConfig& config, const Gemm& gemm,
                     const DeviceInfo& device) {
   const int out_bytes = size_bytes(gemm.out_type);
@@ -76,16 +109,31 @@ void lay_out_memory(WgmmaLayout& layout, const WgmmaConfig& config, const Gemm& 
   const int boxes = config.consumer_rows() / 64 * config.tile_n * out_bytes / layout.store_span;
   layout.useful_store_buffers = layout.tma_stores ? std::min(boxes, 8) : stages_stores ? 1 : 0;
 
+  const std::optional<ProgramBytes> staged = staged_program(layout, config, gemm);
+  const ProgramBytes program = staged.value_or(ProgramBytes{});
+  layout.held_registers += program.registers;
+  layout.useful_load_buffers = !staged ? 0 : program.load_buffer > 0 ? std::min(boxes, 8) : 1;
+  layout.load_buffers = std::min(layout.useful_load_buffers, 1);
+  layout.store_buffers = std::min(layout.useful_store_buffers, 1);
+  const auto total_bytes = [&, fixed = layout.shared_bytes] {
+    return fixed + warps * (layout.store_buffers * 16 * layout.store_span +
+                            layout.load_buffers * program.load_buffer + program.outputs);
+  };
+
   // Each block also takes 1 KiB for the system.
   const auto half = static_cast<int>(device.shared_bytes - kibibyte) / 2;
-  const int buffer_bytes = warps * 16 * layout.store_span;
-  const bool light = layout.held_registers <= (config.consumers() == 1 ? 112 : 64) &&
-                     layout.shared_bytes + std::min(layout.useful_store_buffers, 1) * buffer_bytes <= half;
+  const bool light = layout.held_registers <= (config.consumers() == 1 ? 112 : 64) && total_bytes() <= half;
   layout.resident_blocks = light ? 2 : 1;
-  const int fitting =
-      ((light ? half : static_cast<int>(device.shared_bytes)) - layout.shared_bytes) / buffer_bytes;
-  layout.store_buffers = std::min(std::max(fitting, 1), layout.useful_store_buffers);
-  layout.shared_bytes += layout.store_buffers * buffer_bytes;
+  const auto grow = [&](int& buffers, int each_bytes, int most) {
+    while (buffers < most && total_bytes() + warps * each_bytes <= (light ? half : device.shared_bytes))
+      ++buffers;
+  };
+  for (const int most : {2, 8}) {
+    grow(layout.load_buffers, program.load_buffer, std::min(most, layout.useful_load_buffers));
+    grow(layout.store_buffers, 16 * layout.store_span, std::min(most, layout.useful_store_buffers));
+  }
+  layout.program_bytes = layout.load_buffers * program.load_buffer + program.outputs;
+  layout.shared_bytes = total_bytes();
 }
 
 std::string cluster_obstacle(const WgmmaConfig& config, const Gemm& gemm) {
@@ -180,7 +228,6 @@ WgmmaLayout lay_out(const WgmmaConfig& config, const Gemm& gemm, const DeviceInf
   // Three pieces of one stage, or two pieces of two.
   const int operands = layout.pieces == 3 ? 24 : layout.pieces == 2 ? 32 : layout.a_in_registers ? 16 : 0;
   layout.held_registers = config.consumer_rows() / 64 * (sums + operands);
-  layout.moves_registers = config.consumers() == 2 && layout.held_registers > 112;
   // One consumer must keep the tensor cores busy alone, and a small tile is stored too soon to repay the
   // wait.
   const bool staggers = config.schedule == WgmmaSchedule::cooperative && config.split == 1 &&
@@ -188,6 +235,7 @@ WgmmaLayout lay_out(const WgmmaConfig& config, const Gemm& gemm, const DeviceInf
                         config.tile_m * config.tile_n >= 128 * 112;
   layout.lag = staggers ? std::min(config.stages - 1, 4) : 0;
   lay_out_memory(layout, config, gemm, device);
+  layout.moves_registers = config.consumers() == 2 && layout.held_registers > 112;
   return layout;
 }
 

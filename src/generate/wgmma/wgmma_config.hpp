@@ -88,6 +88,11 @@ struct WgmmaLayout {
   int store_span;
   int store_buffers;  ///< For each warp; 0 where it stores from its registers.
   int useful_store_buffers;
+  /// For each warp, of an epilogue program's inputs; 0 unless kernels/cuda/wgmma_program.cuh stages the
+  /// program.
+  int load_buffers;
+  int useful_load_buffers;
+  int program_bytes;  ///< For each warp.
   int shared_bytes;
 
   /// Whether anything runs before the product.

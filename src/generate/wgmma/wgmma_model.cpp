@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/arithmetic.hpp"
+#include "generate/epilogue/epilogue_model.hpp"
 #include "problem/problem.hpp"
 
 namespace warpsmith {
@@ -65,13 +66,20 @@ void add_rings(std::vector<WgmmaConfig>& configs, WgmmaConfig config, const Gemm
   bool wants_deep = true;
   bool wants_roomy = wgmma_steps(gemm) <= 8;
   bool wants_light = blocks <= std::int64_t{2} * device.compute_units;
+  // A program's buffers can take so much of the ring that a long K does better with the fewest.
+  bool wants_deepest = least.load_buffers > 0 && wgmma_steps(gemm) > 8;
   for (config.stages = 16; config.stages >= 3; --config.stages) {
     const WgmmaLayout layout = lay_out(config, gemm, device);
     if (layout.shared_bytes > device.shared_bytes) continue;
-    const bool deep = layout.store_buffers >= enough_buffers || config.stages == 3;
-    const bool roomy = layout.store_buffers == layout.useful_store_buffers;
+    const bool deep = (layout.store_buffers >= enough_buffers &&
+                       layout.load_buffers >= std::min(2, layout.useful_load_buffers)) ||
+                      config.stages == 3;
+    const bool roomy = layout.store_buffers == layout.useful_store_buffers &&
+                       layout.load_buffers == layout.useful_load_buffers;
     const bool light = layout.resident_blocks > 1;
-    if ((wants_deep && deep) || (wants_roomy && roomy) || (wants_light && light)) configs.push_back(config);
+    if (wants_deepest || (wants_deep && deep) || (wants_roomy && roomy) || (wants_light && light))
+      configs.push_back(config);
+    wants_deepest = false;
     wants_deep &= !deep;
     wants_roomy &= !roomy;
     wants_light &= !light;
@@ -130,6 +138,20 @@ double store_ns(const WgmmaConfig& config, const Gemm& gemm, const WgmmaLayout& 
          std::max(0.0, bytes - buffered) / model.stalled_bytes_per_ns;
 }
 
+/// What an epilogue program adds to that.
+double program_ns(const WgmmaConfig& config, const WgmmaLayout& layout, const EpilogueProgram& program) {
+  if (program.empty()) return 0;
+  const double elements = 1.0 * config.tile_m * config.tile_n / config.split;
+  const int warps_at_once = config.schedule == cooperative ? 2 : 1;
+  // A unit with no buffer at the tile's start waits for the L2, less the time of the units between.
+  constexpr double load_wait_ns = 400;
+  const double waits_ns = layout.load_buffers == 0
+                              ? 0
+                              : load_wait_ns * (layout.useful_load_buffers - layout.load_buffers) /
+                                    layout.load_buffers / layout.load_buffers;
+  return elements * epilogue_element_ns(program, layout.load_buffers > 0, warps_at_once) + waits_ns;
+}
+
 /// The passes that split B and, for f16x3, find the scales.
 double piece_passes_ns(const Gemm& gemm, const WgmmaLayout& layout, const Traffic& traffic,
                        const ModelConstants& model) {
@@ -167,6 +189,7 @@ double product_ns(const WgmmaConfig& config, const Gemm& gemm, const Traffic& tr
   const double step = step_ns(config, gemm, layout, static_cast<double>(blocks) / waves, model);
   const double multiply = static_cast<double>(ceil_div(wgmma_steps(gemm), config.split)) * step;
   double store = store_ns(config, gemm, layout, traffic.lane_speed, model);
+  store += program_ns(config, layout, traffic.program != nullptr ? *traffic.program : gemm.epilogue.program);
   if (layout.lag > 0 && wgmma_steps(gemm) >= config.stages) store *= model.staggered_store_share;
   if (config.split > 1) {
     store += model.split_latency_ns + 4.0 * config.tile_m * config.tile_n * (config.split - 1) /

@@ -20,6 +20,7 @@ struct Traffic {
   double memory_ns = 0;
   double lane_speed = 1;           ///< Of stores by the lanes, against single elements along a row.
   std::int64_t gathered_from = 0;  ///< The elements of the tensor that A is gathered from, if it is.
+  const EpilogueProgram* program = nullptr;  ///< The epilogue's, where the GEMM may not have it.
 };
 
 double product_ns(const WgmmaConfig& config, const Gemm& gemm, const Traffic& traffic,

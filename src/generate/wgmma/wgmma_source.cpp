@@ -69,6 +69,8 @@ Settings wgmma_settings(const WgmmaConfig& config, const Gemm& gemm, const Wgmma
       .number("lag", layout.lag)
       .number("store_span", layout.store_span)
       .number("store_buffers", layout.store_buffers)
+      .number("load_buffers", layout.load_buffers)
+      .number("program_bytes", layout.program_bytes)
       .number("shared_bytes", layout.shared_bytes)
       .number("pieces", layout.pieces)
       .flag("ping_pong", config.schedule == WgmmaSchedule::ping_pong)
@@ -85,7 +87,13 @@ Settings wgmma_settings(const WgmmaConfig& config, const Gemm& gemm, const Wgmma
                                           .number("sharers", tile.sharers)
                                           .number("box_rows", tile.box_rows));
   }
+  if (layout.load_buffers > 0) settings.before_file("cuda/wgmma_program.cuh");
   return settings;
+}
+
+EpilogueSite epilogue_site(const WgmmaConfig& config, const WgmmaLayout& layout) {
+  if (layout.load_buffers == 0) return {};
+  return {.summed_rows = config.consumer_rows(), .summed_columns = config.tile_n};
 }
 
 WgmmaGrid wgmma_grid(const WgmmaConfig& config, const WgmmaLayout& layout, const Output& output,
@@ -108,7 +116,7 @@ WgmmaGrid wgmma_grid(const WgmmaConfig& config, const WgmmaLayout& layout, const
 
 void add_piece_arguments(const WgmmaConfig& config, const Gemm& gemm, PlannedPieces pieces,
                          PlannedLaunch& launch, KernelPlan& plan) {
-  const bool has_runs = has_pieces(gemm.a_type) && wgmma_steps(gemm) / config.split >= 2 * run_steps;
+  const bool has_runs = has_pieces(gemm.a_type) && wgmma_steps(gemm) / config.split >= 2 * steps_per_run;
   pieces.work.has_runs = has_runs ? 1 : 0;
   const Place totals =
       has_runs ? plan.reserve(4 * launch.shape.grid[0] * config.tile_m * config.tile_n) : Place{operand_c};

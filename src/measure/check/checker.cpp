@@ -12,6 +12,7 @@
 #include "device/vendor_call.hpp"
 #include "measure/check/sweep_kernels.hpp"
 #include "measure/check/tensor.hpp"
+#include "measure/epilogue/epilogue_reference.hpp"
 
 namespace warpsmith {
 namespace {
@@ -35,10 +36,14 @@ bool is_held_to(Pattern pattern, const Launchable& launchable) {
 
 KernelSource check_source(const DeviceInfo& device) { return sweep_source(device, "measure/check.cl"); }
 
+std::unique_ptr<ReferenceModel> model_of(const Problem& problem) {
+  return with_epilogue(reference_models()(problem), problem.signature());
+}
+
 /// Throws `unsupported` unless the device can hold the tensors and the reference.
 void require_fit(const DeviceInfo& device, const Problem& problem, int set_count) {
   if (!device.has_f64) fail(ErrorKind::unsupported, "{} has no f64, which the reference needs", device.name);
-  std::vector<double> allocations = reference_models()(problem)->reference_bytes(device);
+  std::vector<double> allocations = model_of(problem)->reference_bytes(device);
   for (const TensorSpec& tensor : problem.signature().tensors) {
     if (tensor.is_used()) allocations.push_back(GuardedBuffers::arena_bytes(tensor.span_bytes(), set_count));
   }
@@ -87,13 +92,14 @@ Tally scan(Device& device, Module& module, const Buffer& tallies, const Buffer& 
 
 Arithmetic arithmetic_of(const Launchable& launchable) {
   const auto* vendor_call = dynamic_cast<const VendorCall*>(&launchable);
-  return {launchable.method(), vendor_call != nullptr ? vendor_call->rounded_parts() : 0};
+  return {launchable.method(), vendor_call != nullptr ? vendor_call->rounded_parts() : 0,
+          vendor_call != nullptr};
 }
 
 Checker::Checker(Device& device, const Problem& problem, int set_count)
     : device_(device),
       signature_(problem.signature()),
-      model_(reference_models()(problem)),
+      model_(model_of(problem)),
       sets_(static_cast<std::size_t>(set_count), BufferSet(signature_.tensors.size())) {
   require_fit(device.info(), problem, set_count);
   module_ = device.build(check_source(device.info()));
@@ -186,8 +192,8 @@ Verdict Checker::compare(std::size_t output, const Buffer& data, const Reference
   const Matrix& layout = reference.layout;
   const Tally tally =
       run_tally(device_, *module_, "compare", *tallies_,
-                {&data, to_tensor(layout), reference.values, reference.may_be_non_finite, room.absolute,
-                 room.relative, room.long_sums, Lines{reference.line_stride, reference.lines},
+                {&data, to_tensor(layout), reference.values, reference.may_be_non_finite, reference.rooms,
+                 room.absolute, room.relative, room.long_sums, Lines{reference.line_stride, reference.lines},
                  std::uint32_t{0x01010101} * poison(output)});
   Verdict verdict{.max_error = tally.max_difference / (tally.max_expected > 0 ? tally.max_expected : 1)};
   if (tally.faults == 0) return verdict;
@@ -213,7 +219,9 @@ Rotation fitting_rotation(const DeviceInfo& device, const Problem& problem, bool
 }
 
 std::vector<KernelSource> checker_sources(const DeviceInfo& device, const Problem& problem) {
-  return {check_source(device), reference_models()(problem)->source(device)};
+  std::vector sources{check_source(device), model_of(problem)->source(device)};
+  if (problem.has_epilogue()) sources.push_back(epilogue_reference_source(device));
+  return sources;
 }
 
 }  // namespace warpsmith

@@ -22,6 +22,7 @@ enum class Pattern {
 struct Arithmetic {
   Method method = Method::direct;
   int rounded_parts = 0;  ///< As in `VendorCall`.
+  bool is_vendors = false;
 };
 
 /// The room before the output's own rounding: `absolute + relative * |reference|`.
@@ -37,6 +38,8 @@ struct Reference {
   Matrix layout;                   ///< Where the output has those elements.
   /// Null, or a byte for each that is 1 where an infinity or a NaN is as right as the value.
   std::shared_ptr<Buffer> may_be_non_finite;
+  /// Null, or a double for each that adds to its slack. An infinite one lets any value pass.
+  std::shared_ptr<Buffer> rooms;
   /// Element i depends on line `i / line_stride % lines` of the selector; see kernels/measure/patterns.h.
   std::int64_t line_stride = 1, lines = 1;
 };

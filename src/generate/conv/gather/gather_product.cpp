@@ -139,6 +139,7 @@ std::optional<GatherConfig> parse_gather_config(std::string_view text) {
 }
 
 std::string gather_obstacle(const Conv& conv, const DeviceInfo& device) {
+  if (conv.type == f16x3) return "gather has no scales for f16x3";
   const Gemm unit = make_gemm(conv.type, 1, 1, 1);
   const std::string obstacle = async_obstacle(true, unit, device);
   return obstacle.empty() ? gather_obstacle(conv) : obstacle;

@@ -120,7 +120,8 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
                           config.block != OutputBlock{} && conv_operands(conv).d.layout == ConvLayout::nhwc)
                     .flag("needs_repair", needs_repair(config, conv))
                     .source("cuda/wgmma_conv.cu", repacked_feeds(product)),
-      .alignment_bytes = 16};
+      .alignment_bytes = 16,
+      .epilogue = epilogue_site(config.tile, layout)};
   // A fold and a spread clear it whether or not it is used, and no other pre-pass does.
   const Place alarm =
       config.fold || config.block != OutputBlock{} ? result.reserve(sizeof(std::uint32_t)) : Place{operand_c};
@@ -140,6 +141,6 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
 }  // namespace
 }  // namespace im2col_conv
 
-const Family<Conv> im2col_family{"im2col", im2col_estimates, im2col_conv::plan};
+const Family<Conv> im2col_family{"im2col", im2col_estimates, im2col_conv::plan, true};
 
 }  // namespace warpsmith

@@ -115,7 +115,8 @@ double predicted_ns(const ConvConfig& config, const Conv& conv, const DeviceInfo
   const Traffic traffic{
       .memory_ns = static_cast<double>(moved.signature().moved_bytes()) / model.memory_bytes_per_ns,
       .lane_speed = lane_speed(config, product, conv_operands(conv).d),
-      .gathered_from = product.source.elements()};
+      .gathered_from = product.source.elements(),
+      .program = conv.direction == Direction::wrw ? nullptr : &conv.epilogue};
   return passes_ns(config, conv, product, model) +
          product_ns(tile_of(config, conv), product.gemm, traffic, device, model);
 }

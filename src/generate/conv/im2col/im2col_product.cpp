@@ -121,6 +121,12 @@ void sum_taps(ConvProduct& product, const ConvConfig& config, const Conv& conv) 
           ? make_gemm(conv.type, filters, walk.pixels, k, !product.other_k_major, true, phase_count(walk))
           : make_gemm(conv.type, walk.pixels, filters, k, false, product.other_k_major, phase_count(walk)),
       product.store_unit == 0);
+  // A staged program needs the product's rows and columns to be the output's. A repair stores single
+  // elements.
+  const bool repairs_sums =
+      needs_repair(config, conv) && std::ranges::any_of(conv.epilogue.steps, is_sum, &EpilogueStep::kind);
+  if (product.store_unit == 0 && config.block == OutputBlock{} && !repairs_sums)
+    product.gemm.epilogue.program = conv.epilogue;
 }
 
 void sum_pixels(ConvProduct& product, const ConvConfig& config, const Conv& conv) {

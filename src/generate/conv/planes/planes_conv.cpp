@@ -88,7 +88,7 @@ PlannedTileMap plan_filter(const Basis& basis, KernelPlan& plan) {
                             .block = {block_threads, 1, 1},
                             .overlaps_previous = true},
                            {Place{operand_b}, to, by_value(job)}});
-  Settings().append_to(plan.source, "ordering", "cuda/planes_filter.cuh");
+  Settings().append_to(plan.source, "ordering", "cuda/planes/planes_filter.cuh");
   return operand_map(to, copy, tile);
 }
 
@@ -99,7 +99,7 @@ void plan_taps(const Basis& basis, const DeviceInfo& device, KernelPlan& plan) {
                     .number("unit_pixels", product.unit_pixels())
                     .flag("doubles", product.doubles)
                     .flag("one_tap", product.taps() == 1)
-                    .source("cuda/planes_conv.cu");
+                    .source("cuda/planes/planes_conv.cu");
   const PlannedTileMap filter = plan_filter(basis, plan);
   const auto [order, shape] = wgmma_grid(basis.config.tile, basis.layout, output_of(product.gemm), 1, device);
   const TapWork work{order, basis.planes, to_int(product.walked.c), to_int(product.steps),
@@ -117,7 +117,7 @@ PlannedTileMap plan_gradient(const Basis& basis, const DeviceInfo& device, Kerne
   // A small plane would leave most of a repack's threads idle.
   const bool picks = product.copies_other && y.h * y.w < 128;
   const std::array feeds{picks ? Feed{} : feed, Feed{}};
-  plan.source = basis.settings.source("cuda/planes_weights.cu", feeds);
+  plan.source = basis.settings.source("cuda/planes/planes_weights.cu", feeds);
   if (picks) add_pick_source(product.conv, plan);
   const Place place = picks ? plan_pick(y, feed, plan) : plan_repack(feeds, device, plan)[0];
   const Matrix copy{y.type, 1, product.group_pixels, y.c, feed.matrix().pitch, 0};

@@ -1,4 +1,4 @@
-// Plans kernels/cuda/planes_conv.cu and planes_weights.cu, for Hopper.
+// Plans kernels/cuda/planes/planes_conv.cu and planes_weights.cu, for Hopper.
 #pragma once
 
 #include "generate/core/family.hpp"

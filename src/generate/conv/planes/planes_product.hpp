@@ -1,4 +1,4 @@
-// A convolution as the product that kernels/cuda/planes_conv.cu or planes_weights.cu computes: its
+// A convolution as the product that kernels/cuda/planes/planes_conv.cu or planes_weights.cu computes: its
 // configurations, their limits and their use of shared memory.
 #pragma once
 
@@ -22,7 +22,7 @@ struct PlanesConfig {
 std::string name(const PlanesConfig& config);
 std::optional<PlanesConfig> parse_planes_config(std::string_view text);
 
-/// kernels/cuda/planes_slab.cuh explains chunks, positions and slabs.
+/// kernels/cuda/planes/planes_slab.cuh explains chunks, positions and slabs.
 struct PlanesProduct {
   static constexpr int chunk_elements = 8;
   static constexpr int step_elements = WgmmaConfig::step_bytes / 2;
@@ -72,7 +72,7 @@ struct SlabShape {
 /// Ignores the rings and the parts.
 SlabShape slab_shape(const PlanesConfig& config, const PlanesProduct& product);
 
-/// Of a box that kernels/cuda/planes_writer.cuh stages.
+/// Of a box that kernels/cuda/planes/planes_writer.cuh stages.
 int box_filters(const WgmmaConfig& tile);
 
 std::int64_t shared_bytes(const PlanesConfig& config, const PlanesProduct& product, const SlabShape& slab);

@@ -141,10 +141,11 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
                       to_int(y.c),
                       to_int(y.w)};
   const PlannedTileMap map{{sums_pixels ? operand_a : operand_d}, boxes_of(rows_of(y), side, side)};
-  KernelPlan result{.config = name(*config),
-                    .source = settings_for(*config, conv, device)
-                                  .source(sums_pixels ? "cuda/stem_weights.cu" : "cuda/stem_conv.cu"),
-                    .alignment_bytes = 16};
+  KernelPlan result{
+      .config = name(*config),
+      .source = settings_for(*config, conv, device)
+                    .source(sums_pixels ? "cuda/stem/stem_weights.cu" : "cuda/stem/stem_conv.cu"),
+      .alignment_bytes = 16};
   if (!sums_pixels) {
     result.launches = {{"stem_conv", shape, {Place{operand_a}, Place{operand_b}, map, by_value(work)}}};
     return result;

@@ -1,4 +1,4 @@
-// Convolutions of images with few channels on Hopper: kernels/cuda/stem_conv.cu and stem_weights.cu.
+// Convolutions of images with few channels on Hopper: kernels/cuda/stem/stem_conv.cu and stem_weights.cu.
 #pragma once
 
 #include "generate/core/family.hpp"

@@ -1,4 +1,5 @@
-// The `stem` family's configurations, and a convolution's window as kernels/cuda/stem_rows.cuh lays it out.
+// The `stem` family's configurations, and a convolution's window as kernels/cuda/stem/stem_rows.cuh lays it
+// out.
 #pragma once
 
 #include <optional>

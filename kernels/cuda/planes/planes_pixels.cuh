@@ -4,7 +4,7 @@
 // lane: the offsets of pixels 2t, 2t + 1, 2t + 8 and 2t + 9, and then their taps that are not in the padding.
 #pragma once
 
-#include "cuda/planes_slab.cuh"
+#include "cuda/planes/planes_slab.cuh"
 
 /// Enters `pixel` as the `index`th of a slab that starts at `first_chunk`.
 FUNCTION void enter_pixel(u32 slab, const Planes& planes, int first_chunk, int index, int pixel) {

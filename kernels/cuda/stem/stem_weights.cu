@@ -2,7 +2,7 @@
 // `Config` in front of this file.
 //
 // A block's one tile is the window by 64 filters, and sums over the block's segments, which are its part.
-#include "cuda/stem_rows.cuh"
+#include "cuda/stem/stem_rows.cuh"
 
 constexpr int fragments = (groups + 7) / 8;
 

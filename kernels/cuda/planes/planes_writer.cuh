@@ -1,7 +1,7 @@
 // Stores a consumer warpgroup's sums, which have a row for each pixel, as channels-first planes.
 #pragma once
 
-#include "cuda/planes_slab.cuh"
+#include "cuda/planes/planes_slab.cuh"
 #include "gpu/output.cuh"
 #include "gpu/tile_order.cuh"
 
@@ -25,8 +25,10 @@ class PlaneWriter {
   static_assert(SlabRing::end + 2 * Config::consumers * box_bytes <= Config::shared_bytes);
 
  public:
-  __device__ PlaneWriter(u16* tensor, const Walk& walk, int filters, u32 base, int consumer)
+  __device__ PlaneWriter(u16* tensor, const Walk& walk, int filters, u32 base, int consumer,
+                         const EpilogueMemory& memory)
       : tensor_(tensor),
+        memory_(memory),
         walk_(walk),
         filters_(filters),
         buffers_(base + SlabRing::end + 2 * consumer * box_bytes),
@@ -109,7 +111,7 @@ class PlaneWriter {
     if (is_blank) first_pixel += 2 * walk_.per_row.value;
     // Unlike the instruction in `Out::narrow`, `encode` leaves no code where the element is a constant.
     const auto empty = [&](int i) {
-      return (u32)encode(Out::type, Out::finish(0.0f, {0, first_pixel + i, filter}).value);
+      return (u32)encode(Out::type, Out::finish(0.0f, {0, first_pixel + i, filter}, memory_).value);
     };
 #pragma unroll
     for (int i = unit_pixels - 1; i >= 0; --i) {
@@ -127,7 +129,7 @@ class PlaneWriter {
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
       const int pixel = at.row + threadIdx.x / 32 % 4 * 16 + sum_row<Config::pairs>(i);
-      eight[i] = Out::finish(sums[i], {0, output_pixel(pixel), at.column + sum_column(i)});
+      eight[i] = Out::finish(sums[i], {0, output_pixel(pixel), at.column + sum_column(i)}, memory_);
     }
     const int lane = threadIdx.x % 32;
     corner += threadIdx.x / 32 % 4 * 32;
@@ -148,6 +150,7 @@ class PlaneWriter {
   }
 
   u16* tensor_;
+  const EpilogueMemory& memory_;
   const Walk& walk_;
   int filters_;
   u32 buffers_;

@@ -2,7 +2,7 @@
 // slices go slab by slab, and within a slab tap by tap.
 #pragma once
 
-#include "cuda/planes_slab.cuh"
+#include "cuda/planes/planes_slab.cuh"
 
 /// A lane has two pixels of each fragment, and channels 2t, 2t + 1, 2t + 8 and 2t + 9 of each slice. With
 /// `Config::pairs` its pixels are neighbours within a word, which halves the loads.

@@ -11,7 +11,7 @@
 //   take(to, fragment)    packs the loads of the slice before
 #pragma once
 
-#include "cuda/planes_slab.cuh"
+#include "cuda/planes/planes_slab.cuh"
 
 /// Overwrites `sums` as `multiply_tile` does. Each fragment is loaded a slice ahead, just after a product has
 /// started, so that the tensor cores wait neither for the loads nor for their data.

@@ -3,8 +3,8 @@
 //
 // A tile is the channels and taps of x by the channels of y, summed over one part of the pixels. The part
 // takes the place of the batch. Each slab holds the tile's channels for a few steps.
-#include "cuda/planes_pipeline.cuh"
-#include "cuda/planes_pixels.cuh"
+#include "cuda/planes/planes_pipeline.cuh"
+#include "cuda/planes/planes_pixels.cuh"
 #include "cuda/wgmma_writer.cuh"
 
 constexpr int slab_steps = Config::slab_pixels / 64;
@@ -63,8 +63,9 @@ FUNCTION void fill_slabs(SlabRing& slabs, const u16* x, const PixelWork& work, T
 
 FUNCTION void sum_pixels(Shared shared, SlabRing& slabs, const TileMap& parts, const Output& output,
                          const PixelWork& work, int warp) {
+  const EpilogueMemory none{};
   TileWriter<PartialSums<Config>, false, MatrixDestination> writer{
-      parts, nullptr, nullptr, output, shared.staging(warp), {nullptr, output}};
+      parts, nullptr, nullptr, output, shared.staging(warp), {nullptr, output}, none};
   RingPosition ring;
   for (Visit visit{work.order, 1}; !visit.done(); visit.advance()) {
     const Tile at = visit.tile();
@@ -73,8 +74,7 @@ FUNCTION void sum_pixels(Shared shared, SlabRing& slabs, const TileMap& parts, c
     Sums sums = {};  // Without a value, ptxas 12 serialises the multiplications.
     multiply_slabs(sums, shared, ring, slabs, reader,
                    first_step(work, at.batch + 1) - first_step(work, at.batch), [] {});
-#pragma unroll
-    for (int f = 0; f < fragments; ++f) writer.write(sums[f], {row + 64 * f, at.column, at.batch});
+    writer.write_tile(sums, {row, at.column, at.batch});
   }
   writer.finish();
 }

@@ -4,7 +4,7 @@
 // A tile is a segment by 64 filters, and sums over the window. The block keeps those filters in shared
 // memory, and each lane loads its own elements of the windows. The blocks that share an SM hide each other's
 // waits.
-#include "cuda/stem_rows.cuh"
+#include "cuda/stem/stem_rows.cuh"
 #include "gpu/output.cuh"
 
 constexpr int slices = (groups + 1) / 2;
@@ -75,8 +75,10 @@ FUNCTION void multiply(float (&sums)[32], Rows rows, u32 filters) {
   pin(sums);
 }
 
-/// As TMA then reads them. `first_pixel` is the segment's, among all of y's.
-FUNCTION void stage_sums(u32 tile, const float (&sums)[32], s64 first_pixel) {
+/// As TMA then reads them. `first_pixel` is the segment's, among all of y's, and
+/// its row has `pixels_left` from there on.
+FUNCTION void stage_sums(u32 tile, const float (&sums)[32], s64 first_pixel, int pixels_left,
+                         const EpilogueMemory& epilogue) {
   using Out = Epilogue<Config>;
   const int lane = threadIdx.x % 32;
   const int pixel = threadIdx.x / 32 * 16;
@@ -85,9 +87,10 @@ FUNCTION void stage_sums(u32 tile, const float (&sums)[32], s64 first_pixel) {
     Finished eight[8];
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
-      const s64 row = first_pixel + pixel + sum_row<interleaved>(i);
+      const int along = pixel + sum_row<interleaved>(i);
+      const s64 row = along < pixels_left ? first_pixel + along : -1;
       const int column = blockIdx.y * tile_side + filter + sum_column(i);
-      eight[i] = Out::finish(sums[filter / 2 + i], {0, row, column});
+      eight[i] = Out::finish(sums[filter / 2 + i], {0, row, column}, epilogue);
     }
     if constexpr (Config::y_channels_last) {
       store_matrices(tile + swizzled<128>(128 * (pixel + lane % 16) + 2 * filter + lane / 16 * 16),
@@ -108,7 +111,8 @@ FUNCTION void stage_sums(u32 tile, const float (&sums)[32], s64 first_pixel) {
 
 extern "C" __global__ void __launch_bounds__(block_threads, Config::resident_blocks)
     stem_conv(const u16* x, const u16* w, const __grid_constant__ TileMap y,
-              const __grid_constant__ StemWork work) {
+              const __grid_constant__ StemWork work EPILOGUE_PARAMETERS) {
+  const EpilogueMemory epilogue = EPILOGUE_MEMORY;
   extern __shared__ __align__(1024) u8 memory[];
   const u32 base = shared_address(memory);
   wait_for_previous_kernel();
@@ -123,7 +127,8 @@ extern "C" __global__ void __launch_bounds__(block_threads, Config::resident_blo
         const u32 tile = base + staging_at + buffer;
         buffer ^= B::bytes;
         const Segment at = segment_at(work, index);
-        stage_sums(tile, sums, ((s64)at.image * work.rows.value + at.row) * work.row_pixels + at.column);
+        stage_sums(tile, sums, ((s64)at.image * work.rows.value + at.row) * work.row_pixels + at.column,
+                   work.row_pixels - at.column, epilogue);
         __syncthreads();
         if (threadIdx.x != 0) return;
         const Box box = box_at(work, index);

@@ -2,9 +2,9 @@
 // generator puts `Config` in front of this file.
 //
 // A tile is pixels by filters. Each slab holds some of the channels of its pixels, and serves every tap.
-#include "cuda/planes_pipeline.cuh"
-#include "cuda/planes_taps.cuh"
-#include "cuda/planes_writer.cuh"
+#include "cuda/planes/planes_pipeline.cuh"
+#include "cuda/planes/planes_taps.cuh"
+#include "cuda/planes/planes_writer.cuh"
 
 /// The filter's elements are in the order of the slices.
 struct FilterSource {
@@ -35,9 +35,10 @@ FUNCTION void fill_slabs(SlabRing& slabs, const u16* images, const TapWork& work
   }
 }
 
-FUNCTION void convolve(Shared shared, SlabRing& slabs, u16* output, const TapWork& work, int consumer) {
+FUNCTION void convolve(Shared shared, SlabRing& slabs, u16* output, const TapWork& work, int consumer,
+                       const EpilogueMemory& memory) {
   const int first_row = Config::ping_pong ? 0 : consumer * fragments * 64;
-  PlaneWriter writer(output, work.planes.walk, work.filters, shared.base, consumer);
+  PlaneWriter writer(output, work.planes.walk, work.filters, shared.base, consumer, memory);
   RingPosition ring;
   u32 turn_parity = consumer ^ 1;
   int owner = 0;
@@ -61,8 +62,11 @@ FUNCTION void convolve(Shared shared, SlabRing& slabs, u16* output, const TapWor
 
 extern "C" __global__ void __launch_bounds__(Config::threads, 1)
     planes_conv(const u16* images, const __grid_constant__ TileMap filter, u16* output,
-                const __grid_constant__ TapWork work) {
+                const __grid_constant__ TapWork work EPILOGUE_PARAMETERS) {
+  const EpilogueMemory memory = EPILOGUE_MEMORY;
   run_slab_block(
       FilterSource{filter, work}, [&](SlabRing& slabs, Tile tile) { fill_slabs(slabs, images, work, tile); },
-      [&](Shared shared, SlabRing& slabs, int warp) { convolve(shared, slabs, output, work, warp / 4); });
+      [&](Shared shared, SlabRing& slabs, int warp) {
+        convolve(shared, slabs, output, work, warp / 4, memory);
+      });
 }

@@ -1,0 +1,365 @@
+// The writer for an epilogue program whose tensors have aligned rows. It moves them through shared memory in
+// whole lines, where portable/epilogue_program.h would move single elements, and it reduces the sums.
+//
+// A warp works through its part of a tile in units, each a box of one fragment. It asks for the first units'
+// inputs before it multiplies, and for each later one as soon as a buffer is free.
+#pragma once
+
+#include "cuda/async_copy.cuh"
+#include "cuda/wgmma_pipeline.cuh"
+#include "cuda/wgmma_writer.cuh"
+
+#define TENSOR_KIND(index, kind, type) tensor == index ? kind:
+#define TENSOR_TYPE(index, kind, type) tensor == index ? type:
+
+constexpr __device__ int kind_of(int tensor) { return FOR_EPILOGUE_TENSORS(TENSOR_KIND) 0; }
+constexpr __device__ int type_of(int tensor) { return FOR_EPILOGUE_TENSORS(TENSOR_TYPE) 0; }
+
+/// A warp's memory for a program: `Config::load_buffers` buffers of inputs, one of stores, then its column
+/// sums.
+struct ProgramMemory {
+  static constexpr int box_columns = Config::store_span / sizeof(Config::OutBits);
+
+  static constexpr __device__ int bytes(int tensor) { return BYTES_OF(type_of(tensor)); }
+  static constexpr __device__ int pitch(int tensor) { return STAGED_PITCH(box_columns, bytes(tensor)); }
+
+  /// Of those before `tensor` that have this kind.
+  static constexpr __device__ int size(int kind, int tensor = EPILOGUE_TENSORS) {
+    int total = 0;
+    for (int i = 0; i < tensor; ++i) {
+      if (kind_of(i) != kind) continue;
+      total += kind == KIND_per_column    ? box_columns * bytes(i)
+               : kind == KIND_column_sums ? fragments * Config::tile_n * 4
+                                          : 16 * pitch(i);
+    }
+    return total;
+  }
+
+  static constexpr __device__ int buffer_bytes() { return size(KIND_tensor) + size(KIND_per_column); }
+
+  /// In the first buffer, for an input.
+  static constexpr __device__ int offset(int tensor) {
+    const int kind = kind_of(tensor), inputs = Config::load_buffers * buffer_bytes();
+    return size(kind, tensor) + (kind == KIND_tensor       ? 0
+                                 : kind == KIND_per_column ? size(KIND_tensor)
+                                 : kind == KIND_store      ? inputs
+                                                           : inputs + size(KIND_store));
+  }
+};
+static_assert(Config::load_buffers * ProgramMemory::buffer_bytes() + ProgramMemory::size(KIND_store) +
+                  ProgramMemory::size(KIND_column_sums) <=
+              Config::program_bytes);
+
+template <typename Out, bool interleaved, typename Destination>
+struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
+  using Base = TileWriter<Out, interleaved, Destination>;
+  using Base::lane;
+  using Base::memory;
+  using Values = float[8][EPILOGUE_TENSORS + 1];
+  static constexpr int box_columns = Base::box_columns;
+  static constexpr int units = Config::tile_n / box_columns * fragments;
+
+  u32 own = Shared{shared_base()}.program(threadIdx.x / 32);
+  /// For each of the lane's rows: a scalar or a row's input, or a row's sum so far.
+  float of_rows[2 * fragments][EPILOGUE_TENSORS + 1] = {};
+
+  /// `at` is the warp's first element.
+  __device__ void start_tile(Tile at) {
+    wait_for_previous_kernel();
+    start_tensors(at);
+#pragma unroll
+    for (int unit = 0; unit < Config::load_buffers; ++unit) fetch_unit(at, unit);
+  }
+
+  __device__ void write_tile(const Shared::Sums& sums, Tile at) {
+    // Every warp has read the last tile's column sums.
+    if constexpr (ProgramMemory::size(KIND_column_sums) > 0) sync_warpgroup();
+#pragma unroll
+    for (int unit = 0; unit < units; ++unit) {
+      if (corner_of(at, unit).column >= memory.grid.columns) break;
+      write_unit(sums[unit % fragments], at, unit);
+    }
+    if constexpr (ProgramMemory::size(KIND_column_sums) > 0) sync_warpgroup();
+    store_sums(at);
+  }
+
+ private:
+  static __device__ Tile corner_of(Tile at, int unit) {
+    return {at.row + unit % fragments * 64, at.column + unit / fragments * box_columns, at.batch};
+  }
+
+  static __device__ void sync_warpgroup() {
+    asm volatile("bar.sync %0, 128;" ::"r"(1 + threadIdx.x / 128) : "memory");
+  }
+
+  __device__ void write_unit(const typename Base::Sums& sums, Tile at, int unit) {
+    const Tile corner = corner_of(at, unit);
+    auto from = this->cursor(this->c, this->output.ldc, this->output.stride_c, corner);
+    if constexpr (ProgramMemory::buffer_bytes() > 0) wait_for_copies<Config::load_buffers - 1>();
+    // It also synchronises the warp, so every lane's copies are there and the last unit's stores have been
+    // read.
+    const u32 buffer = this->take_buffer();
+#pragma unroll
+    for (int column = 0; column < box_columns; column += 16) {
+      u32 added[8] = {};
+      if constexpr (Config::reads_c)
+        from.take_sixteen([&](int i, const Config::OutBits* in) { added[i] = *in; });
+      Values values;
+      read_inputs(values, unit, column);
+      Finished eight[8];
+#pragma unroll
+      for (int i = 0; i < 8; ++i) {
+        const float sum = sums[(unit / fragments * box_columns + column) / 2 + i];
+        eight[i] = apply_to_values(Out::terms(this->output), sum, added[i], values[i]);
+      }
+      this->stage(buffer, column, eight);
+      take_outputs(values, corner, unit, column);
+    }
+    this->store(buffer, corner);
+    store_tensors(corner);
+    fetch_unit(at, unit + Config::load_buffers);
+  }
+
+  /// Calls `use` for each of the lane's 16 bytes of a box of a whole tensor: with its offset in the tensor's
+  /// buffer, its address, and whether it is inside the output.
+  template <int tensor, typename Use>
+  __device__ void for_chunks(Tile corner, Use use) const {
+    constexpr int bytes = ProgramMemory::bytes(tensor), pitch = ProgramMemory::pitch(tensor);
+    constexpr int across = box_columns * bytes / 16;
+    const EpilogueGrid& grid = memory.grid;
+    const int first_row = lane / across, column = corner.column + lane % across * (16 / bytes);
+    if (across == 1 && lane >= 16) return;
+    u8* address =
+        memory.tensors[tensor] +
+        (corner.batch * grid.batch_stride + (corner.row + first_row) * grid.row_stride + column) * bytes;
+    const int rows_left = column < grid.columns ? grid.rows - corner.row - first_row : 0;
+#pragma unroll
+    for (int row = 0; row < 16; row += 32 / across, address += 32 / across * bytes * grid.row_stride)
+      use((first_row + row) * pitch + lane % across * 16, address, row < rows_left);
+  }
+
+  /// Reads what stays in registers, and brings the units that have no buffer yet into the L2.
+  template <int tensor = 0>
+  __device__ void start_tensors(Tile at) {
+    if constexpr (tensor < EPILOGUE_TENSORS) {
+      constexpr int kind = kind_of(tensor), bytes = ProgramMemory::bytes(tensor);
+      const EpilogueGrid& grid = memory.grid;
+      if constexpr (kind == KIND_scalar || kind == KIND_per_row || kind == KIND_row_sums) {
+#pragma unroll
+        for (int i = 0; i < 2 * fragments; ++i) {
+          of_rows[i][tensor] = 0;
+          const Coordinates row{at.batch, kind == KIND_scalar ? 0 : at.row + i / 2 * 64 + this->row_of(i % 2),
+                                0};
+          if constexpr (kind != KIND_row_sums)
+            move_element(&of_rows[i][tensor], memory.tensors[tensor], kind, type_of(tensor), &grid, row);
+        }
+      } else if constexpr (kind == KIND_tensor) {
+#pragma unroll
+        for (int unit = Config::load_buffers; unit < units; ++unit) {
+          const Tile corner = corner_of(at, unit);
+          const int row = corner.row + lane % 16, column = corner.column + lane / 16 * (128 / bytes);
+          if (row < grid.rows && column < min(grid.columns, corner.column + box_columns))
+            prefetch_line(memory.tensors[tensor] +
+                          (at.batch * grid.batch_stride + row * grid.row_stride + column) * bytes);
+        }
+      }
+      start_tensors<tensor + 1>(at);
+    }
+  }
+
+  /// Always makes a group of copies, so that a count of groups is a count of units. A unit that will not be
+  /// written must not be copied, since nothing would wait for it.
+  __device__ void fetch_unit(Tile at, int unit) const {
+    if constexpr (ProgramMemory::buffer_bytes() > 0) {
+      const Tile corner = corner_of(at, unit);
+      if (unit < units && corner.column < memory.grid.columns) fetch_tensors(corner, buffer_of(unit));
+      commit_copies();
+    }
+  }
+
+  __device__ u32 buffer_of(int unit) const {
+    constexpr int bytes = ProgramMemory::buffer_bytes();
+    return own + unit % Config::load_buffers * bytes;
+  }
+
+  template <int tensor = 0>
+  __device__ void fetch_tensors(Tile corner, u32 buffer) const {
+    if constexpr (tensor < EPILOGUE_TENSORS) {
+      constexpr int offset = ProgramMemory::offset(tensor), bytes = ProgramMemory::bytes(tensor);
+      if constexpr (kind_of(tensor) == KIND_tensor) {
+        for_chunks<tensor>(corner, [&](int staged, const u8* from, bool is_inside) {
+          copy_or_zero<16>(!is_inside, buffer + offset + staged, from);
+        });
+      } else if constexpr (kind_of(tensor) == KIND_per_column) {
+        const int column = corner.column + lane * (16 / bytes);
+        if (lane < box_columns * bytes / 16) {
+          copy_or_zero<16>(column >= memory.grid.columns, buffer + offset + 16 * lane,
+                           memory.tensors[tensor] + (s64)column * bytes);
+        }
+      }
+      fetch_tensors<tensor + 1>(corner, buffer);
+    }
+  }
+
+  /// Where the lane's `pair`th two neighbours are, of its 8 elements in the 16 columns from `column` of a
+  /// box.
+  template <int tensor>
+  __device__ u32 pair_offset(int column, int pair) const {
+    constexpr int offset = ProgramMemory::offset(tensor), bytes = ProgramMemory::bytes(tensor);
+    constexpr int pitch = kind_of(tensor) == KIND_per_column ? 0 : ProgramMemory::pitch(tensor);
+    return offset + this->row_of(pair % 2) * pitch + (column + sum_column(2 * pair)) * bytes;
+  }
+
+  /// What the lane gives to an instruction that moves all those four pairs of a 16-bit tensor at once.
+  template <int tensor>
+  __device__ u32 matrix_offset(int column) const {
+    constexpr int offset = ProgramMemory::offset(tensor), pitch = ProgramMemory::pitch(tensor);
+    return offset + position_of<interleaved>(lane % 16) * pitch + lane / 16 * 16 + 2 * column;
+  }
+
+  template <int tensor = 0>
+  __device__ void read_inputs(Values& values, int unit, int column) const {
+    if constexpr (tensor < EPILOGUE_TENSORS) {
+      constexpr int kind = kind_of(tensor), type = type_of(tensor), bytes = ProgramMemory::bytes(tensor);
+      u32 pairs[4][2];
+      if constexpr (kind == KIND_tensor && bytes == 2) {
+        load_matrices<false>(pairs[0][0], pairs[1][0], pairs[2][0], pairs[3][0],
+                             buffer_of(unit) + matrix_offset<tensor>(column));
+      } else if constexpr (kind == KIND_tensor || kind == KIND_per_column) {
+#pragma unroll
+        for (int pair = 0; pair < 4; pair += kind == KIND_tensor ? 1 : 2)
+          load_shared<2 * bytes>(pairs[pair], buffer_of(unit) + pair_offset<tensor>(column, pair));
+      }
+#pragma unroll
+      for (int i = 0; i < 8; ++i) {
+        if constexpr (kind == KIND_scalar || kind == KIND_per_row) {
+          values[i][tensor] = of_rows[unit % fragments * 2 + i / 2 % 2][tensor];
+        } else if constexpr (kind < KIND_store) {
+          const u32* pair = pairs[kind == KIND_tensor ? i / 2 : i / 4 * 2];
+          values[i][tensor] = decode(
+              type, bytes == 4 ? pair[i % 2] : pair[0] >> i % 2 * 8 * bytes & (bytes == 2 ? 0xffff : 0xff));
+        }
+      }
+      read_inputs<tensor + 1>(values, unit, column);
+    }
+  }
+
+  template <int tensor = 0>
+  __device__ void take_outputs(const Values& values, Tile corner, int unit, int column) {
+    if constexpr (tensor < EPILOGUE_TENSORS) {
+      float eight[8];
+      if constexpr (kind_of(tensor) >= KIND_store) {
+#pragma unroll
+        for (int i = 0; i < 8; ++i) eight[i] = values[i][tensor];
+      }
+      if constexpr (kind_of(tensor) == KIND_store) {
+        stage_store<tensor>(eight, column);
+      } else if constexpr (kind_of(tensor) == KIND_row_sums) {
+#pragma unroll
+        for (int i = 0; i < 8; ++i) {
+          const bool is_inside = corner.column + column + sum_column(i) < memory.grid.columns;
+          of_rows[unit % fragments * 2 + i / 2 % 2][tensor] += is_inside ? eight[i] : 0;
+        }
+      } else if constexpr (kind_of(tensor) == KIND_column_sums) {
+        constexpr int offset = ProgramMemory::offset(tensor);
+        const int first = unit % fragments * Config::tile_n + unit / fragments * box_columns + column;
+        stage_column_sums(eight, memory.grid.rows - corner.row, own + offset + 4 * first);
+      }
+      take_outputs<tensor + 1>(values, corner, unit, column);
+    }
+  }
+
+  template <int tensor>
+  __device__ void stage_store(const float (&eight)[8], int column) const {
+    constexpr int type = type_of(tensor), bytes = ProgramMemory::bytes(tensor);
+    if constexpr (bytes == 2) {
+      store_matrices(own + matrix_offset<tensor>(column), pack_pair<type>(eight[0], eight[1]),
+                     pack_pair<type>(eight[2], eight[3]), pack_pair<type>(eight[4], eight[5]),
+                     pack_pair<type>(eight[6], eight[7]));
+    } else {
+#pragma unroll
+      for (int i = 0; i < 8; i += 2) {
+        const u32 to = own + pair_offset<tensor>(column, i / 2);
+        if constexpr (bytes == 4) {
+          store_shared(to, bits_of(eight[i]), bits_of(eight[i + 1]));
+        } else {
+          store_shared<2>(to, pack_pair<type>(eight[i], eight[i + 1]));
+        }
+      }
+    }
+  }
+
+  template <int tensor = 0>
+  __device__ void store_tensors(Tile corner) const {
+    if constexpr (tensor < EPILOGUE_TENSORS) {
+      if constexpr (kind_of(tensor) == KIND_store) {
+        constexpr int offset = ProgramMemory::offset(tensor);
+        for_chunks<tensor>(corner, [&](int staged, u8* to, bool is_inside) {
+          u32 words[4];
+          load_shared<16>(words, own + offset + staged);
+          if (is_inside) store_global<16>(to, words);
+        });
+      }
+      store_tensors<tensor + 1>(corner);
+    }
+  }
+
+  /// Adds up the warp's 16 rows of 16 columns. Eight lanes share four columns, and each exchange halves both
+  /// the columns that a lane keeps and the lanes that share them.
+  __device__ void stage_column_sums(const float (&eight)[8], int rows_left, u32 to) const {
+    float four[4];
+#pragma unroll
+    for (int j = 0; j < 4; ++j) {
+      const int i = j / 2 * 4 + j % 2;
+      four[j] = this->row_of(0) < rows_left ? eight[i] : 0;
+      if (this->row_of(1) < rows_left) four[j] += eight[i + 2];
+    }
+    const auto exchange = [&](float first, float second, int bit) {
+      const bool keeps_second = (lane & bit) != 0;
+      return (keeps_second ? second : first) + __shfl_sync(~0u, keeps_second ? first : second, lane ^ bit);
+    };
+    float sum = exchange(exchange(four[0], four[2], 16), exchange(four[1], four[3], 16), 8);
+    sum += __shfl_sync(~0u, sum, lane ^ 4);
+    if ((lane & 4) == 0)
+      store_shared<4>(to + 4 * (lane / 16 * 8 + lane % 4 * 2 + lane / 8 % 2), bits_of(sum));
+  }
+
+  /// A part of a row's sum is a tile wide, and a part of a column's is as tall as a consumer's rows.
+  template <int tensor = 0>
+  __device__ void store_sums(Tile at) const {
+    if constexpr (tensor < EPILOGUE_TENSORS) {
+      const EpilogueGrid& grid = memory.grid;
+      float* const parts = (float*)memory.tensors[tensor];
+      if constexpr (kind_of(tensor) == KIND_row_sums) {
+#pragma unroll
+        for (int i = 0; i < 2 * fragments; ++i) {
+          float sum = of_rows[i][tensor];
+          sum += __shfl_sync(~0u, sum, lane ^ 1);
+          sum += __shfl_sync(~0u, sum, lane ^ 2);
+          const int row = at.row + i / 2 * 64 + this->row_of(i % 2);
+          if (lane % 4 == 0 && row < grid.rows && at.column < grid.columns)
+            parts[((s64)at.column / Config::tile_n * grid.batch + at.batch) * grid.rows + row] = sum;
+        }
+      } else if constexpr (kind_of(tensor) == KIND_column_sums) {
+        constexpr int offset = ProgramMemory::offset(tensor), rows = 64 * fragments;
+        const int warp = threadIdx.x / 32 % 4, top = at.row - 16 * warp;
+        const s64 part = (s64)at.batch * ((grid.rows + rows - 1) / rows) + top / rows;
+        const int end = top < grid.rows ? min(Config::tile_n, grid.columns - at.column) : 0;
+#pragma unroll 1
+        for (int column = threadIdx.x % 128; column < end; column += 128) {
+          u32 shares[4 * fragments];
+          float sum = 0;
+#pragma unroll
+          for (int i = 0; i < 4 * fragments; ++i) {
+            load_shared<4>(shares + i, own + (i % 4 - warp) * Config::program_bytes + offset +
+                                           4 * (i / 4 * Config::tile_n + column));
+          }
+#pragma unroll
+          for (const u32 share : shares) add_bits(sum, share);
+          parts[part * grid.columns + at.column + column] = sum;
+        }
+      }
+      store_sums<tensor + 1>(at);
+    }
+  }
+};
