@@ -39,7 +39,7 @@ struct Operands {
 };
 
 /// The same for a problem with any number of tensors, in the order that its kind gives them. A GEMM's are A,
-/// B, C and D.
+/// B, C and D, and then those of its epilogue.
 using Tensors = std::vector<const void*>;
 
 /// Device memory that a call may overwrite until its stream has passed it. It starts on a multiple of 256
@@ -143,6 +143,12 @@ class Dispatcher {
   /// The same for any problem line that stands for one problem.
   Operation prepare(std::string_view problem_line, const Operands& like = {}) const;
   Operation prepare_tensors(std::string_view problem_line, const Tensors& like) const;
+
+  /// For a program that times a few kernels itself: the tuned winner if there is one, and then the cost
+  /// model's best, each with another tile. Compiles nothing.
+  std::vector<std::string> shortlist(std::string_view problem_line, std::size_t count) const;
+  /// Loads this configuration and never another. Threads that call it compile side by side.
+  Operation prepare_config(std::string_view problem_line, const std::string& config) const;
 
   void run(const GemmProblem& problem, const Operands& operands, const Workspace& workspace,
            void* stream) const {

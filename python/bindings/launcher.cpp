@@ -1,4 +1,5 @@
 // Launches on raw addresses in the caller's CUDA context, for integrations that own their memory and streams.
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -6,7 +7,9 @@
 #include <algorithm>
 #include <warpsmith/dispatcher.hpp>
 
+#include "base/files/cache.hpp"
 #include "bindings.hpp"
+#include "dispatch/host_runner.hpp"
 
 namespace warpsmith::python {
 namespace {
@@ -48,6 +51,18 @@ void run_tensors(const Operation& self, const std::vector<Address>& addresses, A
   self.run_tensors(tensors(addresses), {pointer(workspace), workspace_bytes}, pointer(stream));
 }
 
+Operation prepare_tensors(const Dispatcher& self, std::string_view line, const std::vector<Address>& like) {
+  return self.prepare_tensors(line, tensors(like));
+}
+
+void open_host_runner(HostRunner* self, const std::string& tuning_db) {
+  new (self) HostRunner({.tuning_db = tuning_db});
+}
+
+void run_on_host(HostRunner& self, const Operation& operation, const std::vector<Address>& addresses) {
+  self.run(operation, tensors(addresses));
+}
+
 }  // namespace
 
 void bind_launcher(nb::module_& module) {
@@ -75,9 +90,20 @@ void bind_launcher(nb::module_& module) {
       .def("__init__", open_dispatcher, "device"_a = "cuda", "use_tuning"_a = true, "tuning_db"_a = "",
            "opencl_context"_a = 0, unlocked)
       .def("prepare", prepare, "line"_a, "a"_a = 0, "b"_a = 0, "c"_a = 0, "d"_a = 0, unlocked)
+      .def("prepare_tensors", prepare_tensors, unlocked)
+      .def("prepare_config", &Dispatcher::prepare_config, unlocked)
+      .def("shortlist", &Dispatcher::shortlist, unlocked)
       .def("tuning", &Dispatcher::tuning, "line"_a)
       .def("won_problems", &Dispatcher::won_problems)
       .def_prop_ro("arch", &Dispatcher::arch);
+  nb::class_<HostRunner>(module, "HostRunner")
+      .def("__init__", open_host_runner, "tuning_db"_a = "", unlocked)
+      .def("run", run_on_host, unlocked)
+      .def_prop_ro("launcher", &HostRunner::dispatcher);
+  module.def("recall_race", [](std::string_view key) { return read_cached(cache_entry("races", key)); });
+  module.def("remember_race", [](std::string_view key, std::string_view text) {
+    write_cached(cache_entry("races", key), text);
+  });
 }
 
 }  // namespace warpsmith::python

@@ -1,10 +1,12 @@
 // The module's entry point, and the translation of errors.
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
 #include "base/build_id.hpp"
 #include "base/error.hpp"
 #include "base/files/installation.hpp"
+#include "base/hash.hpp"
 #include "bindings.hpp"
 #include "calls.hpp"
 
@@ -49,6 +51,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
   module.def("build_id", build_id);
+  module.def("content_hash", [](std::string_view text) { return content_hash(text); });
   module.def("command_path", command_path);
   bind_arrays(module);
   bind_benchmarks(module);

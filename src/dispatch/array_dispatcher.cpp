@@ -10,6 +10,7 @@
 #include "device/opencl/memory.hpp"
 #include "device/runtimes.hpp"
 #include "dispatch/context.hpp"
+#include "dispatch/host_runner.hpp"
 #include "dispatch/request.hpp"
 
 namespace warpsmith {
@@ -108,12 +109,7 @@ class ArrayDispatcher::Session {
   Dispatcher join(DispatcherOptions options) {
     const Turn turn = take_turn();
     options.device = id_;
-    if (!gpu_) {
-      options.opencl_context =
-          opencl::query<cl_context>("finding the queue's context", opencl::api().clGetCommandQueueInfo,
-                                    static_cast<cl_command_queue>(device_->native_queue()), CL_QUEUE_CONTEXT);
-    }
-    return Dispatcher(options);
+    return gpu_ ? Dispatcher(options) : join_opencl_device(*device_, options);
   }
 
   Device& device() { return *device_; }

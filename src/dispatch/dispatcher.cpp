@@ -13,6 +13,7 @@
 #include "dispatch/first_use_check.hpp"
 #include "dispatch/operation.hpp"
 #include "dispatch/request.hpp"
+#include "generate/generator.hpp"
 #include "generate/tuned_plan.hpp"
 
 namespace warpsmith {
@@ -66,6 +67,15 @@ class Dispatcher::State {
   }
   Operation prepare(std::string_view line, Handles like) {
     return prepare(by_line_, line, like, [&] { return parse_problem(line); });
+  }
+  Operation prepare_config(const Problem& problem, const std::string& config) {
+    KernelPlan plan = plan_problem(problem, selector_.device, config);
+    // The context loads one kernel at a time, and will now find this one in the cache.
+    compile_cached(context_->compiler(), plan.source);
+    const Clearance clearance = check_->clear(problem, plan);
+    if (!clearance.may_run) fail(ErrorKind::unsupported, "{}", clearance.note);
+    return Operation(std::make_shared<const Operation::State>(
+        context_, problem, Selection{std::move(plan), false, clearance.note}));
   }
 
  private:
@@ -154,6 +164,21 @@ Operation Dispatcher::prepare(std::string_view problem_line, const Operands& lik
 
 Operation Dispatcher::prepare_tensors(std::string_view problem_line, const Tensors& like) const {
   return state_->prepare(problem_line, like);
+}
+
+std::vector<std::string> Dispatcher::shortlist(std::string_view problem_line, std::size_t count) const {
+  std::vector<std::string> configs =
+      varied_shortlist(ranked_estimates(parse_problem(problem_line), state_->selector().device), count);
+  if (const std::string winner = tuning(problem_line).config; !winner.empty()) {
+    std::erase(configs, winner);
+    configs.insert(configs.begin(), winner);
+  }
+  configs.resize(std::min(configs.size(), count));
+  return configs;
+}
+
+Operation Dispatcher::prepare_config(std::string_view problem_line, const std::string& config) const {
+  return state_->prepare_config(parse_problem(problem_line), config);
 }
 
 TuningRecord Dispatcher::tuning(std::string_view problem_line) const {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "base/error.hpp"
+#include "base/text/strings.hpp"
 #include "generate/conv/cpu_conv.hpp"
 #include "generate/conv/depthwise_conv.hpp"
 #include "generate/conv/gather/gather_conv.hpp"
@@ -122,6 +124,25 @@ std::vector<std::string> shortlist(const std::vector<Estimate>& ranked, std::siz
   std::vector<std::string> names;
   names.reserve(rivals.size());
   for (const auto& rival : rivals) names.push_back(ranked[rival.second].config);
+  return names;
+}
+
+std::vector<std::string> varied_shortlist(const std::vector<Estimate>& ranked, std::size_t count) {
+  constexpr double hopeless = 1.4;
+  std::set<std::string> tiles;
+  std::vector<std::string> names;
+  for (const auto& [config, ns] : ranked) {
+    const bool is_rival =
+        names.empty() || (std::isfinite(ns) && ns <= hopeless * ranked.front().predicted_ns);
+    if (names.size() == count || !is_rival) break;
+    // A name starts with its family, its tile and its schedule, and then gives its stages, as in "_s4".
+    std::string tile;
+    for (const std::string_view word : split(config, '_')) {
+      if (word.starts_with('s') && parse_integer(word.substr(1))) break;
+      tile += word;
+    }
+    if (tiles.insert(tile).second) names.push_back(config);
+  }
   return names;
 }
 

@@ -24,4 +24,7 @@ inline constexpr std::size_t default_shortlist = 32;
 /// takes part, and only if nothing else can run the problem.
 std::vector<std::string> shortlist(const std::vector<Estimate>& ranked, std::size_t count);
 
+/// For a race with very few places: the best of each tile and schedule, as long as it may be the fastest.
+std::vector<std::string> varied_shortlist(const std::vector<Estimate>& ranked, std::size_t count);
+
 }  // namespace warpsmith

@@ -1,6 +1,6 @@
-"""PyTorch operators that run Warpsmith's kernels where `warpsmith tune` found them faster than the vendor's.
+"""Runs Warpsmith's kernels in a PyTorch model where they are faster, and PyTorch's own everywhere else.
 
-Everywhere else they run PyTorch's own. docs/reference/pytorch.md is the manual.
+docs/reference/torch-compile.md is the manual of the compiler back end, and pytorch.md that of the eager operators.
 """
 
 import importlib.util
@@ -8,6 +8,7 @@ import importlib.util
 if importlib.util.find_spec("torch") is None:
     raise ModuleNotFoundError("warpsmith.torch needs PyTorch 2.4 or later: pip install torch", name="torch")
 
+from ._backend import Replacement, Report, backend, report
 from ._choice import Choice
 from ._coverage import Coverage
 from ._functional import conv2d, linear, matmul
@@ -19,7 +20,10 @@ __all__ = [
     "Conv2d",
     "Coverage",
     "Linear",
+    "Replacement",
+    "Report",
     "apply",
+    "backend",
     "configure",
     "conv2d",
     "coverage",
@@ -27,4 +31,5 @@ __all__ = [
     "matmul",
     "record",
     "remove",
+    "report",
 ]

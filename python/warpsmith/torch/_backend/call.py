@@ -1,0 +1,187 @@
+"""One launch of ours in a compiled graph."""
+
+import dataclasses
+import functools
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from ... import _core
+from ..._errors import InputError, UnsupportedError
+from .._choice import choosers
+from .._lines import BACKWARD_DATA, BACKWARD_WEIGHTS, FORWARD, Geometry
+from .nodes import dense_strides
+
+GEMM = 0
+TYPE_NAMES = {torch.float32: "f32", torch.float16: "f16", torch.bfloat16: "bf16", torch.bool: "i8"}
+DTYPES = {name: dtype for dtype, name in TYPE_NAMES.items()}
+REMEMBERED_SIZES = 16384
+
+Allocation = tuple[tuple[Any, ...], tuple[Any, ...], torch.dtype]
+
+
+@dataclasses.dataclass(frozen=True)
+class Call:
+    """All but the sizes, as text in the graph, so that a graph from Inductor's cache needs nothing else.
+
+    The inputs are A and B, then the epilogue's, and for a convolution's gradient last the tensor that it is the
+    gradient of. The outputs are D, and then the epilogue's.
+    """
+
+    direction: int  # GEMM, or a convolution's.
+    type: str
+    geometry: tuple[Any, ...] = ()
+    channels_last: bool = False
+    out_type: str = ""
+    epilogue: str = ""
+    #: For each of the epilogue's tensors in order: "input", "column_sums", or the type of a store.
+    tensors: tuple[str, ...] = ()
+    config: str = ""
+
+    def text(self) -> str:
+        return json.dumps(dataclasses.astuple(self))
+
+    def line(self, inputs: Sequence[Tensor]) -> tuple[str, bool, bool]:
+        """Also says whether A and B must be copied first."""
+        a, b, like = inputs[0], inputs[1], inputs[-1]
+        ending = f" -epilogue {self.epilogue}" if self.epilogue else ""
+        if self.direction == GEMM:
+            line, copies_a, copies_b = _core.matmul_line(self.type, a.shape, a.stride(), b.shape, b.stride())
+            return f"{line} -out_datatype {self.out_type}{ending}", copies_a, copies_b
+        x, w = {FORWARD: (a, b), BACKWARD_DATA: (like, b), BACKWARD_WEIGHTS: (b, like)}[self.direction]
+        line = _core.conv2d_line(
+            self.type, self.direction, self.channels_last, x.shape, w.shape, *self.geometry
+        )
+        return line + ending, False, False
+
+    def outputs(self, inputs: Sequence[Tensor]) -> list[Allocation]:
+        a, b = inputs[0].shape, inputs[1].shape
+        if self.direction == GEMM:
+            shape = (*a[:-1], b[-1])
+        else:
+            shape = (
+                Geometry(*self.geometry).output_shape(a, b)
+                if self.direction == FORWARD
+                else tuple(inputs[-1].shape)
+            )
+        strides = dense_strides(shape, self.channels_last)
+        sums: Allocation = (shape[-1 if self.direction == GEMM else 1],), (1,), torch.float32
+        kinds = (kind for kind in (self.out_type, *self.tensors) if kind != "input")
+        return [sums if kind == "column_sums" else (shape, strides, DTYPES[kind]) for kind in kinds]
+
+
+@functools.cache
+def parse(text: str) -> Call:
+    direction, type_, geometry, channels_last, out_type, epilogue, tensors, config = json.loads(text)
+    return Call(direction, type_, tuple(geometry), channels_last, out_type, epilogue, tuple(tensors), config)
+
+
+class Runtime(NamedTuple):
+    launcher: _core.Launcher
+    #: Takes the operation, the addresses of its tensors, and the bytes of its workspace.
+    launch: Callable[[_core.Operation, list[int], int], None]
+    #: Takes a shape, strides and a type. Under CUDA, the device must be the current one.
+    allocate: Callable[..., Tensor]
+
+
+@functools.cache
+def _open_runtime(device: torch.device, tuning_db: str) -> Runtime:
+    guards = torch._C._dynamo.guards
+    if device.type == "cpu":
+        host = _core.HostRunner(tuning_db)
+        return Runtime(
+            host.launcher, lambda kernel, addresses, _: host.run(kernel, addresses), guards._empty_strided_cpu
+        )
+    allocate, stream_of, index = guards._empty_strided_cuda, torch._C._cuda_getCurrentRawStream, device.index
+
+    def launch(kernel: _core.Operation, addresses: list[int], workspace_bytes: int) -> None:
+        # PyTorch's allocator keeps the workspace to this stream, or to the graph that is being captured.
+        workspace = allocate((workspace_bytes,), (1,), torch.uint8) if workspace_bytes else None
+        kernel.run_tensors(
+            addresses, 0 if workspace is None else workspace.data_ptr(), workspace_bytes, stream_of(index)
+        )
+
+    return Runtime(_core.Launcher(f"cuda:{index}", tuning_db=tuning_db), launch, allocate)
+
+
+def runtime_of(device: torch.device) -> Runtime:
+    """It lives as long as the process, and so do its kernels, which a CUDA graph may replay at any time."""
+    return _open_runtime(device, choosers.tuning_db)
+
+
+class Launch:
+    """A call with its sizes and its kernel."""
+
+    def __init__(self, call: Call, inputs: Sequence[Tensor], kernel: _core.Operation | None = None) -> None:
+        self._launcher, self._launch, self._allocate = runtime_of(inputs[0].device)
+        line, *self._copies = call.line(inputs)
+        self._has_copies = any(self._copies)
+        self._outputs = call.outputs(inputs)
+        self._kernel = kernel or self._load(line, call.config)
+        self._workspace_bytes = self._kernel.workspace_bytes
+        # The place of each of the problem's tensors among the inputs, the outputs and then one null.
+        read, written = (
+            iter(range(2, len(inputs))),
+            iter(range(len(inputs) + 1, len(inputs) + len(self._outputs))),
+        )
+        self._order = [
+            0,
+            1,
+            -1,
+            len(inputs),
+            *(next(read if kind == "input" else written) for kind in call.tensors),
+        ]
+
+    def _load(self, line: str, config: str) -> _core.Operation:
+        try:
+            return self._launcher.prepare_config(line, config)
+        except UnsupportedError:  # Dynamic sizes can leave the range of the kernel that won.
+            return self._launcher.prepare(line)
+
+    def __call__(self, inputs: list[Tensor]) -> list[Tensor]:
+        if self._has_copies:
+            inputs = [
+                each.contiguous() if copies else each for each, copies in zip(inputs, self._copies)
+            ] + inputs[2:]
+        outputs = [self._allocate(*each) for each in self._outputs]
+        pointers = [each.data_ptr() for each in inputs + outputs]
+        pointers.append(0)
+        addresses = [pointers[place] for place in self._order]
+        try:
+            self._launch(self._kernel, addresses, self._workspace_bytes)
+        except InputError:  # A view can start at an address that the kernel does not take.
+            tolerant = self._launcher.prepare_tensors(self._kernel.problem, addresses)
+            self._launch(tolerant, addresses, tolerant.workspace_bytes)
+        return outputs
+
+
+_launches: dict[tuple[Any, ...], Launch] = {}
+
+
+def run(text: str, inputs: list[Tensor]) -> list[Tensor]:
+    """Inductor's code calls this directly, with the tensors' device current. Every tenth of a microsecond counts."""
+    a, b = inputs[0], inputs[1]
+    key = text, a.shape, a.stride(), b.shape, b.stride(), inputs[-1].shape, a.get_device()
+    launch = _launches.get(key)
+    if launch is None:
+        if len(_launches) >= REMEMBERED_SIZES:
+            _launches.clear()
+        launch = _launches[key] = Launch(parse(text), inputs)
+    return launch(inputs)
+
+
+def _fake_outputs(text: str, inputs: list[Tensor]) -> list[Tensor]:
+    return [
+        inputs[0].new_empty_strided(shape, strides, dtype=dtype)
+        for shape, strides, dtype in parse(text).outputs(inputs)
+    ]
+
+
+_library = torch.library.Library("warpsmith", "FRAGMENT")
+_library.define("fused_product(str call, Tensor[] inputs) -> Tensor[]", tags=(torch.Tag.flexible_layout,))
+_library.impl("fused_product", run, "CompositeExplicitAutograd")
+torch.library.register_fake("warpsmith::fused_product", _fake_outputs, lib=_library)
+OPERATOR = torch.ops.warpsmith.fused_product.default

@@ -1,0 +1,80 @@
+"""All that the back end takes from Inductor's private names. Importing this fails if they have changed."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from torch._inductor import config, ir
+from torch._inductor.custom_graph_pass import CustomGraphPass
+from torch._inductor.graph import GraphLowering
+from torch._inductor.lowering import fallback_handler, register_lowering
+from torch._inductor.select_algorithm import extern_kernels
+from torch._inductor.virtualized import V
+from torch.fx import Graph
+
+from .. import _lines
+from . import call, race
+from .nodes import dense_strides
+from .options import Options
+from .reports import open_reports
+from .rewrite import Rewriter
+
+HOOK = "post_grad_custom_post_pass"
+getattr(config, HOOK)
+require_exact_strides = ir.ExternKernel.require_exact_strides
+decide_layout = GraphLowering.decide_layout_opt
+
+
+@dataclasses.dataclass(frozen=True)
+class Pass(CustomGraphPass):
+    options: Options
+    #: The hook holds one pass, so the program's own runs from here.
+    earlier: Any
+
+    def __call__(self, graph: Graph) -> None:
+        if self.earlier:
+            self.earlier(graph)
+        # Inductor decides this by the convolutions that it sees, and will soon see fewer.
+        prefers_channels_last = decide_layout(graph.owning_module, is_inference=not _is_training(graph))
+        Rewriter(graph, self.options, prefers_channels_last).run()
+
+    def uuid(self) -> Any:
+        """Part of the key of Inductor's cache, which None turns off."""
+        earlier = self.earlier.uuid() if isinstance(self.earlier, CustomGraphPass) else None
+        if open_reports or (self.earlier and earlier is None):
+            return None
+        types = _lines.Precision.strict, *(_lines.allows_tf32(is_convolution=each) for each in (False, True))
+        return repr((race.version(), self.options, types, earlier))
+
+
+def _is_training(graph: Graph) -> bool:
+    """A forward graph that has a backward one returns what that needs after the user's own outputs."""
+    output = graph.output_node()
+    return len(output.meta.get("user_visible_output_idxs", ())) < len(output.args[0])
+
+
+def settings(options: Options, given: Mapping[str, Any]) -> dict[str, Any]:
+    """What to add to Inductor's settings for one compilation."""
+    return {HOOK: Pass(options, given.get(HOOK, getattr(config, HOOK)))}
+
+
+_fallback = fallback_handler(call.OPERATOR, add_to_fallback_set=False)
+extern_kernels.warpsmith = call.run
+
+
+@register_lowering(call.OPERATOR, type_promotion_kind=None)  # type: ignore[untyped-decorator]
+def _lower(text: str, inputs: list[Any]) -> Any:
+    """A GEMM's operands stay as they lie, and all else is dense in the output's layout."""
+    parsed = call.parse(text)
+
+    def dense(tensor: Any) -> Any:
+        shape = tensor.get_size()
+        return require_exact_strides(tensor, dense_strides(shape, parsed.channels_last and len(shape) == 4))
+
+    first = 2 if parsed.direction == call.GEMM else 0
+    outputs = _fallback(text, [*inputs[:first], *map(dense, inputs[first:])])
+    if not (V.graph.cpp_wrapper or getattr(V.graph, "fx_wrapper", False)):
+        # PyTorch's dispatcher would take as long again as the launch.
+        kernel = next(each for each in reversed(V.graph.operations) if isinstance(each, ir.FallbackKernel))
+        kernel.python_kernel_name = "extern_kernels.warpsmith"
+    return outputs

@@ -1,0 +1,121 @@
+"""What Inductor's graph says about a node: its sizes, its layout, and whether it will be in memory."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.fx import Node
+
+aten = torch.ops.aten
+CAST = torch.ops.prims.convert_element_type.default
+RESHAPES = (aten.reshape.default, aten.view.default, aten._unsafe_view.default)
+#: These keep the order of the elements.
+REGROUPINGS = (*RESHAPES, aten.unsqueeze.default, aten.squeeze.dim, aten.squeeze.dims, aten.alias.default)
+FLOATS = (torch.float32, torch.float16, torch.bfloat16)
+#: Inductor generates these itself, as it does pointwise operators and reductions.
+GENERATED = {
+    aten._unsafe_index,
+    aten.amax,
+    aten.avg_pool2d,
+    aten.cat,
+    aten.constant_pad_nd,
+    aten.embedding,
+    aten.gather,
+    aten.index,
+    aten.mean,
+    aten.slice_scatter,
+    aten.select_scatter,
+    aten.sum,
+    aten.var_mean,
+}
+
+
+def value(node: Node) -> Any:
+    return node.meta.get("val")
+
+
+def hint(size: Any) -> Any:
+    """The value that a dynamic size is being compiled with, or None. Unlike `int`, it adds no guard."""
+    return size.node.hint if isinstance(size, (torch.SymInt, torch.SymFloat)) else size
+
+
+def hints(sizes: Sequence[Any]) -> tuple[int, ...]:
+    return tuple(hint(size) for size in sizes)
+
+
+def sizes_of(node: Node) -> tuple[Any, ...]:
+    """Equal only for nodes whose shapes are always equal."""
+    exact = (size.node.expr if isinstance(size, torch.SymInt) else size for size in value(node).shape)
+    return tuple(int(size) if getattr(size, "is_Integer", False) else size for size in exact)
+
+
+def is_plain_tensor(node: Any) -> bool:
+    """Whether it is a node that has elements, and sizes that do not depend on data."""
+    tensor = value(node) if isinstance(node, Node) else None
+    return (
+        isinstance(tensor, Tensor)
+        and tensor.layout == torch.strided
+        and all(size is not None and size > 0 for size in hints(tensor.shape))
+    )
+
+
+def element_count(node: Node) -> int:
+    return math.prod(hints(value(node).shape))
+
+
+def size_bytes(node: Node) -> int:
+    return element_count(node) * int(value(node).dtype.itemsize)
+
+
+def dense_strides(shape: Sequence[Any], channels_last: bool) -> tuple[Any, ...]:
+    strides, inner = [1] * len(shape), 1
+    for axis in (1, 3, 2, 0) if channels_last else reversed(range(len(shape))):
+        strides[axis], inner = inner, inner * shape[axis]
+    return tuple(strides)
+
+
+def is_dense(node: Node, channels_last: bool = False) -> bool:
+    shape, strides = hints(value(node).shape), hints(value(node).stride())
+    wanted = dense_strides(shape, channels_last)
+    return all(
+        size == 1 or stride == dense for size, stride, dense in zip(shape, strides, wanted, strict=True)
+    )
+
+
+def is_view(node: Node) -> bool:
+    return node.target in REGROUPINGS or bool(getattr(node.target, "is_view", False))
+
+
+def is_generated(node: Node) -> bool:
+    """Whether Inductor writes the node's code, and so can fuse it with its neighbours."""
+    if node.target is operator.getitem:
+        return is_generated(node.args[0])
+    if not isinstance(node.target, torch._ops.OpOverload):
+        return False
+    return (
+        torch.Tag.pointwise in node.target.tags
+        or node.target.overloadpacket in GENERATED
+        or node.target.namespace == "prims"
+    )
+
+
+def readers(node: Node) -> list[Node]:
+    """Its users, looking through views."""
+    return [reader for user in node.users for reader in (readers(user) if is_view(user) else [user])]
+
+
+def is_in_memory(node: Node) -> bool:
+    """Whether its elements are stored whatever we do: a library's kernel or the graph's caller has them."""
+    while is_view(node):
+        node = node.args[0]
+    return not is_generated(node) or not all(map(is_generated, readers(node)))
+
+
+def is_mutation(node: Node) -> bool:
+    """Whether it may change memory that exists already."""
+    if isinstance(node.target, torch._ops.OpOverload):
+        return bool(node.target._schema.is_mutable)
+    return isinstance(node.target, torch._ops.HigherOrderOperator)

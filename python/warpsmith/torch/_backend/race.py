@@ -1,0 +1,152 @@
+"""Decides whether a region's kernel replaces Inductor's work, and remembers the verdict."""
+
+import collections
+import contextlib
+import dataclasses
+import functools
+import json
+import os
+import statistics
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ... import _core
+from ..._errors import Error, UnsupportedError
+from .call import Launch, runtime_of
+from .nodes import value
+from .options import Options
+from .region import Region
+from .reports import Replacement
+from .trial import Trial, empty_inputs
+
+KERNELS_TRIED = 4
+#: A win is by this share of Inductor's time, and by this much.
+LEAST_GAIN, LEAST_GAIN_NS = 0.02, 500
+#: A verdict is not remembered if the middle samples of either side spread over more than this share.
+DISTURBED_SPREAD = 0.15
+
+
+@functools.cache
+def version() -> str:
+    """Changes with our kernels, and with the code that chooses them."""
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return _core.content_hash(_core.build_id() + "".join(path.read_text("utf-8") for path in sources))
+
+
+@contextlib.contextmanager
+def real_tensors(device: torch.device) -> Iterator[None]:
+    """Leaves whatever modes the compiler is in."""
+    with (
+        torch.utils._python_dispatch._disable_current_modes(),
+        torch.no_grad(),
+        torch.autocast(device.type, enabled=False),
+        torch.cuda.device(device) if device.type == "cuda" else contextlib.nullcontext(),
+    ):
+        yield
+
+
+def _is_steady(samples: list[float]) -> bool:
+    low, middle, high = statistics.quantiles(samples)
+    return high - low <= DISTURBED_SPREAD * middle + LEAST_GAIN_NS
+
+
+class Racer:
+    """For one graph. Kernels compile in other threads, from when `expect` is told of their region."""
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+        self._kernels: dict[tuple[torch.device, str], dict[str, Future[_core.Operation]]] = {}
+        self._verdicts: dict[str, Replacement] = {}
+        self._compiling: dict[Any, threading.Lock] = collections.defaultdict(threading.Lock)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def expect(self, region: Region) -> None:
+        with contextlib.suppress(Error):  # `verdict` meets the same error, and reports it.
+            line, key = self._describe(region)
+            if self._recall(key) is None:
+                self._start_compiling(region, line)
+
+    def verdict(self, region: Region) -> Replacement:
+        line = str(region.product.node.target)
+        try:
+            line, key = self._describe(region)
+            if (known := self._recall(key)) is None:
+                with real_tensors(value(region.product.node).device):
+                    known, is_lasting = self._decide(region, line)
+                self._verdicts[key] = known
+                if is_lasting:
+                    _core.remember_race(key, json.dumps(dataclasses.astuple(known)))
+            return known
+        except torch.OutOfMemoryError:
+            return Replacement(line, None, "there was no memory to check and time it", region.operators())
+        except UnsupportedError as error:
+            return Replacement(line, None, str(error), region.operators())
+
+    def _describe(self, region: Region) -> tuple[str, str]:
+        """The canonical line, and a key that holds all that a verdict depends on."""
+        device = value(region.product.node).device
+        with real_tensors(device):
+            tuned = runtime_of(device).launcher.tuning(region.call().line(empty_inputs(region, "meta"))[0])
+        machine = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+        libraries = torch.__version__, torch.backends.cudnn.benchmark, torch.backends.cudnn.deterministic
+        work = tuned.problem, tuned.config, region.operators(), region.saved_bytes()
+        return tuned.problem, repr((version(), machine, libraries, self._options.race, work))
+
+    def _recall(self, key: str) -> Replacement | None:
+        if key not in self._verdicts and (text := _core.recall_race(key)):
+            with contextlib.suppress(ValueError, TypeError):  # A damaged file is raced again.
+                problem, config, reason, fused, ours_ns, inductor_ns = json.loads(text)
+                self._verdicts[key] = Replacement(problem, config, reason, tuple(fused), ours_ns, inductor_ns)
+        return self._verdicts.get(key)
+
+    def _start_compiling(self, region: Region, line: str) -> dict[str, Future[_core.Operation]]:
+        device, call = value(region.product.node).device, region.call()
+        launcher = runtime_of(device).launcher
+
+        def load(config: str, lock: threading.Lock) -> _core.Operation:
+            with (
+                lock
+            ):  # Problems that differ only in their sizes often share a binary, which is then built once.
+                return launcher.prepare_config(line, config)
+
+        if (device, line) not in self._kernels:
+            self._kernels[device, line] = {
+                config: self._pool.submit(load, config, self._compiling[call, config])
+                for config in launcher.shortlist(line, KERNELS_TRIED if self._options.race else 1)
+            }
+        return self._kernels[device, line]
+
+    def _decide(self, region: Region, line: str) -> tuple[Replacement, bool]:
+        """Also says whether another run would decide the same."""
+        kernels = [future.result() for future in self._start_compiling(region, line).values()]
+        trial, fused = Trial(region), region.operators()
+        launches = [Launch(region.call(), trial.inputs, kernel) for kernel in kernels]
+        if not self._options.race:
+            verdict, best, is_lasting = (
+                Replacement(line, kernels[0].config, "it was not raced", fused),
+                0,
+                True,
+            )
+        else:
+            theirs, *ours = trial.times_ns(launches)
+            best = min(range(len(ours)), key=lambda index: statistics.median(ours[index]))
+            ours_ns, inductor_ns = statistics.median(ours[best]), statistics.median(theirs)
+            wins = inductor_ns - ours_ns >= max(LEAST_GAIN * inductor_ns, LEAST_GAIN_NS)
+            reason = (
+                f"ours takes {ours_ns / 1000:.1f} µs, and Inductor's way at least {inductor_ns / 1000:.1f} µs"
+            )
+            verdict = Replacement(
+                line, kernels[best].config if wins else None, reason, fused, ours_ns, inductor_ns
+            )
+            is_lasting = _is_steady(theirs) and _is_steady(ours[best])
+        if verdict.config and (fault := trial.fault(launches[best], trial.expected())):
+            return Replacement(line, None, f"{verdict.config} failed its check: {fault}", fused), False
+        return verdict, is_lasting

@@ -1,0 +1,111 @@
+"""The pass over one of Inductor's graphs, forward or backward."""
+
+import contextlib
+import dataclasses
+import operator
+import warnings
+from typing import Any
+
+from torch.fx import Graph, Node, map_arg
+
+from . import nodes, padding, results
+from .call import OPERATOR
+from .growth import regions_of
+from .nodes import aten, value
+from .options import Options
+from .products import Declined, is_product, product_at
+from .race import Racer
+from .region import Region
+from .reports import Replacement, note
+
+
+class Rewriter:
+    def __init__(self, graph: Graph, options: Options, prefers_channels_last: bool) -> None:
+        self._graph = graph
+        self._options = options
+        # A new layout would change what these read.
+        reads_strides = any(
+            node.target in (aten.as_strided.default, aten.as_strided_scatter.default) for node in graph.nodes
+        )
+        self._prefers_channels_last = prefers_channels_last and not reads_strides
+        self._mutations = [node for node in graph.nodes if nodes.is_mutation(node)]
+
+    def run(self) -> None:
+        products = [node for node in self._graph.nodes if is_product(node)]
+        with contextlib.closing(Racer(self._options)) as racer:
+            # A first look assumes that every region will win, so that all their kernels compile side by side.
+            taken: set[Node] = set()
+            for node in products:
+                with contextlib.suppress(Exception):  # The second look meets the same, and reports it.
+                    best = self._regions(node, taken)[0]
+                    racer.expect(best)
+                    taken |= {*best.members, *best.sums}
+            for node in products:
+                verdict, region = self._choose(node, racer)
+                note(verdict)
+                if region and verdict.config:
+                    self._replace(region, verdict.config)
+
+    def _regions(self, node: Node, taken: set[Node]) -> list[Region]:
+        device = value(node).device.type if nodes.is_plain_tensor(node) else None
+        if device is not None and device != "cuda" and not (device == "cpu" and self._options.cpu):
+            raise Declined(f"its tensors are on the {device}")
+        return regions_of(product_at(node, self._prefers_channels_last), self._mutations, taken)
+
+    def _choose(self, node: Node, racer: Racer) -> tuple[Replacement, Region | None]:
+        """The first region that wins, or else why the most promising one does not."""
+        name = str(node.args[0].target if node.target is operator.getitem else node.target)
+        try:
+            losses = []
+            for region in self._regions(node, set()):
+                verdict = racer.verdict(region)
+                if verdict.config:
+                    return verdict, region
+                losses.append(verdict)
+            return losses[0], None
+        except Declined as reason:
+            return Replacement(name, None, str(reason)), None
+        except Exception as error:  # noqa: BLE001
+            # The graph is untouched so far, and a model that Inductor can compile must still compile.
+            warnings.warn(f"the warpsmith back end leaves work to Inductor: {error!r}", stacklevel=1)
+            return Replacement(name, None, repr(error)), None
+
+    def _apply(self, target: Any, *arguments: Any) -> Node:
+        node = self._graph.call_function(target, arguments)
+        with self._fake_mode:
+            node.meta["val"] = target(*map_arg(arguments, value))
+        return node
+
+    def _replace(self, region: Region, config: str) -> None:
+        product, inputs = region.product, region.inputs()
+        self._fake_mode = value(product.node).fake_mode
+        with self._graph.inserting_before(max(product.node, *inputs).next):
+            if product.is_gemm:
+                inputs[:2] = [padding.padded(each, self._apply) for each in inputs[:2]]
+            fused = self._apply(OPERATOR, dataclasses.replace(region.call(), config=config).text(), inputs)
+            outputs = [self._apply(operator.getitem, fused, index) for index in range(len(value(fused)))]
+        fused.meta["stack_trace"] = product.node.meta.get("stack_trace")
+
+        made = {}
+        for node in results.replaced_nodes(region):
+            if users := region.outside_users(node):
+                with self._graph.inserting_before(min(users)):
+                    made[node] = results.result_for(node, region, outputs, self._apply), users
+        for node, (replacement, users) in made.items():
+            for user in users:
+                user.replace_input_with(node, replacement)
+        if product.node.target is operator.getitem:
+            both = product.node.args[0]
+            both.update_arg(
+                10, [wanted and index != product.node.args[1] for index, wanted in enumerate(both.args[10])]
+            )
+        self._erase_unused([*region.members, *region.sums, *made])
+
+    def _erase_unused(self, pending: list[Node]) -> None:
+        """Also what only those nodes used."""
+        while pending:
+            node = pending.pop()
+            if node.users or node._erased or node.op != "call_function" or node.is_impure():
+                continue
+            pending += node.all_input_nodes
+            self._graph.erase_node(node)

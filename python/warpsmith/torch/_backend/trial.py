@@ -1,0 +1,213 @@
+"""Checks a replacement against the graph's own operators, and times it against what Inductor would run."""
+
+import math
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.fx import Node, map_arg
+
+from .._lines import BACKWARD_WEIGHTS
+from . import nodes, padding, results
+from .call import Launch
+from .nodes import CAST, hints, value
+from .region import Region
+
+#: The products in a sum that are not zero, on average. So few small multiples of `UNIT` add up exactly in 16 bits.
+NONZERO_PRODUCTS, UNIT = 24, 0.25
+TURNS = 7
+SAMPLE_NS, MOST_LAUNCHES = 3e5, 20
+#: The GPU waits so many cycles for each launch of a sample, and the host has then queued them all.
+HOST_CYCLES = 100_000
+MEMORY_BYTES_PER_NS = 2000
+
+
+def strides_of(region: Region, *, is_ours: bool) -> list[tuple[int, ...]]:
+    """Of each of its inputs, as a kernel gets them."""
+    product = region.product
+    found = []
+    for index, node in enumerate(region.inputs()):
+        shape = hints(value(node).shape)
+        if product.is_gemm and index < 2:
+            found.append(padding.padded_strides(node) if is_ours else hints(value(node).stride()))
+        else:
+            found.append(nodes.dense_strides(shape, product.call.channels_last and len(shape) == 4))
+    return found
+
+
+def empty_inputs(region: Region, device: Any, *, is_ours: bool = True) -> list[Tensor]:
+    return [
+        torch.empty_strided(hints(value(node).shape), strides, dtype=value(node).dtype, device=device)
+        for node, strides in zip(region.inputs(), strides_of(region, is_ours=is_ours), strict=True)
+    ]
+
+
+def _distinct(tensor: Tensor) -> Tensor:
+    """Without the axes along which it repeats itself, so that it can be written."""
+    return tensor[tuple(slice(1) if stride == 0 else slice(None) for stride in tensor.stride())]
+
+
+class Trial:
+    """Holds random tensors for one region. The program's own random numbers are not touched."""
+
+    def __init__(self, region: Region) -> None:
+        self._region = region
+        self._device = value(region.product.node).device
+        self._random = torch.Generator(self._device).manual_seed(1)
+        self.inputs = empty_inputs(region, self._device)
+        self._stock_inputs = self.inputs
+        if strides_of(region, is_ours=True) != strides_of(region, is_ours=False):
+            self._stock_inputs = [*empty_inputs(region, self._device, is_ours=False)[:2], *self.inputs[2:]]
+
+    def _fill(self, draw_operand: Callable[[Tensor], Any]) -> None:
+        for ours, stock in zip(self.inputs[:2], self._stock_inputs):
+            draw_operand(_distinct(ours))
+            if stock is not ours:
+                stock.copy_(ours)
+        for tensor in self.inputs[2:]:
+            if tensor.dtype == torch.bool:
+                tensor.random_(0, 2, generator=self._random)
+            else:  # Odd multiples of an eighth, which are exact and never zero.
+                tensor.random_(-4, 4, generator=self._random).add_(0.5).mul_(UNIT)
+
+    def _depth(self) -> int:
+        """The most products in a sum."""
+        a, b = self.inputs[0].shape, self.inputs[1].shape
+        if self._region.product.is_gemm:
+            return int(a[-1])
+        return int(
+            math.prod(a) // a[1]
+            if self._region.product.call.direction == BACKWARD_WEIGHTS
+            else math.prod(b) // b[0]
+        )
+
+    def expected(self) -> dict[Node, Tensor]:
+        """Fills the inputs so that the product is exact, and evaluates the graph's nodes on them in f32.
+
+        Both sides then start from the same sums, so that no comparison can go one way in one and not the other.
+        """
+        density = min(1.0, math.sqrt(NONZERO_PRODUCTS / self._depth()))
+
+        def sparse(tensor: Tensor) -> None:
+            signs = torch.empty_like(tensor).random_(0, 2, generator=self._random).sub_(0.5)
+            tensor.bernoulli_(density, generator=self._random).mul_(signs)
+
+        self._fill(sparse)
+        product = self._region.product
+        known = {
+            node: each if each.dtype == torch.bool else each.float()
+            for node, each in zip(self._region.leaves(), self.inputs[2:])
+        }
+
+        def evaluate(node: Node) -> Any:
+            if node not in known:
+                if not isinstance(value(node), (Tensor, tuple, list)):
+                    return nodes.hint(value(node))
+                arguments, keywords = map_arg(node.args, evaluate), map_arg(node.kwargs, evaluate)
+                known[node] = (
+                    arguments[0].float() if node.target is CAST else node.target(*arguments, **keywords)
+                )
+            return known[node]
+
+        # A library's transforms are not exact, but are far closer than a unit.
+        sums = product.stock(self._stock_inputs).float().div_(UNIT).round_().mul_(UNIT)
+        if product.bias:
+            sums.add_(evaluate(product.bias) if product.is_gemm else evaluate(product.bias).view(-1, 1, 1))
+        known[product.node] = sums
+        return {node: evaluate(node) for node in results.replaced_nodes(self._region)}
+
+    def fault(self, launch: Launch, expected: dict[Node, Tensor]) -> str | None:
+        """Every element must be within its type's rounding, and a little of a typical element."""
+        outputs = launch(self.inputs)
+
+        def apply(target: Any, *arguments: Any) -> Any:
+            return target(*map_arg(arguments, lambda size: nodes.hint(value(size))))
+
+        for node, right in expected.items():
+            ours = results.result_for(node, self._region, outputs, apply)
+            if ours.dtype == torch.bool:
+                wrong = ours != right
+            else:
+                # A store may be narrower than the node that it stands for.
+                dtype = self._region.stores()[node].dtype if node in self._region.members else ours.dtype
+                typical = float(right.flatten()[: 1 << 20].nan_to_num(0, 0, 0).abs().mean())
+                wrong = ~_is_close(ours, right, torch.finfo(dtype).eps, typical / 1024)
+            if count := int(wrong.count_nonzero()):
+                return f"{count} of the {wrong.numel()} elements of {node.name} are wrong"
+        return None
+
+    def times_ns(self, launches: Sequence[Launch]) -> list[list[float]]:
+        """The samples of Inductor's way, and then of each launch.
+
+        Inductor's is the library's call, and a plain pass over as many bytes as its own kernels would then move
+        at the least. Compiling the region alone would flatter us, since in the graph it fuses with its neighbours.
+        """
+        self._fill(lambda tensor: tensor.normal_(generator=self._random))
+        product, saved = self._region.product, self._region.saved_bytes()
+        bias = (
+            self.inputs[0].new_zeros(hints(value(product.bias).shape))
+            if product.is_gemm and product.bias
+            else None
+        )
+        source, target = torch.zeros(2, max(saved, 0) // 32 * 4, dtype=torch.float32, device=self._device)
+
+        def stock() -> None:
+            product.stock(self._stock_inputs, bias)
+            if saved > 0:
+                torch.neg(source, out=target)
+
+        runs = [stock, *(lambda launch=launch: launch(self.inputs) for launch in launches)]
+        samples = _time_on_cuda(runs) if self._device.type == "cuda" else _time_on_host(runs)
+        samples[0] = [ns + min(saved, 0) / MEMORY_BYTES_PER_NS for ns in samples[0]]
+        return samples
+
+
+def _is_close(ours: Tensor, right: Tensor, relative: float, absolute: float) -> Tensor:
+    """In pieces, since the temporaries of a whole tensor of logits might not fit."""
+    pieces = (
+        zip(*(each.chunk(max(1, ours.numel() >> 26)) for each in (ours, right)), strict=True)
+        if ours.dim()
+        else [(ours, right)]
+    )
+    return torch.cat(
+        [
+            torch.isclose(
+                mine.float(), true.to(mine.dtype).float(), relative, absolute, equal_nan=True
+            ).flatten()
+            for mine, true in pieces
+        ]
+    )
+
+
+def _time_on_host(runs: Sequence[Callable[[], object]]) -> list[list[float]]:
+    def sample(run: Callable[[], object]) -> float:
+        start = time.perf_counter_ns()
+        run()
+        return time.perf_counter_ns() - start
+
+    return [list(each) for each in zip(*([sample(run) for run in runs] for _ in range(TURNS)))]
+
+
+def _time_on_cuda(runs: Sequence[Callable[[], object]]) -> list[list[float]]:
+    """In turns. Each launch follows an ordinary kernel, as it does in a program, whose own time is taken off."""
+    ordinary = torch.zeros(32768, dtype=torch.float32, device="cuda")
+
+    def sample(run: Callable[[], object], launches: int) -> Callable[[], float]:
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        torch.cuda._sleep(HOST_CYCLES * launches)
+        start.record()
+        for _ in range(launches):
+            ordinary.relu_()
+            run()
+        end.record()
+        return lambda: end.synchronize() or start.elapsed_time(end) * 1e6 / launches
+
+    for run in runs:
+        run()
+    launches = max(1, min(MOST_LAUNCHES, round(SAMPLE_NS / sample(runs[0], 1)())))
+    turns = [[sample(run, launches) for run in (lambda: None, *runs)] for _ in range(TURNS)]
+    idle, *samples = ([read() for read in each] for each in zip(*turns))
+    return [[ns - statistics.median(idle) for ns in each] for each in samples]
