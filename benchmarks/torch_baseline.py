@@ -32,6 +32,8 @@ def conv_rotation(verb: str, flags: dict[str, str]) -> Rotation | None:
     same_layouts = flags["-I"] == flags["-f"] == flags["-O"]
     if verb not in VERBS or flags["-m"] != "conv" or flags["-I"] not in LAYOUTS or not same_layouts:
         return None
+    if flags.keys() & {"-bias", "-activation", "-epilogue"}:
+        return None
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = verb == "convtf32"
 

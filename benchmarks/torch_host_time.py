@@ -33,7 +33,7 @@ def claim(lines: list[str], saving_ns: float) -> None:
         gpu: Any = _gpu.Gpu(DEVICE, "")
     else:
         kernel = SimpleNamespace(config="none", note="", alignment_bytes=1)
-        gpu = SimpleNamespace(launch=lambda *_: None, is_capturing=bool, bias_pass_ns=lambda _: 0)
+        gpu = SimpleNamespace(launch=lambda *_: None, is_capturing=bool)
         gpu.launcher = SimpleNamespace(prepare=lambda _: kernel)
     prepare = gpu.launcher.prepare
     won = {

@@ -178,7 +178,13 @@ class Launcher:
     def arch(self) -> str: ...
 
 def matmul_line(
-    type_: str, a: Sequence[int], a_strides: Sequence[int], b: Sequence[int], b_strides: Sequence[int], /
+    type_: str,
+    a: Sequence[int],
+    a_strides: Sequence[int],
+    b: Sequence[int],
+    b_strides: Sequence[int],
+    has_bias: bool,
+    /,
 ) -> tuple[str, bool, bool]:
     """The line, and whether each operand must be copied first."""
 
@@ -192,6 +198,7 @@ def conv2d_line(
     padding: Sequence[int],
     dilation: Sequence[int],
     groups: int,
+    has_bias: bool,
     /,
 ) -> str: ...
 

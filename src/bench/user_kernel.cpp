@@ -31,6 +31,8 @@ int type_code(InputType type) {
 }
 
 warpsmith_gemm describe_gemm(const Gemm& g) {
+  if (!g.epilogue.program.empty())
+    fail(ErrorKind::unsupported, "candidates are not given a bias, an activation or another epilogue");
   return {g.batch,
           g.m,
           g.n,

@@ -10,7 +10,7 @@ import torch
 from .. import _core
 from .._errors import Error, MissingError
 from . import _gpu
-from ._lines import linear_output_bytes, size_keys
+from ._lines import size_keys, suits_bias
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,13 +42,13 @@ def _pytorch(line: str, reason: str) -> Decision:
 
 
 class Chooser:
-    """For one device. `biased_bytes` is the size of an output to which PyTorch adds a bias for free."""
+    """For one device."""
 
     def __init__(self, device: torch.device, tuning_db: str, min_saving_ns: float) -> None:
         self._device = device
         self._min_saving_ns = min_saving_ns
         self._absence = f"the tensors are on the {device.type}"
-        self._decisions: dict[tuple[str, int], Decision] = {}
+        self._decisions: dict[str, Decision] = {}
         self._unusable: dict[str, str] = {}  # Winners that could not be loaded, with the reason.
         self.weigh = functools.lru_cache(None)(self._weigh)
         self.gpu = None
@@ -64,18 +64,22 @@ class Chooser:
             for key in set(size_keys(line)):
                 self._lines_by_sizes.setdefault(key, []).append(line)
 
-    def wins(self, sizes: tuple[int, ...], *, has_bias: bool = False) -> dict[str, float]:
-        """The problems that have `sizes` among their `size_keys`, and on which our kernel saves time, with that time."""
-        lines = self._lines_by_sizes.get(sizes, ())
+    def wins(self, sizes: tuple[int, ...], *, has_bias: bool | None = None) -> dict[str, float]:
+        """The problems that have `sizes` among their `size_keys`, and on which our kernel saves time, with that time.
+
+        `has_bias`, where it is known, leaves out those that such a layer cannot have.
+        """
         savings = (
-            (line, self.weigh(line, linear_output_bytes(line) if has_bias else 0).saving_ns) for line in lines
+            (line, self.weigh(line).saving_ns)
+            for line in self._lines_by_sizes.get(sizes, ())
+            if has_bias is None or suits_bias(line, has_bias=has_bias)
         )
         return {line: saving_ns for line, saving_ns in savings if saving_ns}
 
     def why_unused(self, line: str) -> str:
         """For one of `won_lines` that is among the `wins` of no changed layer."""
         saving_ns, reason = self.weigh(line)
-        return "no changed layer has its sizes and type, or a bias cancels its gain" if saving_ns else reason
+        return "no changed layer has its sizes, type and epilogue" if saving_ns else reason
 
     def warn_once_if_untuned(self) -> None:
         if self._must_warn:
@@ -86,36 +90,48 @@ class Chooser:
                 stacklevel=2,
             )
 
-    def decide(self, line: str, biased_bytes: int = 0) -> Decision:
+    def decide(self, line: str) -> Decision:
         """Loads our kernel, if it saves time."""
-        decision = self._decisions.get((line, biased_bytes))
+        decision = self._decisions.get(line)
         if decision is not None:
             return decision
-        saving_ns, reason = self.weigh(line, biased_bytes)
+        saving_ns, reason = self.weigh(line)
         if not saving_ns:
             decision = _pytorch(line, reason)
-        elif (line, 0) in self._decisions:
-            decision = self._decisions[line, 0]
         elif self.gpu and self.gpu.is_capturing():
             return _pytorch(line, "its first call is inside a graph's capture, where no kernel is loaded")
         else:
             decision = self._load(line, reason)
-        return self._decisions.setdefault((line, biased_bytes), decision)
+        return self._decisions.setdefault(line, decision)
 
-    def decline(self, line: str, biased_bytes: int = 0) -> None:
+    def decline(self, line: str) -> None:
         """Notes a problem of an eager call whose kernels save less than our path costs the host."""
-        saving_ns, reason = self.weigh(line, biased_bytes)
+        saving_ns, reason = self.weigh(line)
         if saving_ns:
             reason += f", but outside a CUDA graph {saving_ns / 1000:.1f} µs do not pay for the host's time"
         note(Choice(line, "pytorch", reason))
 
-    def run(self, decision: Decision, a: torch.Tensor, b: torch.Tensor, d: torch.Tensor) -> bool:
-        """False, with nothing done, if the decision's kernel cannot take these addresses."""
+    def run(
+        self,
+        decision: Decision,
+        a: torch.Tensor,
+        b: torch.Tensor,
+        d: torch.Tensor,
+        bias: torch.Tensor | None = None,
+    ) -> bool:
+        """False, with nothing done, if the decision's kernel cannot take these addresses.
+
+        `bias` is given if and only if the decision's problem has one.
+        """
         kernel, choice = decision.kernel, decision.choice
         assert self.gpu is not None and kernel is not None
-        is_aligned = (a.data_ptr() | b.data_ptr() | d.data_ptr()) % kernel.alignment_bytes == 0
+        address_bits = a.data_ptr() | b.data_ptr() | d.data_ptr()
+        if bias is not None:
+            bias = bias.contiguous()
+            address_bits |= bias.data_ptr()
+        is_aligned = address_bits % kernel.alignment_bytes == 0
         if is_aligned:
-            self.gpu.launch(kernel, a, b, d)
+            self.gpu.launch(kernel, a, b, d, bias)
         else:
             reason = f"{kernel.config} needs operands on multiples of {kernel.alignment_bytes} bytes"
             choice = Choice(choice.problem, "pytorch", reason)
@@ -123,7 +139,7 @@ class Chooser:
             note(choice)
         return bool(is_aligned)
 
-    def _weigh(self, line: str, biased_bytes: int = 0) -> Finding:
+    def _weigh(self, line: str) -> Finding:
         if self.gpu is None:
             return Finding(0, self._absence)
         if line in self._unusable:
@@ -137,10 +153,6 @@ class Chooser:
         if not tuned.beats_heuristic:
             return Finding(0, f"{finding}, which is no clear win")
         saving_ns = tuned.heuristic_ns * (1 - 1 / tuned.speedup_over_heuristic)
-        if biased_bytes:
-            saving_ns -= self.gpu.bias_pass_ns(biased_bytes)
-            if saving_ns <= 0:
-                return Finding(0, f"{finding}, but adding the bias separately would cost more")
         if saving_ns < self._min_saving_ns:
             return Finding(0, f"{finding}, which saves less than min_saving_ns")
         return Finding(saving_ns, finding)

@@ -4,7 +4,6 @@ Its three problems follow from its sizes, so their lines are written once. A ker
 operand is flattened or transposed, and autograd gets one node where PyTorch's own layer has four.
 """
 
-import math
 from typing import Any
 
 import torch
@@ -30,8 +29,8 @@ class DenseLinear:
     """For calls with one signature, of which `input` and the lowered call are an example."""
 
     def __init__(self, input: Tensor, a: Tensor, b: Tensor, bias: Tensor | None, *, casts: bool) -> None:
-        def line(*sizes_and_strides: Sizes) -> str:
-            gemm = _kernels.gemm_problem(self._type, *sizes_and_strides)
+        def line(*sizes_and_strides: Sizes, has_bias: bool = False) -> str:
+            gemm = _kernels.gemm_problem(self._type, *sizes_and_strides, has_bias)
             assert gemm is not None
             return gemm[0]
 
@@ -43,8 +42,7 @@ class DenseLinear:
             (n, k),
             (*input.shape[:-1], n),
         )
-        self._biased_bytes = 0 if bias is None else math.prod(self._output_shape) * a.itemsize
-        self._output_line = line(a.shape, a.stride(), b.shape, b.stride())
+        self._output_line = line(a.shape, a.stride(), b.shape, b.stride(), has_bias=bias is not None)
         self._input_line = line((m, n), (n, 1), (n, k), (k, 1))
         self._weight_line = line((n, m), (1, n), (m, k), (k, 1))
 
@@ -59,10 +57,10 @@ class DenseLinear:
         """It is never a view, which autograd would not let a caller change in place."""
         if count_dispatch_modes():
             return reshaped(_operators.matmul(input.flatten(0, -2), weight.mT, bias), self._output_shape)
-        output = self._launch(self._output_line, input, weight, self._output_shape, self._biased_bytes)
+        output = self._launch(self._output_line, input, weight, self._output_shape, bias)
         if output is None:
             return reshaped(functional.linear(input, weight, bias), self._output_shape)
-        return output if bias is None else output.add_(bias)
+        return output
 
     def gradients(
         self, grad: Tensor, input: Tensor | None, weight: Tensor | None
@@ -94,13 +92,15 @@ class DenseLinear:
                 of_weight = product(rows.mT, input.view(-1, k), None)  # type: ignore[union-attr]
         return of_input, of_weight
 
-    def _launch(self, line: str, a: Tensor, b: Tensor, shape: Sizes, biased_bytes: int = 0) -> Tensor | None:
+    def _launch(
+        self, line: str, a: Tensor, b: Tensor, shape: Sizes, bias: Tensor | None = None
+    ) -> Tensor | None:
         """None if the problem is PyTorch's."""
-        decision = _kernels.winner(self._chooser, line, biased_bytes)
+        decision = _kernels.winner(self._chooser, line)
         if decision is None:
             return None
         d = a.new_empty(*shape)
-        return d if self._chooser.run(decision, a, b, d) else None
+        return d if self._chooser.run(decision, a, b, d, bias) else None
 
 
 class _Function(torch.autograd.Function):

@@ -6,9 +6,6 @@ import torch
 
 from .. import _core
 
-LAUNCH_NS = 2000
-USUAL_BYTES_PER_NS = 1000  # For a PyTorch that does not tell a GPU's memory clock.
-
 
 class Gpu:
     def __init__(self, device: torch.device, tuning_db: str) -> None:
@@ -16,21 +13,26 @@ class Gpu:
         #: Whether the current stream is being captured. Many calls ask, so no Python is wrapped around it.
         self.is_capturing: Callable[[], bool] = torch._C._cuda_isCurrentStreamCapturing
         self.launcher = _core.Launcher(f"cuda:{device.index}", tuning_db=tuning_db)
-        facts = torch.cuda.get_device_properties(device)
-        kilohertz, bits = getattr(facts, "memory_clock_rate", 0), getattr(facts, "memory_bus_width", 0)
-        self._bytes_per_ns: float = 2 * kilohertz * bits / 8e6 or USUAL_BYTES_PER_NS
 
-    def bias_pass_ns(self, output_bytes: int) -> float:
-        """An estimate for a kernel that reads and writes the output, at half of the memory's peak rate."""
-        return LAUNCH_NS + 2 * output_bytes / (self._bytes_per_ns / 2)
-
-    def launch(self, kernel: _core.Operation, a: torch.Tensor, b: torch.Tensor, d: torch.Tensor) -> None:
+    def launch(
+        self,
+        kernel: _core.Operation,
+        a: torch.Tensor,
+        b: torch.Tensor,
+        d: torch.Tensor,
+        bias: torch.Tensor | None = None,
+    ) -> None:
         """The workspace is PyTorch's, whose allocator keeps it to this stream, or to the graph being captured."""
         size = kernel.workspace_bytes
         workspace = d.new_empty(size, dtype=torch.uint8) if size else None
         address = 0 if workspace is None else workspace.data_ptr()
         stream = torch._C._cuda_getCurrentRawStream(self._index)
-        kernel.run(a.data_ptr(), b.data_ptr(), 0, d.data_ptr(), address, size, stream)
+        if bias is None:
+            kernel.run(a.data_ptr(), b.data_ptr(), 0, d.data_ptr(), address, size, stream)
+        else:
+            kernel.run_tensors(
+                [a.data_ptr(), b.data_ptr(), 0, d.data_ptr(), bias.data_ptr()], address, size, stream
+            )
 
 
 def open_gpu(device: torch.device, tuning_db: str) -> Gpu | None:

@@ -107,7 +107,9 @@ def _wins(module: nn.Module) -> list[str] | None:
     device = _device_of(weight)
     if weight is None or device is None:
         return None
-    has_bias = module._parameters.get("bias") is not None
+    # A bias that is pruned or parametrised is not among the parameters, and reading it could run code.
+    parameters = module._parameters
+    has_bias = parameters["bias"] is not None if "bias" in parameters else None
     return list(choosers[device].wins(weight_key(weight), has_bias=has_bias))
 
 

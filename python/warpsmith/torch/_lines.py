@@ -93,27 +93,29 @@ def size_keys(line: str) -> list[tuple[int, ...]]:
 
     A GEMM's are its three sizes, sorted, and the shapes that its weight can have in memory: B's, and in a
     weight's gradient D's. A convolution's are the shape of w, and that of x in front of it. A line that no call
-    can have, such as one in i8 or with a beta, has none.
+    can have, such as one in i8, with a beta or with an activation, has none.
     """
     verb, *words = line.split()
     flags = dict(zip(words[::2], words[1::2], strict=False))
-    if verb == "gemm" and flags["-t"] in VERBS and flags.keys() <= GEMM_FLAGS:
+    if verb == "gemm" and flags["-t"] in VERBS and flags.keys() - {"-bias"} <= GEMM_FLAGS:
         m, n, k = (int(flags[name]) for name in ("-m", "-n", "-k"))
         keys = [tuple(sorted((m, n, k))), _matrix_key(*((n, k) if flags["-transB"] == "true" else (k, n)))]
         return [*keys, _matrix_key(m, n)] if flags["-transA"] == "true" else keys
-    if verb not in VERBS.values():
+    if verb not in VERBS.values() or flags.keys() & {"-activation", "-epilogue"}:
         return []
     n, c, height, width, k, y, x, groups = (int(flags[f"-{name}"]) for name in "ncHWkyxg")
     return [(k, c // groups, y, x), (n, c, height, width, k, c // groups, y, x)]
 
 
-def linear_output_bytes(line: str) -> int:
-    """Of a canonical line that can be a linear layer's forward pass, to which a bias is added; otherwise 0."""
-    words = line.split()[1:]
-    flags = dict(zip(words[::2], words[1::2], strict=False))
-    if (flags.get("-transA"), flags.get("-transB")) != ("false", "true"):
-        return 0
-    return int(flags["-m"]) * int(flags["-n"]) * (4 if is_f32(line) else 2)
+def suits_bias(line: str, *, has_bias: bool) -> bool:
+    """Whether a layer with a bias, or one without, can have a canonical line among its problems.
+
+    A linear layer with a bias can have a bare product too: PyTorch adds the bias afterwards if the input has a
+    batch and is not contiguous.
+    """
+    if " -bias true" in line:
+        return has_bias
+    return not (has_bias and f" -F {FORWARD} " in line)
 
 
 def is_f32(line: str) -> bool:

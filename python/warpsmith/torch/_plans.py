@@ -143,8 +143,7 @@ class Planner:
         # Asked again, since a kernel that could not be loaded saves nothing.
         savings = (ns for key in keys for ns in chooser.wins(key, has_bias=has_bias).values())
         most_ns = max(savings, default=0) * (PROBLEMS_IN_TRAINING if trains else 1)
-        bias_ns = _savings.BIAS_LAUNCH_NS if has_bias and not self.is_convolution else 0
-        verdict = _verdict(chooser, most_ns, self.least_host_time(input).of(trains) + bias_ns)
+        verdict = _verdict(chooser, most_ns, self.least_host_time(input).of(trains))
         prospect: Prospect = verdict, {}, any(map(_lines.is_f32, lines))
         if not is_capturing:
             if len(self.prospects) >= REMEMBERED_SIZES:
@@ -170,7 +169,7 @@ class MatmulPlanner(Planner):
 
     @staticmethod
     def _judge(host_time: HostTime, a: Tensor, b: Tensor, bias: Tensor | None) -> Verdict:
-        host_ns = host_time.of(needs_gradients(a, b, bias)) + (0 if bias is None else _savings.BIAS_LAUNCH_NS)
+        host_ns = host_time.of(needs_gradients(a, b, bias))
         return _verdict(choosers[a.device], _savings.of_matmul(a, b, bias), host_ns)
 
 

@@ -32,8 +32,6 @@ PRODUCT = HostTime(15_000, 60_000)
 DENSE_LINEAR = HostTime(0, PRODUCT.training_ns)
 CONVOLUTION = HostTime(5_000, 65_000)
 COMPILED = HostTime(15_000, 45_000)
-#: A linear layer's bias, which PyTorch adds within the product, is a second launch in ours.
-BIAS_LAUNCH_NS = 5_000
 
 
 class Strided(NamedTuple):
@@ -72,16 +70,15 @@ def of_matmul(a: Tensor, b: Tensor, bias: Tensor | None) -> float:
     if not (type_ and _kernels.are_alike(a, b) and _kernels.are_alike(a, bias)):
         return 0
 
-    def saving_ns(left: Strided, right: Strided, *, flipped: bool = False, biased_bytes: int = 0) -> float:
+    def saving_ns(left: Strided, right: Strided, *, flipped: bool = False, has_bias: bool = False) -> float:
         if flipped:
             left, right = right.transposed(), left.transposed()
-        gemm = _kernels.gemm_problem(type_, *left, *right)
-        return choosers[a.device].weigh(gemm[0], biased_bytes).saving_ns if gemm else 0
+        gemm = _kernels.gemm_problem(type_, *left, *right, has_bias)
+        return choosers[a.device].weigh(gemm[0]).saving_ns if gemm else 0
 
     left, right = _strided(a), _strided(b)
     output = _dense((*left.sizes[:-1], right.sizes[-1]))
-    biased_bytes = 0 if bias is None else math.prod(output.sizes) * a.itemsize
-    savings_ns = [saving_ns(left, right, biased_bytes=biased_bytes)]
+    savings_ns = [saving_ns(left, right, has_bias=bias is not None)]
     grads = output, _dense(output.transposed().sizes).transposed()
     if torch.is_grad_enabled() and a.requires_grad:
         savings_ns.append(
@@ -104,6 +101,9 @@ def of_conv2d(x: Tensor, w: Tensor, bias: Tensor | None, geometry: Geometry) -> 
     if torch.is_grad_enabled():
         directions += [BACKWARD_DATA] * x.requires_grad + [BACKWARD_WEIGHTS] * w.requires_grad
     problems = (
-        _kernels.conv_problem(type_, each, *_strided(x), *_strided(w), geometry) for each in directions
+        _kernels.conv_problem(
+            type_, each, *_strided(x), *_strided(w), geometry, each == FORWARD and bias is not None
+        )
+        for each in directions
     )
     return sum(choosers[x.device].weigh(conv[0]).saving_ns for conv in problems if conv)

@@ -6,6 +6,7 @@
 #include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
 #include "problem/dialects.hpp"
+#include "problem/epilogue/common_epilogue.hpp"
 #include "problem/gemm/gemm.hpp"
 
 namespace warpsmith {
@@ -21,6 +22,7 @@ struct Convention {
   bool batched = true;
   bool strided = true;
   bool has_d = true;  ///< Otherwise the result overwrites C.
+  bool has_epilogue = false;
 };
 
 void read_blas_types(Flags& flags, const Convention& convention, Gemm& gemm) {
@@ -48,6 +50,35 @@ void read_blas_types(Flags& flags, const Convention& convention, Gemm& gemm) {
   }
 }
 
+/// Takes hipblaslt-bench's bias and activation where a program does exactly the same. Flags that it leaves
+/// become extras. The bias has an element for each row of the column-major D, which is a column of ours.
+EpilogueProgram read_blas_epilogue(Flags& flags, ElementType out_type) {
+  // These give the others another meaning: a derivative, a bias's gradient or a second output.
+  if (flags.has({"gradient", "use_e"})) return {};
+  CommonEpilogue common;
+  if (const std::optional<std::string> given = flags.text({"activation_type"})) {
+    if (given == "relu") common.activation = StepKind::relu;
+    if (given == "gelu") common.activation = StepKind::gelu_tanh;
+    if (given == "swish") common.activation = StepKind::silu;
+    if (common.activation) {
+      flags.ignore({"activation_arg1", "activation_arg2"});
+    } else {
+      flags.add_extra("activation_type=" + *given);
+    }
+  }
+  if (!flags.has({"bias_vector"})) return common.program(out_type);
+
+  const std::string spelling = flags.text({"bias_type"}).value_or("default");
+  const ElementType type = spelling == "default" ? out_type : flags.input_type(spelling).stored;
+  if (type != bias_type(type)) flags.add_extra(fmt::format("bias_type={}", name(type)));
+  // A source of b makes the vector as long as the other side of D.
+  if (const std::string source = flags.text({"bias_source"}).value_or("d"); !is_one_of(source, {"a", "d"}))
+    flags.add_extra("bias_source=" + source);
+  flags.ignore({"bias_vector"});
+  common.has_bias = true;
+  return common.program(type);
+}
+
 ListEntry read_column_major(Flags& flags, const Convention& convention) {
   if (!flags.has({"m", "n", "k", "sizem", "sizen", "sizek"}))
     fail(ErrorKind::bad_input, "the GEMM has no sizes");
@@ -63,6 +94,7 @@ ListEntry read_column_major(Flags& flags, const Convention& convention) {
   if (least == 0) fail(ErrorKind::unsupported, "an empty GEMM");
   if (least < 0) fail(ErrorKind::bad_input, "sizes must be at least 1, not {}", least);
   read_blas_types(flags, convention, gemm);
+  if (convention.has_epilogue) gemm.epilogue.program = read_blas_epilogue(flags, gemm.out_type);
 
   const auto place = [&](char letter, Matrix matrix, std::int64_t& pitch, std::int64_t& stride) {
     pitch = flags.integer({fmt::format("ld{}", letter)})
@@ -146,7 +178,7 @@ ListEntry read_hipblaslt(Flags flags) {
     fail(ErrorKind::unsupported, "another operation (hipBLASLt {})", excerpt(function));
   }
   flags.ignore_if_off({"activation_type", "scalea", "scaleb", "scalec", "scaled", "bias_vector",
-                       "grouped_gemm", "scalealpha_vector", "gradient", "use_e"});
+                       "bias_stride", "grouped_gemm", "scalealpha_vector", "gradient", "use_e"});
   if (flags.has({"grouped_gemm"})) keep_first_of_group(flags);
   // These describe a feature that another flag switches on.
   if (!flags.has({"bias_vector"})) flags.ignore({"bias_type", "bias_source"});
@@ -155,8 +187,9 @@ ListEntry read_hipblaslt(Flags flags) {
   flags.ignore({"api_method", "algo_method", "requested_solution", "print_kernel_info", "scale_type",
                 "splitk", "wgm", "use_gpu_timer", "use_user_args", "skip_slow_solution_ratio", "any_stride",
                 "c_equal_d"});
-  return read_column_major(
-      flags, {.precision = flags.text({"r", "precision"}).value_or("f16_r"), .compute_type = "f32"});
+  return read_column_major(flags, {.precision = flags.text({"r", "precision"}).value_or("f16_r"),
+                                   .compute_type = "f32",
+                                   .has_epilogue = true});
 }
 
 }  // namespace warpsmith

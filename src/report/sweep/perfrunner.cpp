@@ -62,7 +62,8 @@ void describe_conv(const Conv& conv, const std::string& chip, Row& row) {
                                                         {"PaddingH", conv.h.pad},
                                                         {"PaddingW", conv.w.pad}};
   for (const auto& [column, value] : sizes) row.key.emplace_back(column, std::to_string(value));
-  row.key_is_complete = conv.groups == 1 && !conv.transposed && !conv.is_3d && conv.extras.empty();
+  row.key_is_complete =
+      conv.groups == 1 && !conv.transposed && !conv.is_3d && conv.extras.empty() && conv.epilogue.empty();
 }
 
 std::vector<Row> collect_rows(const Summary& summary, const std::string& chip) {

@@ -21,11 +21,12 @@ constexpr std::array directions{Pass{"Forward", "Forward Convolution", 1},
                                 Pass{"Backward Data", "Backward Convolution Data", 2},
                                 Pass{"Backward Weights", "Backward Convolution Weights", 4}};
 
-std::string without_direction(std::string_view command) {
+/// The driver adds a bias in a kernel of its own, which a convolution's time does not include.
+std::string without_direction_and_bias(std::string_view command) {
   std::vector<std::string> kept;
   bool is_value = false;
   for (const std::string_view word : split(command, ' ')) {
-    const bool is_flag = word == "-F" || word == "--forw";
+    const bool is_flag = word == "-F" || word == "--forw" || word == "-b" || word == "--bias";
     if (!std::exchange(is_value, is_flag) && !is_flag) kept.emplace_back(word);
   }
   return join(kept, " ");
@@ -63,7 +64,7 @@ std::optional<Run> read_miopen_driver(std::string_view text, const std::string& 
     // The library's own log of its calls also names the driver.
     if (const auto echo = text_after(line, "MIOpenDriver"); echo && !contains(line, "Command [")) {
       const std::size_t verb = echo->find("conv");
-      if (verb != std::string_view::npos) command = without_direction(echo->substr(verb));
+      if (verb != std::string_view::npos) command = without_direction_and_bias(echo->substr(verb));
       if (verb != std::string_view::npos) timed.clear();
     }
     if (const auto algorithm = text_after(line, "Conv. Algorithm:"))

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/text/strings.hpp"
 #include "problem/conv/conv.hpp"
+#include "problem/epilogue/common_epilogue.hpp"
 #include "problem/flags.hpp"
 #include "problem/gemm/gemm.hpp"
 #include "workflow/tracing/operator_inputs.hpp"
@@ -80,18 +81,38 @@ bool place_like_output(const OperatorInput& tensor, const Gemm& gemm, std::int64
   return true;
 }
 
-/// `scalars` are the inputs after the two matrices: perhaps the output's type, then beta and alpha.
-void read_addend(const OperatorInput& addend, Inputs scalars, Gemm& gemm, Notes& notes) {
+/// Whether it has an element for each column, and is broadcast over the rows and the batch.
+bool is_bias_vector(const OperatorInput& addend, std::int64_t columns) {
+  if (addend.sizes.empty() || addend.sizes.back() != columns) return false;
+  for (std::size_t axis = 0; axis + 1 < addend.sizes.size(); ++axis) {
+    if (addend.sizes[axis] != 1 && (addend.strides.empty() || addend.strides[axis] != 0)) return false;
+  }
+  return true;
+}
+
+/// `scalars` are the inputs after the two matrices and any type of the output: beta, alpha and, if
+/// `has_activation`, whether that is GELU. On a GPU that GELU is the tanh form.
+void read_addend(const OperatorInput& addend, Inputs scalars, bool has_activation, Gemm& gemm, Notes& notes) {
   gemm.epilogue.alpha = parse_real(scalars[1].value).value_or(1);
   const double beta = parse_real(scalars[0].value).value_or(1);
   const bool is_matrix = addend.sizes.size() >= 2 && addend.sizes.back() == gemm.n &&
                          addend.sizes.end()[-2] == gemm.m && (addend.strides.empty() || placement_of(addend));
+  CommonEpilogue common{.has_bias = !is_matrix && beta == 1 && is_bias_vector(addend, gemm.n)};
   if (is_matrix) {
     gemm.epilogue.beta = beta;
     place_like_output(addend, gemm, gemm.ldc, gemm.stride_c);
-  } else if (beta != 0) {
+  } else if (beta != 0 && !common.has_bias) {
     notes.insert("adds a bias");
   }
+  if (has_activation) {
+    const std::vector<std::int64_t> is_gelu = scalars[2].integers();
+    if (is_gelu.size() == 1) {
+      common.activation = is_gelu.front() != 0 ? StepKind::gelu_tanh : StepKind::relu;
+    } else {
+      notes.insert("applies an activation");
+    }
+  }
+  gemm.epilogue.program = common.program(common.has_bias ? addend.element_type() : gemm.out_type);
 }
 
 ListEntry matmul_entry(std::string_view name, Inputs inputs, bool used_tf32) {
@@ -112,21 +133,21 @@ ListEntry matmul_entry(std::string_view name, Inputs inputs, bool used_tf32) {
   }
 
   Inputs rest = operands.subspan(2);
+  const bool has_activation = name == "aten::_addmm_activation";
   if (name == "aten::_scaled_mm") {
     // The scales, the bias and the result's scale come before the output's type; in PyTorch 2.3 and earlier,
     // only the bias.
     const bool is_old = rest[1].named_type().has_value();
     notes.insert("scales its operands");
-    if (!rest[is_old ? 0 : 2].sizes.empty()) notes.insert("adds a bias");
+    if (const OperatorInput& bias = rest[is_old ? 0 : 2]; !bias.sizes.empty())
+      gemm.epilogue.program = bias_program(bias.element_type());
     gemm.out_type = rest[is_old ? 1 : 4].named_type().value_or(gemm.out_type);
     rest = rest.subspan(5);
-  } else if (name == "aten::_addmm_activation") {
-    notes.insert("applies an activation");
-  } else if (rest[adds_a_tensor(name) ? 2 : 0].type == "Scalar") {
+  } else if (!has_activation && rest[adds_a_tensor(name) ? 2 : 0].type == "Scalar") {
     gemm.out_type = rest[0].named_type().value_or(gemm.out_type);
     rest = rest.subspan(1);
   }
-  if (adds_a_tensor(name)) read_addend(inputs[0], rest, gemm, notes);
+  if (adds_a_tensor(name)) read_addend(inputs[0], rest, has_activation, gemm, notes);
   // A tensor after the scalars is the one given as `out`, and a name that ends in `_` writes to the first.
   for (const OperatorInput& out : name.ends_with('_') ? inputs.first(1) : rest)
     place_like_output(out, gemm, gemm.ldd, gemm.stride_d);
@@ -206,6 +227,8 @@ std::vector<ListEntry> backward_entries(Inputs inputs, bool used_tf32) {
 
 bool is_read_in_place(const OperatorInput& matrices) { return placement_of(matrices).has_value(); }
 
+EpilogueProgram bias_program(ElementType type) { return CommonEpilogue{.has_bias = true}.program(type); }
+
 Gemm product_of(InputType type, const OperatorInput& a, const OperatorInput& b) {
   Gemm gemm{.a_type = type,
             .b_type = type,
@@ -236,9 +259,9 @@ std::vector<ListEntry> operator_problems(const StringTable& strings, const Trace
   const std::vector<OperatorInput> inputs = inputs_of(strings, op, longest_signature);
   if (is_matmul(name)) return {matmul_entry(name, inputs, used_tf32)};
   if (name == "aten::convolution_backward") return backward_entries(inputs, used_tf32);
-  ListEntry entry = entry_of({canonical(conv_of(inputs, used_tf32))});
-  if (!inputs[2].sizes.empty()) entry.notes.insert("adds a bias");
-  return {entry};
+  Conv conv = conv_of(inputs, used_tf32);
+  if (!inputs[2].sizes.empty()) conv.epilogue = bias_program(conv.out_type());
+  return {entry_of({canonical(conv)})};
 }
 
 }  // namespace warpsmith

@@ -19,6 +19,8 @@ std::vector<ListEntry> operator_problems(const StringTable& strings, const Trace
 
 /// Whether a GEMM can read these matrices where they lie. Otherwise PyTorch copies them first.
 bool is_read_in_place(const OperatorInput& matrices);
+/// The epilogue that adds a bias of this type.
+EpilogueProgram bias_program(ElementType type);
 /// The product of two matrices, or of two batches, into a dense one.
 Gemm product_of(InputType type, const OperatorInput& a, const OperatorInput& b);
 
