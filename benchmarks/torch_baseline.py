@@ -14,7 +14,16 @@ from pathlib import Path
 
 import measured
 import torch
-from torch_timing import TYPES, Rotation, added_ns, flags_of, gemm_operands, matmul_rotation, set_count
+from torch_timing import (
+    EPILOGUE_FLAGS,
+    TYPES,
+    Rotation,
+    added_ns,
+    flags_of,
+    gemm_operands,
+    matmul_rotation,
+    set_count,
+)
 
 PLAIN_FLAGS = {"-t", "-out_datatype", "-transA", "-transB", "-g", "-m", "-n", "-k"}
 VERBS = {"conv": "f32", "convtf32": "tf32", "convfp16": "f16", "convbfp16": "bf16"}
@@ -32,7 +41,7 @@ def conv_rotation(verb: str, flags: dict[str, str]) -> Rotation | None:
     same_layouts = flags["-I"] == flags["-f"] == flags["-O"]
     if verb not in VERBS or flags["-m"] != "conv" or flags["-I"] not in LAYOUTS or not same_layouts:
         return None
-    if flags.keys() & {"-bias", "-activation", "-epilogue"}:
+    if flags.keys() & EPILOGUE_FLAGS:
         return None
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = verb == "convtf32"

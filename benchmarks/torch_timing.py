@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 import torch
 
 TYPES = {"f32": torch.float32, "tf32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
+EPILOGUE_FLAGS = {"-bias", "-activation", "-epilogue"}
 SAMPLE_NS = 1.5e6
 
 #: One launch on each set of operands.
@@ -26,6 +27,8 @@ def set_count(set_bytes: int) -> int:
 
 
 def gemm_operands(flags: dict[str, str]) -> list[Operands]:
+    if flags.keys() & EPILOGUE_FLAGS:
+        raise ValueError("only bare products are timed from PyTorch, and this line has an epilogue")
     batch, m, n, k = (int(flags[name]) for name in ("-g", "-m", "-n", "-k"))
     dtype = TYPES[flags["-t"]]
 

@@ -74,7 +74,7 @@ TEST_P(Supervisor, RefusesWhatCannotFitOrCannotRun) {
   BenchSupervisor supervisor(settings({"right"}));
   EXPECT_THAT(supervisor.run_case({make_gemm(ElementType::f32, 1 << 20, 1 << 20, 64)}),
               testing::ElementsAre(is_untimed(Status::unsupported, "too large")));
-  EXPECT_THAT(supervisor.run_case(parse_problem("hipblaslt-bench -m 8 -n 8 -k 8 --bias_vector")),
+  EXPECT_THAT(supervisor.run_case(parse_problem("hipblaslt-bench -m 8 -n 8 -k 8 --bias_vector --gradient")),
               testing::ElementsAre(is_untimed(Status::unsupported, "bias")));
 }
 

@@ -185,7 +185,7 @@ TEST_F(AmdDrivers, TheirCommandsReadBackAsTheProblemsThatWereAsked) {
 TEST_F(AmdDrivers, WhatADriverWouldNotRunAsAskedIsUnsupported) {
   const json all =
       results({"--provider", "hipblaslt,rocblas,ck,rocmlir,miopen-mlir", "--mlir-build-dir", mlir},
-              "hipblaslt-bench -m 8 -n 8 -k 8 --bias_vector\n"
+              "hipblaslt-bench -m 8 -n 8 -k 8 --bias_vector --gradient\n"
               "gemm -t fp8 -transA false -transB true -m 8 -n 8 -k 8\n"
               "gemm -t f16 -transA false -transB true -g 2 -m 8 -n 8 -k 8 -stride_a 0 -beta 1\n",
               1);
@@ -193,6 +193,21 @@ TEST_F(AmdDrivers, WhatADriverWouldNotRunAsAskedIsUnsupported) {
   for (const json& result : all) EXPECT_EQ(result["status"], "unsupported") << result;
   EXPECT_EQ(with_fault("miopen", "MIOpenDriver", "decline", 1)["status"], "unsupported");
   EXPECT_EQ(with_fault("ck", "ckProfiler", "decline", 1)["status"], "unsupported");
+}
+
+TEST_F(AmdDrivers, OnlyHipblasltIsGivenABiasAndAnActivation) {
+  const std::string gemm = "gemm -t f16 -transA false -transB true -m 5 -n 7 -k 9 ";
+  const json all = results({"--provider", "hipblaslt,rocblas,ck,rocmlir,miopen", "--mlir-build-dir", mlir},
+                           gemm + "-bias true -activation gelu_tanh\n" + gemm + "-activation gelu\n" + gemm +
+                               "-epilogue mul:x:x\nconv -F 1 -b 1\n");
+  ASSERT_EQ(all.size(), 15);
+  for (const json& result : all) {
+    const bool is_fused = result["provider"] == "hipblaslt" && result["problem"] == all[0]["problem"];
+    EXPECT_EQ(result["status"], is_fused ? "ok" : "unsupported") << result;
+  }
+  EXPECT_THAT(
+      calls("hipblaslt-bench"),
+      ElementsAre(HasSubstr("--bias_vector --bias_type f16_r --bias_source d --activation_type gelu ")));
 }
 
 TEST_F(AmdDrivers, CkProfilerGetsTheArgumentsOfItsRelease) {

@@ -19,7 +19,7 @@ TEST(BenchCommand, RunsAListBesideTheVendorAndStoresIt) {
       "gemm -t f32 -transA false -transB true -m 70 -n 33 -k 129\n"
       "gemm -t f32 -transA false -transB true -m 70 -n 33 -k 129\n"
       "gemm -m 1 -n x\n"
-      "hipblaslt-bench -m 8 -n 8 -k 8 --bias_vector\n";
+      "hipblaslt-bench -m 8 -n 8 -k 8 --bias_vector --gradient\n";
   const test::Output output =
       run_warpsmith({"bench", "-c", "-", "--device", "opencl", "--iterations", "7", "--retries", "0",
                      "--rounds", "2", "--skip-damaged", "--store", store, "--format", "json"},

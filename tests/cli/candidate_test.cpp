@@ -61,6 +61,13 @@ TEST(Candidate, TheOpenClTemplateIsRightAndMayRefuse) {
   EXPECT_EQ(json::parse(output.out)["results"][1]["config"], "TILE=4");
 }
 
+TEST(Candidate, IsNotGivenAProblemWithAnEpilogue) {
+  const test::Output output = bench({"--candidate", opencl_template},
+                                    line_of_size(8, "-t f32 -transA false -transB false -bias true"));
+  EXPECT_THAT(outcomes(output, "my_gemm.cl"),
+              testing::ElementsAre(testing::StartsWith("unsupported: candidates are not given a bias")));
+}
+
 TEST(Candidate, EachOfSeveralIsJudgedAlone) {
   std::string text = read_file(opencl_template);
   text.replace(text.find("sum = 0"), 7, "sum = START");

@@ -69,14 +69,34 @@ TEST_F(TraceProblems, AreOrderedByTimeWithTransposesAndPitches) {
   ASSERT_EQ(entries.size(), 2);
   EXPECT_THAT(line(0), AllOf(StartsWith("gemm -t tf32 -transA true -transB false -g 1 -m 4 -n 8 -k 16"),
                              HasSubstr("-lda 6"), HasSubstr("-ldb 24")));
-  EXPECT_EQ(line(1), "gemm -t f16 -transA false -transB true -g 1 -m 4 -n 8 -k 16");
+  EXPECT_EQ(line(1), "gemm -t f16 -transA false -transB true -g 1 -m 4 -n 8 -k 16 -bias true");
   EXPECT_EQ(entries[1]["count"], 2);
   EXPECT_EQ(entries[1]["device_time_ns"], 20'000);
-  EXPECT_EQ(entries[1]["notes"], Json::array({"adds a bias"}));
+  EXPECT_EQ(entries[1]["notes"], Json::array());
   EXPECT_EQ(entries[1]["unsupported"], nullptr);
   const std::string text = test::run_warpsmith({"problems", "-"}, trace()).out;
-  EXPECT_THAT(text, HasSubstr("# 20.0 us (40.0%), 2 times, adds a bias"));
+  EXPECT_THAT(text, HasSubstr("# 20.0 us (40.0%), 2 times\n"));
   EXPECT_THAT(test::run_warpsmith({"problems", "-"}, text).out, StartsWith(line(0) + "\n" + line(1) + "\n"));
+}
+
+TEST_F(TraceProblems, HaveTheBiasAndTheActivationThatAProgramCanHold) {
+  const std::string vector = R"([[8], [1], "float"], )";
+  const std::string matrices = R"([[4, 16], [16, 1], "float"], [[16, 8], [8, 1], "float"], )";
+  add({"_addmm_activation"}, vector + matrices + R"("1", "1", "False")", {{"k", 9}});
+  add({"_addmm_activation"}, vector + matrices + R"("1", "2", "True")", {{"k", 8}});
+  add({"addmm"}, R"([[4, 8], [0, 1], "float"], )" + matrices + R"("1", "1")", {{"k", 7}});
+  add({"convolution"},
+      R"([[2, 8, 9], [72, 9, 1], "float"], [[3, 8, 5], [40, 5, 1], "float"], [[3], [1], "float"], "[1]", "[0]", "[1]", "False", "[0]", "1")",
+      {{"k", 6}});
+  add({"addmm"}, vector + matrices + R"("0.5", "1")", {{"k", 2}});
+  add({"addmm"}, R"([[4, 1], [1, 1], "float"], )" + matrices + R"("1", "1")", {{"k", 2}});
+  const std::string product = "gemm -t f32 -transA false -transB false -g 1 -m 4 -n 8 -k 16";
+  EXPECT_EQ(line(0), product + " -bias true -activation relu");
+  EXPECT_EQ(line(1), product + " -alpha 2 -bias true -activation gelu_tanh");
+  EXPECT_EQ(line(2), product + " -bias true");
+  EXPECT_THAT(line(3), AllOf(StartsWith("conv -F 1"), testing::EndsWith(" -bias true")));
+  EXPECT_EQ(line(4), product);
+  EXPECT_THAT(test::run_warpsmith({"problems", "-"}, trace()).out, HasSubstr("2 times, adds a bias"));
 }
 
 TEST_F(TraceProblems, KeepBatchesScalarsAndOutputTypes) {

@@ -64,7 +64,7 @@ TEST(MiopenDriver, KeysEachDirectionByItsProblem) {
       "GPU Kernel Time Backward Data Conv. Elapsed: 0.5 ms (average)\n";
   const Comparison comparison =
       compare_texts("MIOpenDriver convfp16 -n 8 -c 16 -k 32 -t 1\n" + timings,
-                    "MIOpenDriver: convfp16 --batchsize 8 -k 32 -c 16 -F 3 -t 1 -i 50\n" + timings +
+                    "MIOpenDriver: convfp16 --batchsize 8 -k 32 -c 16 -F 3 -t 1 -i 50 -b 1\n" + timings +
                         "Backward Convolution Data FAILED: 0.3 > 0.001\n");
   ASSERT_EQ(comparison.pairs.size(), 2);
   EXPECT_EQ(comparison.pairs[0].candidate->time_ns, 250'000);

@@ -22,10 +22,54 @@ TEST(CublasLtLog, ColumnMajorMatmulsExchangeTheirOperands) {
   const ProblemList list =
       parse_problem_list("loading\n[x][cublasLt][7][Api][cublasLtMatmul] A=0X1\n" + linear + linear, "log");
   ASSERT_EQ(list.entries.size(), 1);
-  EXPECT_EQ(list.entries[0].line, "gemm -t bf16 -transA false -transB true -g 1 -m 8 -n 32 -k 64");
+  EXPECT_EQ(list.entries[0].line, "gemm -t bf16 -transA false -transB true -g 1 -m 8 -n 32 -k 64 -bias true");
   EXPECT_EQ(list.entries[0].count, 2);
-  EXPECT_THAT(list.entries[0].notes, testing::ElementsAre("adds a bias"));
+  EXPECT_THAT(list.entries[0].notes, testing::IsEmpty());
   EXPECT_THAT(list.skipped, testing::Each(testing::Field(&SkippedLine::damaged, false)));
+}
+
+/// The entry of a bf16 matmul whose D has 32 rows and 8 columns.
+ListEntry entry_with(const std::string& epilogue, const std::string& more_of_d = "") {
+  const std::string log =
+      logged("type=R_16BF rows=32 cols=64 ld=32", "type=R_16BF rows=64 cols=8 ld=64",
+             "type=R_16BF rows=32 cols=8 ld=32" + more_of_d, "epilogue=EPILOGUE_" + epilogue);
+  return parse_problem_list(log, "log").entries.at(0);
+}
+
+TEST(CublasLtLog, AnEpilogueBecomesTheProgramThatDoesTheSame) {
+  const std::string derivative = "-epilogue a=tensor:bf16,b=gelu_tanh_derivative:a,c=mul:x:b";
+  const std::pair<std::string, std::string> cases[] = {
+      {"DEFAULT", ""},
+      {"RELU", "-activation relu"},
+      {"RELU_BIAS biasPointer=0x100", "-bias true -activation relu"},
+      {"GELU", "-activation gelu_tanh"},
+      {"GELU_BIAS", "-bias true -activation gelu_tanh"},
+      {"BIAS biasDataType=R_32F", "-epilogue b=per_column:f32,add:x:b"},
+      {"GELU_AUX epilogueAuxLd=32", "-epilogue store:x:bf16,gelu_tanh:x"},
+      {"GELU_AUX_BIAS epilogueAuxLd=32", "-epilogue b=per_column:bf16,s=add:x:b,store:s:bf16,gelu_tanh:s"},
+      {"DGELU epilogueAuxLd=32", derivative},
+      {"DGELU_BGRAD epilogueAuxLd=32 biasDataType=R_32F", derivative + ",column_sums:c"}};
+  for (const auto& [epilogue, flags] : cases) {
+    const ListEntry entry = entry_with(epilogue);
+    EXPECT_EQ(entry.line,
+              parse_problem("-t bf16 -transA false -transB false -m 8 -n 32 -k 64 " + flags).line());
+    EXPECT_THAT(entry.notes, testing::IsEmpty()) << epilogue;
+  }
+}
+
+TEST(CublasLtLog, AnEpilogueThatNoProgramMatchesIsANote) {
+  const std::array<std::string, 3> cases[] = {
+      {"RELU_AUX epilogueAuxLd=128", "", "applies an activation"},
+      {"GELU_AUX epilogueAuxLd=40", "", "applies an activation"},
+      {"DGELU_BGRAD epilogueAuxLd=32", "", "sums a bias's gradient"},
+      {"BGRADB", "", "sums a bias's gradient"},
+      {"BIAS biasBatchStride=32", " batchCount=2 stridedBatchOffset=256", "adds a bias"},
+      {"BIAS", " order=ORDER_ROW", "adds a bias"}};
+  for (const auto& [epilogue, more_of_d, note] : cases) {
+    const ListEntry entry = entry_with(epilogue, more_of_d);
+    EXPECT_FALSE(parse_problem(entry.line).has_epilogue()) << epilogue;
+    EXPECT_THAT(entry.notes, testing::Contains(note)) << epilogue;
+  }
 }
 
 TEST(CublasLtLog, RowMajorMatmulsKeepThem) {

@@ -93,6 +93,24 @@ TEST(ProblemList, TurnsColumnMajorIntoRowMajor) {
       "-stride_b 0");
 }
 
+TEST(ProblemList, ReadsOtherToolsBiasesAndActivations) {
+  const std::pair<std::string, std::string> cases[] = {
+      {"--bias_type f32_r --bias_source b --activation_type none", ""},
+      {"--bias_vector", " -bias true"},
+      {"--bias_vector --bias_type f16_r --bias_source d --activation_type relu",
+       " -bias true -activation relu"},
+      {"--activation_type gelu --activation_arg1 0", " -activation gelu_tanh"},
+      {"--bias_vector --bias_type default --activation_type swish", " -bias true -activation silu"},
+      {"--bias_vector --bias_type f32_r", " -epilogue v1=per_column:f32,v2=add:x:v1"}};
+  for (const auto& [given, flags] : cases) {
+    EXPECT_EQ(entry_of("hipblaslt-bench -m 2 -n 3 -k 4 " + given).line,
+              "gemm -t f16 -transA false -transB false -g 1 -m 3 -n 2 -k 4" + flags);
+  }
+  EXPECT_EQ(conv_of("conv -F 1 -b 1"), conv_of("conv -F 1 -bias true"));
+  EXPECT_TRUE(parse_problem("conv -F 1 -b 1").has_epilogue());
+  EXPECT_EQ(conv_of("conv -F 2 -b 1"), conv_of("conv -F 2"));
+}
+
 TEST(ProblemList, EqualWorkHasOneLine) {
   EXPECT_EQ(entry_of(small_gemm + " -stride_a 7 -ldc 99 -alpha 1.0 -beta -0 -out_datatype fp16").line,
             small_gemm);
@@ -103,7 +121,13 @@ TEST(ProblemList, NeverDropsWhatChangesTheWork) {
       {small_gemm + " -novel 3", "novel=3"},
       {small_gemm + " -scaledGemm", "scaledgemm"},
       {small_gemm + " -alpha 0", "no product"},
-      {"hipblaslt-bench -m 8 --bias_vector", "bias_vector"},
+      {"hipblaslt-bench -m 8 --bias_vector --gradient", "bias_vector, gradient"},
+      {"hipblaslt-bench -m 8 --bias_vector --bias_source b", "bias_source=b"},
+      {"hipblaslt-bench -m 8 --bias_vector --bias_stride 8", "bias_stride=8"},
+      {"hipblaslt-bench -m 8 --bias_vector -r f8_r", "bias_type=fp8"},
+      {"hipblaslt-bench -m 8 --activation_type gelu --use_e", "activation_type=gelu"},
+      {"hipblaslt-bench -m 8 --activation_type clamp --activation_arg2 6", "activation_arg2=6"},
+      {"rocblas-bench -f gemm -m 8 --bias_vector", "bias_vector"},
       {"hipblaslt-bench -m 8 --scaleA 1", "scalea=1"},
       {"hipblaslt-bench -m 8 -m 9 --grouped_gemm", "m=8,9"},
       {"hipblaslt-bench -m 8 --batch_count 2 --stride_d 0", "overlap"},
@@ -111,7 +135,6 @@ TEST(ProblemList, NeverDropsWhatChangesTheWork) {
       {"rocblas-bench -f gemm -m 8 -r h", "16-bit"},
       {"rocblas-bench -f gemm -m 8 -r f32_c", "complex"},
       {"rocblas-bench -f gemm -m 8 -r d", "f64"},
-      {"conv -F 1 -b 1", "bias=1"},
       {"conv -F 1 -I NHWCG -c 4 -g 2", "in_layout"},
       {"conv -F 1 --spatial_dim 3", "3D"},
       {"convint8 -F 2", "forward only"}};

@@ -51,10 +51,15 @@ def test_a_layer_with_the_transposed_shape_of_a_winner_stays_stock(monkeypatch, 
     assert [type(layer) for layer in model] == [ours.Linear, nn.Linear]
 
 
-def test_a_layer_whose_bias_cancels_its_win_stays_stock(monkeypatch):
-    for saving_ns, kind in (1000, nn.Linear), (1e6, ours.Linear):
-        saving(monkeypatch, [FORWARD], saving_ns)
-        assert type(ours.apply(nn.Linear(8, 6))) is kind
+@pytest.mark.parametrize(
+    ("flags", "has_bias", "changes"),
+    [("-bias true", True, True), ("-bias true", False, False), ("-bias true -activation relu", True, False)],
+)
+def test_a_layer_changes_only_for_an_epilogue_that_it_has(monkeypatch, flags, has_bias, changes):
+    convolution = "conv -F 1 -f NCHW -I NCHW -O NCHW -n 1 -c 8 -H 4 -W 4 -k 6 -y 1 -x 1 -m conv -g 1"
+    saving(monkeypatch, [f"{FORWARD} {flags}", f"{convolution} {flags}"], 100)
+    model = nn.Sequential(nn.Linear(8, 6, has_bias), nn.Conv2d(8, 6, 1, bias=has_bias))
+    assert ours.coverage(ours.apply(model)).changed == (["0", "1"] if changes else [])
 
 
 @pytest.mark.usefixtures("slow_path")
@@ -94,7 +99,7 @@ def test_a_gradients_win_does_not_slow_inference(monkeypatch):
 @pytest.mark.usefixtures("slow_path")
 def test_the_warm_up_loads_the_small_wins_that_a_capture_uses(tuned):
     stock, model, x, gpu = tuned
-    gpu.findings["heuristic_ns"] = 5000  # A saving that only just outweighs a separate bias.
+    gpu.findings["heuristic_ns"] = 5000
     ours.configure()
     results(model, x)
     assert (gpu.launches, sorted(gpu.loaded)) == (0, sorted(gpu.lines))

@@ -24,6 +24,7 @@ import warpsmith.torch as ours
 from warpsmith.torch._lines import type_name
 
 LINE = "gemm -t f32 -transA false -transB true -g 1 -m 4 -n 6 -k 8"
+BIASED = f"{LINE} -bias true"
 
 
 def choice_for(monkeypatch, gpu, bias=None, x=None, **settings):
@@ -32,7 +33,7 @@ def choice_for(monkeypatch, gpu, bias=None, x=None, **settings):
     with ours.record() as choices:
         assert_close(ours.linear(x, weight, bias), nn.functional.linear(x, weight, bias))
     (choice,) = choices
-    assert choice.problem == LINE
+    assert choice.problem == (LINE if bias is None else BIASED)
     return choice
 
 
@@ -56,14 +57,22 @@ def test_pytorch_runs_whatever_ours_has_not_won(monkeypatch, gpu, reason):
     assert gpu is None or gpu.launches == 0
 
 
-def test_a_fused_bias_is_given_up_only_for_a_greater_gain(monkeypatch):
-    slight = Literal([LINE], heuristic_ns=3000)
-    assert choice_for(monkeypatch, slight).provider == "warpsmith"
-    assert "bias" in choice_for(monkeypatch, slight, torch.randn(6)).reason
-    assert slight.launches == 1
-    assert (
-        choice_for(monkeypatch, Literal([LINE], heuristic_ns=30_000), torch.randn(6)).provider == "warpsmith"
-    )
+def test_a_bias_is_part_of_the_problem_and_is_added_by_the_kernel(monkeypatch):
+    assert "not been tuned" in choice_for(monkeypatch, Literal([LINE]), torch.randn(6)).reason
+    slight = Literal([BIASED], heuristic_ns=100)
+    assert choice_for(monkeypatch, slight).provider == "pytorch"
+    for bias in torch.randn(6), torch.randn(12)[::2], torch.randn(1).expand(6):
+        assert choice_for(monkeypatch, slight, bias).provider == "warpsmith"
+    assert slight.launches == 3
+
+
+def test_the_operator_leaves_a_bias_of_another_shape_to_pytorch(monkeypatch):
+    gpu = Literal([LINE, BIASED])
+    install(monkeypatch, lambda _: gpu)
+    a, b = torch.randn(4, 8), torch.randn(6, 8).mT
+    for bias in torch.randn(4, 6), torch.randn(4, 1), torch.randn(1):
+        assert_close(torch.ops.warpsmith.matmul(a, b, bias), torch.addmm(bias, a, b))
+    assert gpu.launches == 0
 
 
 def test_small_savings_can_be_passed_over(monkeypatch):
@@ -77,6 +86,8 @@ def test_misaligned_operands_go_to_pytorch(monkeypatch):
     gpu.alignment_bytes = 16
     assert "multiples of 16" in choice_for(monkeypatch, gpu, x=torch.randn(33)[1:].view(4, 8)).reason
     assert choice_for(monkeypatch, gpu).provider == "warpsmith"
+    gpu.lines = [BIASED]
+    assert "multiples of 16" in choice_for(monkeypatch, gpu, torch.randn(7)[1:]).reason
 
 
 def test_a_capture_loads_no_kernel_but_uses_loaded_ones(monkeypatch):

@@ -42,7 +42,6 @@ class OnTheHost(_gpu.Gpu):
         self.launcher = launcher
         self.capturing = False
         self.launches = 0
-        self._bytes_per_ns = 1000
 
     def is_capturing(self):
         return self.capturing
@@ -78,7 +77,7 @@ class Literal(OnTheHost):
         self.loaded.append(line)
         return SimpleNamespace(problem=line, config="literal", note="", alignment_bytes=self.alignment_bytes)
 
-    def launch(self, kernel, a, b, d):
+    def launch(self, kernel, a, b, d, bias=None):
         self.launches += 1
         verb, *words = kernel.problem.split()
         flags = {
@@ -91,10 +90,14 @@ class Literal(OnTheHost):
         assert {a.dtype, b.dtype, d.dtype} == {
             {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}[type_]
         }
-        (self.gemm if verb == "gemm" else self.conv)(SimpleNamespace(**flags), a, b, d)
+        assert (bias is not None) == ("bias" in flags)
+        if bias is not None:
+            assert bias.dtype == d.dtype
+            bias = bias.as_strided((flags["n" if verb == "gemm" else "k"],), (1,)).double()
+        (self.gemm if verb == "gemm" else self.conv)(SimpleNamespace(**flags), a, b, d, bias)
 
     @staticmethod
-    def gemm(line, a, b, d):
+    def gemm(line, a, b, d, bias):
         def matrix(memory, letter, rows, columns):
             if getattr(line, f"trans{letter.upper()}", "") == "true":
                 return stored(memory, letter, columns, rows).mT
@@ -107,10 +110,10 @@ class Literal(OnTheHost):
             )
 
         product = matrix(a, "a", line.m, line.k).double() @ matrix(b, "b", line.k, line.n).double()
-        matrix(d, "d", line.m, line.n).copy_(product)
+        matrix(d, "d", line.m, line.n).copy_(product if bias is None else product + bias)
 
     @staticmethod
-    def conv(line, a, b, d):
+    def conv(line, a, b, d, bias):
         def tensor(memory, layout, n, c, h, w):
             return memory.as_strided(
                 (n, c, h, w), {"NCHW": (c * h * w, h * w, w, 1), "NHWC": (c * h * w, 1, w * c, c)}[layout]
@@ -124,7 +127,7 @@ class Literal(OnTheHost):
         y = tensor(y, line.O, line.n, line.k, p, q)
         geometry = (line.u, line.v), (line.p, line.q), (line.l, line.j), line.g
         if line.F == 1:
-            y.copy_(torch.conv2d(x.double(), w.double(), None, *geometry))
+            y.copy_(torch.conv2d(x.double(), w.double(), bias, *geometry))
         elif line.F == 2:
             x.copy_(torch.nn.grad.conv2d_input(x.shape, w.double(), y.double(), *geometry))
         else:
@@ -151,7 +154,7 @@ class OpenCl(OnTheHost):
         function.restype = ctypes.c_size_t if "Create" in name else ctypes.c_int
         return function(*map(ctypes.c_size_t, words))
 
-    def launch(self, kernel, a, b, d):
+    def launch(self, kernel, a, b, d, bias=None):
         def buffer(tensor):
             size = tensor.untyped_storage().nbytes() - tensor.storage_offset() * tensor.itemsize
             return self.call(
@@ -160,8 +163,8 @@ class OpenCl(OnTheHost):
 
         self.launches += 1
         workspace = torch.empty(kernel.workspace_bytes + 1, dtype=torch.uint8)
-        buffers = [buffer(each) for each in (a, b, d.fill_(torch.nan), workspace)]
-        kernel.run(*buffers[:2], 0, *buffers[2:], kernel.workspace_bytes, self.queue)
+        buffers = [buffer(each) for each in (a, b, d.fill_(torch.nan), bias, workspace) if each is not None]
+        kernel.run_tensors([*buffers[:2], 0, *buffers[2:-1]], buffers[-1], kernel.workspace_bytes, self.queue)
         assert (
             self.call("clEnqueueReadBuffer", self.queue, buffers[2], 1, 0, d.nbytes, d.data_ptr(), 0, 0, 0)
             == 0

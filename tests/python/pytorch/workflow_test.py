@@ -89,7 +89,7 @@ def test_the_benchmark_finds_all_of_its_problems_tuned(monkeypatch, name):
     }
 
     monkeypatch.setattr(
-        gpu, "launch", lambda kernel, a, b, d: (Literal.launch(gpu, kernel, a, b, d), d.mul_(1.1))
+        gpu, "launch", lambda kernel, a, b, d, bias: (Literal.launch(gpu, kernel, a, b, d, bias), d.mul_(1.1))
     )
     assert torch_models.main([*words, "measure"]) == 1
 
@@ -111,6 +111,6 @@ def test_the_small_models_run_on_the_problems_of_their_trace(monkeypatch, name):
     assert figures and figures <= models.small_model_values(report).keys()
 
     monkeypatch.setattr(
-        gpu, "launch", lambda kernel, a, b, d: (Literal.launch(gpu, kernel, a, b, d), d.add_(0.1))
+        gpu, "launch", lambda kernel, a, b, d, bias: (Literal.launch(gpu, kernel, a, b, d, bias), d.add_(0.1))
     )
     assert torch_small_models.main([*words, "measure"]) == 1
