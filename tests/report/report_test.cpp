@@ -77,6 +77,11 @@ TEST(ResultsReport, PerfRunnerHasItsColumns) {
       ",Direction,DataType,Chip,FilterLayout,InputLayout,OutputLayout,N,C,H,W,K,Y,X,DilationH,DilationW,"
       "StrideH,StrideW,PaddingH,PaddingW,TFlops\n0,wrw,f32,sm_90,kyxc,nhwc,nhwk,100,3,32,32,32,3,3,1,1,1,1,0,"
       "0,6\n");
+  for (const char* line :
+       {"conv -F 1 -b 1", "gemm -t f16 -transA false -transB true -m 8 -n 8 -k 8 -bias true"}) {
+    run.results[0].problem = line;
+    EXPECT_THAT(render_results(run, Format::perfrunner, false), testing::HasSubstr(",Problem\n")) << line;
+  }
 }
 
 TEST(ResultsReport, AnEmptyRunRendersInEveryFormat) {

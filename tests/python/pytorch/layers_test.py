@@ -13,7 +13,7 @@ from torch import nn
 import warpsmith.torch as ours
 from warpsmith.torch import _gpu
 
-FIRST = "gemm -t f32 -transA false -transB true -g 1 -m 4 -n 6 -k 8"
+FIRST = "gemm -t f32 -transA false -transB true -g 1 -m 4 -n 6 -k 8 -bias true"
 PROJECTION = "gemm -t f32 -transA false -transB false -g 1 -m 4 -n 9 -k 5"
 FOREIGN = "gemm -t f32 -transA false -transB false -g 1 -m 70 -n 71 -k 72"
 IN_BYTES = FIRST.replace("f32", "i8")
