@@ -55,6 +55,7 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
   using Base = TileWriter<Out, interleaved, Destination>;
   using Base::lane;
   using Base::memory;
+  using Base::output;
   using Values = float[8][EPILOGUE_TENSORS + 1];
   static constexpr int box_columns = Base::box_columns;
   static constexpr int units = Config::tile_n / box_columns * fragments;
@@ -76,7 +77,7 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
     if constexpr (ProgramMemory::size(KIND_column_sums) > 0) sync_warpgroup();
 #pragma unroll
     for (int unit = 0; unit < units; ++unit) {
-      if (corner_of(at, unit).column >= memory.grid.columns) break;
+      if (corner_of(at, unit).column >= output.n) break;
       write_unit(sums[unit % fragments], at, unit);
     }
     if constexpr (ProgramMemory::size(KIND_column_sums) > 0) sync_warpgroup();
@@ -88,13 +89,30 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
     return {at.row + unit % fragments * 64, at.column + unit / fragments * box_columns, at.batch};
   }
 
+  struct Row {
+    s64 offset;
+    bool is_inside;
+  };
+
+  /// Where TMA cannot store, the rows are a convolution's pixels in one phase of its stride.
+  __device__ Row row_at(Tile corner, int down) const {
+    if constexpr (Config::tma_stores) {
+      return {
+          corner.batch * memory.grid.batch_stride + (s64)(corner.row + down) * (int)memory.grid.row_stride,
+          corner.row + down < output.m};
+    } else {
+      const s64 offset = this->destination.row_offset(corner.row + down, corner.batch);
+      return {offset >= 0 ? offset : 0, offset >= 0};
+    }
+  }
+
   static __device__ void sync_warpgroup() {
     asm volatile("bar.sync %0, 128;" ::"r"(1 + threadIdx.x / 128) : "memory");
   }
 
   __device__ void write_unit(const typename Base::Sums& sums, Tile at, int unit) {
     const Tile corner = corner_of(at, unit);
-    auto from = this->cursor(this->c, this->output.ldc, this->output.stride_c, corner);
+    auto from = this->cursor(this->c, output.ldc, output.stride_c, corner);
     if constexpr (ProgramMemory::buffer_bytes() > 0) wait_for_copies<Config::load_buffers - 1>();
     // It also synchronises the warp, so every lane's copies are there and the last unit's stores have been
     // read.
@@ -110,7 +128,7 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
 #pragma unroll
       for (int i = 0; i < 8; ++i) {
         const float sum = sums[(unit / fragments * box_columns + column) / 2 + i];
-        eight[i] = apply_to_values(Out::terms(this->output), sum, added[i], values[i]);
+        eight[i] = apply_to_values(Out::terms(output), sum, added[i], values[i]);
       }
       this->stage(buffer, column, eight);
       take_outputs(values, corner, unit, column);
@@ -126,16 +144,14 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
   __device__ void for_chunks(Tile corner, Use use) const {
     constexpr int bytes = ProgramMemory::bytes(tensor), pitch = ProgramMemory::pitch(tensor);
     constexpr int across = box_columns * bytes / 16;
-    const EpilogueGrid& grid = memory.grid;
     const int first_row = lane / across, column = corner.column + lane % across * (16 / bytes);
     if (across == 1 && lane >= 16) return;
-    u8* address =
-        memory.tensors[tensor] +
-        (corner.batch * grid.batch_stride + (corner.row + first_row) * grid.row_stride + column) * bytes;
-    const int rows_left = column < grid.columns ? grid.rows - corner.row - first_row : 0;
 #pragma unroll
-    for (int row = 0; row < 16; row += 32 / across, address += 32 / across * bytes * grid.row_stride)
-      use((first_row + row) * pitch + lane % across * 16, address, row < rows_left);
+    for (int i = 0; i < 16; i += 32 / across) {
+      const Row row = row_at(corner, first_row + i);
+      use((first_row + i) * pitch + lane % across * 16,
+          memory.tensors[tensor] + (row.offset + column) * bytes, row.is_inside && column < output.n);
+    }
   }
 
   /// Reads what stays in registers, and brings the units that have no buffer yet into the L2.
@@ -157,10 +173,10 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
 #pragma unroll
         for (int unit = Config::load_buffers; unit < units; ++unit) {
           const Tile corner = corner_of(at, unit);
-          const int row = corner.row + lane % 16, column = corner.column + lane / 16 * (128 / bytes);
-          if (row < grid.rows && column < min(grid.columns, corner.column + box_columns))
-            prefetch_line(memory.tensors[tensor] +
-                          (at.batch * grid.batch_stride + row * grid.row_stride + column) * bytes);
+          const Row row = row_at(corner, lane % 16);
+          const int column = corner.column + lane / 16 * (128 / bytes);
+          if (row.is_inside && column < min(output.n, corner.column + box_columns))
+            prefetch_line(memory.tensors[tensor] + (row.offset + column) * bytes);
         }
       }
       start_tensors<tensor + 1>(at);
@@ -172,7 +188,7 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
   __device__ void fetch_unit(Tile at, int unit) const {
     if constexpr (ProgramMemory::buffer_bytes() > 0) {
       const Tile corner = corner_of(at, unit);
-      if (unit < units && corner.column < memory.grid.columns) fetch_tensors(corner, buffer_of(unit));
+      if (unit < units && corner.column < output.n) fetch_tensors(corner, buffer_of(unit));
       commit_copies();
     }
   }
@@ -193,7 +209,7 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
       } else if constexpr (kind_of(tensor) == KIND_per_column) {
         const int column = corner.column + lane * (16 / bytes);
         if (lane < box_columns * bytes / 16) {
-          copy_or_zero<16>(column >= memory.grid.columns, buffer + offset + 16 * lane,
+          copy_or_zero<16>(column >= output.n, buffer + offset + 16 * lane,
                            memory.tensors[tensor] + (s64)column * bytes);
         }
       }
@@ -257,13 +273,13 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
       } else if constexpr (kind_of(tensor) == KIND_row_sums) {
 #pragma unroll
         for (int i = 0; i < 8; ++i) {
-          const bool is_inside = corner.column + column + sum_column(i) < memory.grid.columns;
+          const bool is_inside = corner.column + column + sum_column(i) < output.n;
           of_rows[unit % fragments * 2 + i / 2 % 2][tensor] += is_inside ? eight[i] : 0;
         }
       } else if constexpr (kind_of(tensor) == KIND_column_sums) {
         constexpr int offset = ProgramMemory::offset(tensor);
         const int first = unit % fragments * Config::tile_n + unit / fragments * box_columns + column;
-        stage_column_sums(eight, memory.grid.rows - corner.row, own + offset + 4 * first);
+        stage_column_sums(eight, corner, own + offset + 4 * first);
       }
       take_outputs<tensor + 1>(values, corner, unit, column);
     }
@@ -306,13 +322,13 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
 
   /// Adds up the warp's 16 rows of 16 columns. Eight lanes share four columns, and each exchange halves both
   /// the columns that a lane keeps and the lanes that share them.
-  __device__ void stage_column_sums(const float (&eight)[8], int rows_left, u32 to) const {
+  __device__ void stage_column_sums(const float (&eight)[8], Tile corner, u32 to) const {
     float four[4];
 #pragma unroll
     for (int j = 0; j < 4; ++j) {
       const int i = j / 2 * 4 + j % 2;
-      four[j] = this->row_of(0) < rows_left ? eight[i] : 0;
-      if (this->row_of(1) < rows_left) four[j] += eight[i + 2];
+      four[j] = row_at(corner, this->row_of(0)).is_inside ? eight[i] : 0;
+      if (row_at(corner, this->row_of(1)).is_inside) four[j] += eight[i + 2];
     }
     const auto exchange = [&](float first, float second, int bit) {
       const bool keeps_second = (lane & bit) != 0;
@@ -337,14 +353,14 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
           sum += __shfl_sync(~0u, sum, lane ^ 1);
           sum += __shfl_sync(~0u, sum, lane ^ 2);
           const int row = at.row + i / 2 * 64 + this->row_of(i % 2);
-          if (lane % 4 == 0 && row < grid.rows && at.column < grid.columns)
+          if (lane % 4 == 0 && row < grid.rows && at.column < output.n)
             parts[((s64)at.column / Config::tile_n * grid.batch + at.batch) * grid.rows + row] = sum;
         }
       } else if constexpr (kind_of(tensor) == KIND_column_sums) {
         constexpr int offset = ProgramMemory::offset(tensor), rows = 64 * fragments;
         const int warp = threadIdx.x / 32 % 4, top = at.row - 16 * warp;
-        const s64 part = (s64)at.batch * ((grid.rows + rows - 1) / rows) + top / rows;
-        const int end = top < grid.rows ? min(Config::tile_n, grid.columns - at.column) : 0;
+        const s64 part = (s64)at.batch * ((output.m + rows - 1) / rows) + top / rows;
+        const int end = top < output.m ? min(Config::tile_n, output.n - at.column) : 0;
 #pragma unroll 1
         for (int column = threadIdx.x % 128; column < end; column += 128) {
           u32 shares[4 * fragments];
@@ -356,7 +372,7 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
           }
 #pragma unroll
           for (const u32 share : shares) add_bits(sum, share);
-          parts[part * grid.columns + at.column + column] = sum;
+          parts[part * output.n + at.column + column] = sum;
         }
       }
       store_sums<tensor + 1>(at);

@@ -36,6 +36,9 @@ struct ImageDestination {
             channel};
   }
 
+  /// For a product whose rows are the pixels. Negative if there is no such pixel.
+  __device__ s64 row_offset(int row, int phase) const { return pixel_offset(placement, walk, row, phase); }
+
   /// As `TileWriter`'s, for a product whose rows are the pixels of a channels-first output.
   struct Cursor {
     Config::OutBits* d;

@@ -39,7 +39,7 @@ Conv with_program(const std::string& line) {
   return conv;
 }
 
-bool is_staged(const KernelPlan& plan) { return plan.epilogue.summed_rows > 0; }
+bool is_staged(const KernelPlan& plan) { return plan.epilogue.column_parts > 0; }
 
 const std::string nhwc = " -I NHWC -f NHWC -O NHWC";
 const std::string window = " -n 3 -c 24 -k 80 -H 9 -W 12 -y 3 -x 3 -p 1 -q 1";
@@ -79,7 +79,11 @@ class Epilogues : public test::HopperKernels {
 TEST_P(Epilogues, AreStagedWhereTheirRowsAreAligned) {
   Gemm with_c = make_gemm(f16, 300, 80, 64, false, true, 2);
   with_c.epilogue = {2, -1};
+  Conv strided = test::conv_of("convbfp16 -F 2 -u 2 -v 2" + nhwc + window);
+  strided.epilogue =
+      parse_epilogue("t=tensor:bf16,c=per_column:f32,a=add:x:t,b=add:a:c,column_sums:b,store:a:f32");
   const std::pair<Problem, const char*> cases[] = {
+      {strided, "im2col_128x32_ping_s3_c1x1"},
       {with_program(make_gemm(bf16, 300, 272, 128)), "wgmma_128x64_ping_s2_c1x1"},
       {with_program(with_c), "wgmma_128x96_coop_s2_c2x1"},
       {with_program(make_gemm(tf32, 140, 48, 64, true, true)), "wgmma_64x16_solo_s3_c1x1"},

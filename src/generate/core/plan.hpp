@@ -44,9 +44,9 @@ struct PlannedLaunch {
 struct EpilogueSite {
   std::size_t source_offset = 0;  ///< Where that kernel's text starts, if an earlier one has an epilogue too.
   bool is_by_planes = false;      ///< See kernels/portable/epilogue_program.h.
-  /// The elements that the kernel itself adds into each part of a column's sum, and of a row's. With 0 it
-  /// stores every element as a part.
-  int summed_rows = 0, summed_columns = 0;
+  /// The parts that the kernel leaves of each column's sum, and of each row's. With 0 it stores every element
+  /// as a part.
+  std::int64_t column_parts = 0, row_parts = 0;
   bool is_added = false;  ///< The plan was made for another problem with the same program.
 };
 

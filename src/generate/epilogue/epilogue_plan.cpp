@@ -56,12 +56,10 @@ struct SumParts {
 SumParts reserve_parts(StepKind kind, const OutputGrid& grid, Place totals, KernelPlan& plan) {
   const EpilogueSite& site = plan.epilogue;
   const std::int64_t all_rows = grid.batch * grid.rows;
-  SumParts parts{
-      {}, grid.batch * ceil_div(grid.rows, std::max(site.summed_rows, 1)), grid.columns, grid.columns};
+  SumParts parts{{}, site.column_parts > 0 ? site.column_parts : all_rows, grid.columns, grid.columns};
   if (kind == StepKind::row_sums) {
-    parts = site.summed_columns > 0
-                ? SumParts{{}, ceil_div(grid.columns, site.summed_columns), all_rows, all_rows}
-                : SumParts{{}, grid.columns, all_rows, 1, grid.columns};
+    parts = site.row_parts > 0 ? SumParts{{}, site.row_parts, all_rows, all_rows}
+                               : SumParts{{}, grid.columns, all_rows, 1, grid.columns};
   }
   parts.place = plan.reserve(4 * parts.count * parts.elements);
   parts.totals = totals;

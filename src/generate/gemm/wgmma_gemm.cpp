@@ -61,7 +61,7 @@ KernelPlan plan(std::string_view text, const Gemm& gemm, const DeviceInfo& devic
   const WgmmaLayout layout = lay_out(config, gemm, device);
   KernelPlan result{.config = name(config),
                     .alignment_bytes = config.any_address ? 1 : 16,
-                    .epilogue = epilogue_site(config, layout)};
+                    .epilogue = epilogue_site(config, gemm, layout)};
   const std::array<Place, 2> places = plan_repack(layout.feeds, device, result);
   result.source = wgmma_settings(config, gemm, layout)
                       .flag("prefetches", config.prefetches > 0)

@@ -68,7 +68,9 @@ struct ProgramBytes {
 /// Nothing if there is no program, or if it cannot be staged.
 std::optional<ProgramBytes> staged_program(const WgmmaLayout& layout, const WgmmaConfig& config,
                                            const Gemm& gemm) {
-  if (gemm.epilogue.program.empty() || !layout.tma_stores || is_integer(gemm.a_type)) return std::nullopt;
+  if (gemm.epilogue.program.empty() || !(layout.tma_stores || config.scatters_rows) ||
+      is_integer(gemm.a_type))
+    return std::nullopt;
   const int box_columns = layout.store_span / size_bytes(gemm.out_type);
   ProgramBytes bytes{.registers = 8};
   for (const EpilogueStep& step : gemm.epilogue.program.tensor_steps()) {
@@ -76,7 +78,9 @@ std::optional<ProgramBytes> staged_program(const WgmmaLayout& layout, const Wgmm
     const bool is_whole = step.kind == StepKind::tensor || step.kind == StepKind::store;
     Matrix matrix = gemm.d();
     matrix.type = step.type;
-    if (is_whole && !has_aligned_rows(matrix, 16)) return std::nullopt;
+    if (config.scatters_rows ? step.kind == StepKind::per_row || step.kind == StepKind::row_sums
+                             : is_whole && (!has_aligned_rows(matrix, 16) || gemm.ldd > INT32_MAX))
+      return std::nullopt;
     if ((is_whole || step.kind == StepKind::per_column) && gemm.n * element_bytes % 16 != 0)
       return std::nullopt;
     // The blocks of a split share out a tile's warps.

@@ -38,6 +38,8 @@ struct WgmmaConfig {
   bool any_address = false;
   /// Set by a convolution whose output has the tile's rows next to each other. It is not part of the name.
   bool stores_directly = false;
+  /// Likewise, by one whose rows are aligned but not evenly spaced, so that TMA cannot store them.
+  bool scatters_rows = false;
 
   int consumers() const { return schedule == WgmmaSchedule::solo ? 1 : 2; }
   /// The rows of a tile that one consumer holds.

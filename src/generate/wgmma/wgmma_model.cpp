@@ -203,7 +203,7 @@ double product_ns(const WgmmaConfig& config, const Gemm& gemm, const Traffic& tr
          soft_max({all_tiles, traffic.memory_ns}, model.memory_blend);
 }
 
-std::vector<WgmmaConfig> wgmma_configs(const Gemm& gemm, const DeviceInfo& device) {
+std::vector<WgmmaConfig> wgmma_configs(const Gemm& gemm, const DeviceInfo& device, bool scatters_rows) {
   constexpr auto clusters = std::to_array<std::array<int, 3>>(
       {{1, 1, 1}, {1, 2, 1}, {2, 1, 1}, {1, 1, 2}, {1, 1, 3}, {1, 1, 4}, {1, 1, 6}, {1, 1, 8}});
   // A swap stores slowly, so it is for few rows, or for a B that would otherwise be transposed or split
@@ -219,8 +219,9 @@ std::vector<WgmmaConfig> wgmma_configs(const Gemm& gemm, const DeviceInfo& devic
     if (swap && !may_swap) continue;
     for (const Shape& shape : shapes) {
       for (const auto& [cluster_m, cluster_n, split] : clusters) {
-        add_rings(configs, {shape.tile_m, shape.tile_n, shape.schedule, 0, cluster_m, cluster_n, split, swap},
-                  gemm, device);
+        WgmmaConfig config{shape.tile_m, shape.tile_n, shape.schedule, 0, cluster_m, cluster_n, split, swap};
+        config.scatters_rows = scatters_rows && !swap;
+        add_rings(configs, config, gemm, device);
       }
     }
   }

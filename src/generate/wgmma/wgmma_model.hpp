@@ -27,7 +27,8 @@ double product_ns(const WgmmaConfig& config, const Gemm& gemm, const Traffic& tr
                   const DeviceInfo& device, const ModelConstants& model = {});
 
 /// The valid configurations that the model considers, in no order.
-std::vector<WgmmaConfig> wgmma_configs(const Gemm& gemm, const DeviceInfo& device);
+std::vector<WgmmaConfig> wgmma_configs(const Gemm& gemm, const DeviceInfo& device,
+                                       bool scatters_rows = false);
 
 /// The most promising of them.
 std::vector<Estimate> wgmma_estimates(const Gemm& gemm, const DeviceInfo& device);

@@ -91,9 +91,10 @@ Settings wgmma_settings(const WgmmaConfig& config, const Gemm& gemm, const Wgmma
   return settings;
 }
 
-EpilogueSite epilogue_site(const WgmmaConfig& config, const WgmmaLayout& layout) {
+EpilogueSite epilogue_site(const WgmmaConfig& config, const Gemm& gemm, const WgmmaLayout& layout) {
   if (layout.load_buffers == 0) return {};
-  return {.summed_rows = config.consumer_rows(), .summed_columns = config.tile_n};
+  return {.column_parts = gemm.batch * ceil_div(gemm.m, config.consumer_rows()),
+          .row_parts = ceil_div(gemm.n, config.tile_n)};
 }
 
 WgmmaGrid wgmma_grid(const WgmmaConfig& config, const WgmmaLayout& layout, const Output& output,

@@ -7,7 +7,7 @@
 namespace warpsmith {
 
 Settings wgmma_settings(const WgmmaConfig& config, const Gemm& gemm, const WgmmaLayout& layout);
-EpilogueSite epilogue_site(const WgmmaConfig& config, const WgmmaLayout& layout);
+EpilogueSite epilogue_site(const WgmmaConfig& config, const Gemm& gemm, const WgmmaLayout& layout);
 
 struct WgmmaGrid {
   PatchOrder order;

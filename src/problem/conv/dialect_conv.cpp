@@ -212,8 +212,12 @@ ListEntry read_conv(std::string_view verb, Flags flags, const Sweep& sweep, std:
         conv.filter_layout = filter.value_or(layout);
         conv.out_layout = out.value_or(layout);
         entry.add(canonical(conv));
-        if (entry.line.empty())
-          entry.line = write_line(canonical(conv), omit, mask || has_verb ? directions : 0);
+        if (!entry.line.empty()) continue;
+        // Written as a bias or an activation, a program would be for the forward direction alone.
+        const bool is_for_all = !epilogue.general.empty() && directions != static_cast<int>(direction);
+        if (is_for_all) conv.epilogue = {};
+        entry.line = write_line(canonical(conv), omit, mask || has_verb ? directions : 0) +
+                     (is_for_all ? " -epilogue " + epilogue.general.text() : "");
       }
     }
   }

@@ -49,11 +49,13 @@ class Call:
         a, b, like = inputs[0], inputs[1], inputs[-1]
         ending = f" -epilogue {self.epilogue}" if self.epilogue else ""
         if self.direction == GEMM:
-            line, copies_a, copies_b = _core.matmul_line(self.type, a.shape, a.stride(), b.shape, b.stride())
+            line, copies_a, copies_b = _core.matmul_line(
+                self.type, a.shape, a.stride(), b.shape, b.stride(), False
+            )
             return f"{line} -out_datatype {self.out_type}{ending}", copies_a, copies_b
         x, w = {FORWARD: (a, b), BACKWARD_DATA: (like, b), BACKWARD_WEIGHTS: (b, like)}[self.direction]
         line = _core.conv2d_line(
-            self.type, self.direction, self.channels_last, x.shape, w.shape, *self.geometry
+            self.type, self.direction, self.channels_last, x.shape, w.shape, *self.geometry, False
         )
         return line + ending, False, False
 

@@ -19,7 +19,6 @@ FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 GENERATED = {
     aten._unsafe_index,
     aten.amax,
-    aten.avg_pool2d,
     aten.cat,
     aten.constant_pad_nd,
     aten.embedding,
@@ -90,7 +89,7 @@ def is_view(node: Node) -> bool:
 
 
 def is_generated(node: Node) -> bool:
-    """Whether Inductor writes the node's code, and so can fuse it with its neighbours."""
+    """Whether Inductor writes the node's code, and fuses it with its neighbours. It stores a pool's input first."""
     if node.target is operator.getitem:
         return is_generated(node.args[0])
     if not isinstance(node.target, torch._ops.OpOverload):
@@ -98,7 +97,7 @@ def is_generated(node: Node) -> bool:
     return (
         torch.Tag.pointwise in node.target.tags
         or node.target.overloadpacket in GENERATED
-        or node.target.namespace == "prims"
+        or (node.target.namespace == "prims" and "pool" not in node.target.name())
     )
 
 
@@ -107,11 +106,14 @@ def readers(node: Node) -> list[Node]:
     return [reader for user in node.users for reader in (readers(user) if is_view(user) else [user])]
 
 
+def viewed(node: Node) -> Node:
+    """The node whose memory it is."""
+    return viewed(node.args[0]) if is_view(node) else node
+
+
 def is_in_memory(node: Node) -> bool:
     """Whether its elements are stored whatever we do: a library's kernel or the graph's caller has them."""
-    while is_view(node):
-        node = node.args[0]
-    return not is_generated(node) or not all(map(is_generated, readers(node)))
+    return not all(map(is_generated, [viewed(node), *readers(viewed(node))]))
 
 
 def is_mutation(node: Node) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from torch.fx import Node
 
 from . import nodes
-from .nodes import RESHAPES, aten, value
+from .nodes import aten, value
 from .products import is_product
 
 ROW_ALIGNMENT_BYTES = 16
@@ -42,7 +42,7 @@ def _padding_of(matrix: Node) -> Node | None:
 
 def padded_pitch(operand: Node) -> int | None:
     """In elements; None for an operand that is aligned already, or that padding would have to copy."""
-    matrix = source = _stored(operand)
+    matrix = _stored(operand)
     tensor = value(matrix)
     if (
         tensor.dim() != 2
@@ -55,14 +55,13 @@ def padded_pitch(operand: Node) -> int | None:
         or columns * tensor.dtype.itemsize < 8 * PADDED_BYTES
     ):
         return None
-    if padding := _padding_of(matrix):
-        return int(value(padding).shape[1])
-    while source.target in RESHAPES:
-        source = source.args[0]
+    source = nodes.viewed(matrix)
     if not nodes.is_generated(source) or not all(
         is_product(each) or nodes.is_generated(each) for each in nodes.readers(source)
     ):
         return None
+    if padding := _padding_of(matrix):
+        return int(value(padding).shape[1])
     unit = PADDED_BYTES // int(tensor.dtype.itemsize)
     return -(-columns // unit) * unit
 

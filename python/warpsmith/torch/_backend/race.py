@@ -8,6 +8,7 @@ import json
 import os
 import statistics
 import threading
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -148,5 +149,7 @@ class Racer:
             )
             is_lasting = _is_steady(theirs) and _is_steady(ours[best])
         if verdict.config and (fault := trial.fault(launches[best], trial.expected())):
-            return Replacement(line, None, f"{verdict.config} failed its check: {fault}", fused), False
+            reason = f"{verdict.config} failed its check: {fault}"
+            warnings.warn(f"the warpsmith back end leaves '{line}' to Inductor, since {reason}", stacklevel=1)
+            return Replacement(line, None, reason, fused), False
         return verdict, is_lasting

@@ -137,14 +137,15 @@ class Region:
         readers = {node: list(map(is_generated, self._readers(node))) for node in stores}
         needed = {stores[node] for node in stores if not all(readers[node])}
         read_again = {stores[node] for node in stores if any(readers[node])}
-        saved = 0
+        saved = self.product.padding_bytes()
         if computed:
             saved += self._read_bytes(output.step for output in computed) + sum(
                 map(self._bytes, computed & needed)
             )
             saved -= sum(map(self._bytes, read_again)) + (LAUNCH_BYTES if read_again else 0)
-        if self.sums:
-            # Inductor needs a pass of its own for these, which may read a stored value in place of its inputs.
+        # The sums cost Inductor a pass of their own, which may read a stored value in place of its inputs. But beside a
+        # kernel that works along a matrix's rows, as a norm's gradient does, it can add up the columns for nothing.
+        if self.sums and not (self.product.is_gemm and read_again):
             stored = [self._bytes(output) for output in needed if set(self.sums.values()) == {output.step}]
             saved += min([self._read_bytes(self.sums.values()), *stored])
         leaves = [step for step in inputs_of(output.step for output in self.outputs()) if step.source]

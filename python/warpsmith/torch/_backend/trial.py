@@ -25,23 +25,24 @@ HOST_CYCLES = 100_000
 MEMORY_BYTES_PER_NS = 2000
 
 
-def strides_of(region: Region, *, is_ours: bool) -> list[tuple[int, ...]]:
-    """Of each of its inputs, as a kernel gets them."""
-    product = region.product
-    found = []
-    for index, node in enumerate(region.inputs()):
-        shape = hints(value(node).shape)
-        if product.is_gemm and index < 2:
-            found.append(padding.padded_strides(node) if is_ours else hints(value(node).stride()))
-        else:
-            found.append(nodes.dense_strides(shape, product.call.channels_last and len(shape) == 4))
-    return found
+def _empty(region: Region, node: Node, gemm_strides: tuple[int, ...] | None, device: Any) -> Tensor:
+    shape = hints(value(node).shape)
+    strides = gemm_strides or nodes.dense_strides(
+        shape, region.product.call.channels_last and len(shape) == 4
+    )
+    return torch.empty_strided(shape, strides, dtype=value(node).dtype, device=device)
 
 
-def empty_inputs(region: Region, device: Any, *, is_ours: bool = True) -> list[Tensor]:
+def empty_inputs(region: Region, device: Any) -> list[Tensor]:
+    """As our kernel gets them."""
     return [
-        torch.empty_strided(hints(value(node).shape), strides, dtype=value(node).dtype, device=device)
-        for node, strides in zip(region.inputs(), strides_of(region, is_ours=is_ours), strict=True)
+        _empty(
+            region,
+            node,
+            padding.padded_strides(node) if region.product.is_gemm and index < 2 else None,
+            device,
+        )
+        for index, node in enumerate(region.inputs())
     ]
 
 
@@ -58,15 +59,22 @@ class Trial:
         self._device = value(region.product.node).device
         self._random = torch.Generator(self._device).manual_seed(1)
         self.inputs = empty_inputs(region, self._device)
-        self._stock_inputs = self.inputs
-        if strides_of(region, is_ours=True) != strides_of(region, is_ours=False):
-            self._stock_inputs = [*empty_inputs(region, self._device, is_ours=False)[:2], *self.inputs[2:]]
+
+    def _library_operands(self) -> list[Tensor]:
+        """Ours, or for a GEMM others where Inductor would have other sizes or strides."""
+        operands = list(self.inputs)
+        for index, node in enumerate(
+            self._region.product.library_operands() if self._region.product.is_gemm else ()
+        ):
+            shape, strides = hints(value(node).shape), hints(value(node).stride())
+            if (shape, strides) != (operands[index].shape, operands[index].stride()):
+                operands[index] = _empty(self._region, node, strides, self._device)
+                _distinct(operands[index]).normal_(generator=self._random)
+        return operands
 
     def _fill(self, draw_operand: Callable[[Tensor], Any]) -> None:
-        for ours, stock in zip(self.inputs[:2], self._stock_inputs):
-            draw_operand(_distinct(ours))
-            if stock is not ours:
-                stock.copy_(ours)
+        for tensor in self.inputs[:2]:
+            draw_operand(_distinct(tensor))
         for tensor in self.inputs[2:]:
             if tensor.dtype == torch.bool:
                 tensor.random_(0, 2, generator=self._random)
@@ -113,7 +121,7 @@ class Trial:
             return known[node]
 
         # A library's transforms are not exact, but are far closer than a unit.
-        sums = product.stock(self._stock_inputs).float().div_(UNIT).round_().mul_(UNIT)
+        sums = product.stock(self.inputs).float().div_(UNIT).round_().mul_(UNIT)
         if product.bias:
             sums.add_(evaluate(product.bias) if product.is_gemm else evaluate(product.bias).view(-1, 1, 1))
         known[product.node] = sums
@@ -153,9 +161,10 @@ class Trial:
             else None
         )
         source, target = torch.zeros(2, max(saved, 0) // 32 * 4, dtype=torch.float32, device=self._device)
+        operands = self._library_operands()
 
         def stock() -> None:
-            product.stock(self._stock_inputs, bias)
+            product.stock(operands, bias)
             if saved > 0:
                 torch.neg(source, out=target)
 

@@ -121,7 +121,7 @@ KernelPlan plan(std::string_view text, const Conv& given, const DeviceInfo& devi
                     .flag("needs_repair", needs_repair(config, conv))
                     .source("cuda/wgmma_conv.cu", repacked_feeds(product)),
       .alignment_bytes = 16,
-      .epilogue = epilogue_site(config.tile, layout)};
+      .epilogue = epilogue_site(config.tile, product.gemm, layout)};
   // A fold and a spread clear it whether or not it is used, and no other pre-pass does.
   const Place alarm =
       config.fold || config.block != OutputBlock{} ? result.reserve(sizeof(std::uint32_t)) : Place{operand_c};

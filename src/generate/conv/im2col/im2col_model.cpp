@@ -64,12 +64,13 @@ std::vector<ConvConfig> arrangements(const Conv& conv, const DeviceInfo& device)
 std::vector<ConvConfig> with_every_tile(ConvConfig config, const Conv& conv, const DeviceInfo& device) {
   std::vector<ConvConfig> configs;
   const Gemm whole = conv_product(config, conv).gemm;
-  for (const WgmmaConfig& tile : wgmma_configs(whole, device)) {
+  for (const WgmmaConfig& tile : wgmma_configs(whole, device, tile_of(config, conv).scatters_rows)) {
     if (tile.split > 1 || tile.swap) continue;
     // Beside pieces the producer has few registers, and the taps of so many boxes would spill.
     if (has_pieces(conv.type) && conv.direction == Direction::wrw && tile.tile_m > 128) continue;
     config.tile = tile;
     config.tile.prefetches = 0;
+    config.tile.scatters_rows = false;
     for (const int parts :
          conv.direction == Direction::wrw ? part_counts(tile, whole, device) : std::vector{1}) {
       config.parts = parts;

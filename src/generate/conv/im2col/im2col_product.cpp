@@ -125,8 +125,7 @@ void sum_taps(ConvProduct& product, const ConvConfig& config, const Conv& conv) 
   // elements.
   const bool repairs_sums =
       needs_repair(config, conv) && std::ranges::any_of(conv.epilogue.steps, is_sum, &EpilogueStep::kind);
-  if (product.store_unit == 0 && config.block == OutputBlock{} && !repairs_sums)
-    product.gemm.epilogue.program = conv.epilogue;
+  if (config.block == OutputBlock{} && !repairs_sums) product.gemm.epilogue.program = conv.epilogue;
 }
 
 void sum_pixels(ConvProduct& product, const ConvConfig& config, const Conv& conv) {
@@ -222,7 +221,7 @@ std::string im2col_obstacle(const ConvConfig& config, const Conv& conv, const De
   if (const std::int64_t steps = product.slab_steps * product.other.batch;
       sums_pixels && config.parts > steps)
     return fmt::format("the pixels have {} steps, too few for {} parts", steps, config.parts);
-  return wgmma_obstacle(config.tile, product.gemm, device);
+  return wgmma_obstacle(tile_of(config, conv), product.gemm, device);
 }
 
 Conv walked_conv(const ConvConfig& config, const Conv& conv) {
@@ -240,6 +239,9 @@ WgmmaConfig tile_of(const ConvConfig& config, const Conv& conv) {
   WgmmaConfig tile = config.tile;
   tile.stores_directly = has_pieces(conv.type) && conv.direction != Direction::wrw &&
                          conv_operands(conv).d.layout == ConvLayout::nchw;
+  const ConvTensor d = conv_operands(conv).d;
+  tile.scatters_rows = conv.direction == Direction::bwd && conv.h.stride * conv.w.stride > 1 &&
+                       !config.swap && d.layout == ConvLayout::nhwc && d.c * size_bytes(d.type) % 16 == 0;
   return tile;
 }
 

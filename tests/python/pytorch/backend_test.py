@@ -1,0 +1,262 @@
+"""`torch.compile(backend="warpsmith")`, on our OpenCL kernels and, where there is one, on a GPU."""
+
+import copy
+import sys
+
+import pytest
+
+torch = pytest.importorskip("torch")
+
+from torch import nn
+from torch.nn import functional
+
+import warpsmith
+import warpsmith.torch
+from warpsmith.torch import _backend
+
+pytestmark = pytest.mark.filterwarnings("error:the warpsmith back end")
+ALWAYS = {"warpsmith.cpu": True, "warpsmith.race": False}
+
+
+@pytest.fixture(autouse=True)
+def fresh_compiler(monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    torch.manual_seed(1)
+    torch.compiler.reset()
+
+
+def compiled(model, options=ALWAYS, **settings):
+    return torch.compile(model, backend=warpsmith.torch.backend, options=options, fullgraph=True, **settings)
+
+
+def results(model, x, dtype=None):
+    """The output, the gradients and the buffers after one step."""
+    x = x.detach().requires_grad_()
+    model.zero_grad()
+    with torch.autocast(x.device.type, dtype, enabled=dtype is not None):
+        y = model(x)
+    weights = torch.linspace(-1, 2, y.numel(), device=y.device).view(y.shape)
+    (y * weights).sum().backward()
+    return [
+        each.detach().double()
+        for each in (y, x.grad, *(p.grad for p in model.parameters()), *model.buffers())
+    ]
+
+
+def error(found, exact):
+    return float(
+        torch.cat(
+            [(a - b).flatten() / b.norm().clamp_min(1e-3) for a, b in zip(found, exact, strict=True)]
+        ).norm()
+    )
+
+
+def expect_like_eager(model, x, dtype=None, **settings):
+    """Returns the report. Against f64, our error is no more than a little above eager mode's."""
+    exact = results(copy.deepcopy(model).double(), x.double())
+    eager = results(copy.deepcopy(model), x, dtype)
+    with warpsmith.torch.report() as report:
+        ours = results(compiled(model, **settings), x, dtype)
+    assert error(ours, exact) <= 1.5 * error(eager, exact) + 1e-6
+    assert [each.reason for each in report if not each.config] == []
+    return report
+
+
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.up, self.down = nn.Linear(32, 64), nn.Linear(64, 32)
+
+    def forward(self, x):
+        return x + self.down(functional.gelu(self.up(x)))
+
+
+class Bottleneck(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first = nn.Sequential(nn.Conv2d(8, 16, 3, padding=1, bias=False), nn.BatchNorm2d(16), nn.ReLU())
+        self.second = nn.Conv2d(16, 16, 1)
+
+    def forward(self, x):
+        y = self.first(x)
+        return functional.relu(self.second(y) + y)
+
+
+@pytest.fixture
+def no_launch_cost(monkeypatch):
+    """These tensors are so small that a launch would outweigh all their bytes."""
+    from warpsmith.torch._backend import region
+
+    monkeypatch.setattr(region, "LAUNCH_BYTES", 0)
+
+
+@pytest.mark.usefixtures("no_launch_cost")
+def test_an_mlp_trains_with_its_activation_and_its_bias_gradient_in_the_products(device):
+    report = expect_like_eager(Block().to(device), torch.randn(3, 20, 32, device=device))
+    assert len(report) == 6
+    assert "erf" in report[0].fused and "store:" in report[0].problem
+    assert any("=exp:" in each.problem and each.fused == ("mul", "sum") for each in report)
+
+
+@pytest.mark.usefixtures("no_launch_cost")
+def test_batch_norm_has_its_statistics_and_gradients_in_the_convolutions(device):
+    model = Bottleneck().to(device, memory_format=torch.channels_last)
+    x = torch.randn(4, 8, 9, 7, device=device).contiguous(memory_format=torch.channels_last)
+    report = expect_like_eager(model, x, torch.bfloat16)
+    assert len(report) == 6
+    assert "var_mean" in report[0].fused
+    assert {"bias", "add", "relu"} <= set(report[1].fused)
+    assert any(each.fused.count("sum") == 2 and "-F 2" in each.problem for each in report)
+
+
+def test_one_graph_serves_dynamic_sizes_in_any_layout(device):
+    model = nn.Sequential(nn.Conv2d(4, 8, 3, 2), nn.SiLU(), nn.Flatten(2)).to(device)
+    block = Block().to(device)
+
+    def function(x, tokens):
+        return model(x), block(tokens)
+
+    ours = compiled(function, dynamic=True)
+    with torch.no_grad(), warpsmith.torch.report() as report:
+        for batch, side, length in (3, 11, 7), (5, 14, 130):
+            inputs = (
+                torch.randn(batch, 4, side, side + 2, device=device),
+                torch.randn(batch, length, 32, device=device),
+            )
+            torch.testing.assert_close(ours(*inputs), function(*inputs))
+    assert [bool(each.config) for each in report] == [True] * 3
+
+
+def test_what_is_left_has_its_reason_and_an_input_is_read_before_it_changes(device):
+    def function(a, b, images, filters):
+        product = a @ b
+        doubles = a.double() @ b.double()
+        a.mul_(2)
+        return (product + 1).relu(), doubles, functional.conv_transpose2d(images, filters)
+
+    inputs = [torch.randn(shape, device=device) for shape in ((8, 8), (8, 8), (1, 2, 4, 4), (2, 2, 3, 3))]
+    expected = function(*map(torch.clone, inputs))
+    with warpsmith.torch.report() as report:
+        torch.testing.assert_close(compiled(function)(*inputs), expected)
+    assert "warpsmith replaced 1 of 3 products and convolutions" in str(report)
+    assert "left to Inductor: only operands that are all f32, all f16 or all bf16 are taken" in str(report)
+    assert "only 2D convolutions that are not transposed" in str(report)
+
+
+def gated(a, b):
+    return functional.silu(a @ b) * (a @ b.t())
+
+
+def test_a_wrong_translation_fails_its_check(device, monkeypatch):
+    from warpsmith.torch._backend import race, steps
+
+    monkeypatch.setattr(race._core, "recall_race", lambda _: None)
+    for operator in torch.ops.aten.sigmoid, torch.ops.aten.exp:
+        monkeypatch.setitem(steps.RULES, operator, steps.RULES[torch.ops.aten.tanh])
+    inputs = [torch.randn(16, 16, device=device) for _ in range(2)]
+    with (
+        warpsmith.torch.report() as report,
+        pytest.warns(UserWarning, match="failed its check: .* elements of .* are wrong"),
+    ):
+        torch.testing.assert_close(compiled(gated)(*inputs), gated(*inputs))
+    assert not any({"sigmoid", "exp"} & set(each.fused) for each in report if each.config)
+
+
+def test_only_a_win_is_kept_and_the_verdict_is_remembered(device, monkeypatch):
+    from warpsmith.torch._backend import race, trial
+
+    remembered, races = {}, []
+    monkeypatch.setattr(race._core, "recall_race", remembered.get)
+    monkeypatch.setattr(race._core, "remember_race", remembered.__setitem__)
+    measure = trial.Trial.times_ns
+
+    def rigged(self, launches):
+        """Ours is 10% faster with an epilogue, and 1% without."""
+        races.append(measure(self, launches))
+        return [[1e5] * 7] + [[9e4 if self._region.operators() else 9.9e4] * 7] * len(launches)
+
+    monkeypatch.setattr(trial.Trial, "times_ns", rigged)
+    monkeypatch.setattr(race, "KERNELS_TRIED", 1)
+    inputs = [torch.randn(16, 16, device=device) for _ in range(2)]
+    for _ in range(2):
+        torch.compiler.reset()
+        with warpsmith.torch.report() as report:
+            torch.testing.assert_close(compiled(gated, {"warpsmith.cpu": True})(*inputs), gated(*inputs))
+        assert [(bool(each.config), each.saving_ns) for each in report] == [(True, 1e4), (False, 0)]
+        assert report[1].reason == "ours takes 99.0 µs, and Inductor's way at least 100.0 µs"
+    assert len(races) == 2 and all(len(samples) == 2 and min(samples[1]) > 0 for samples in races)
+
+
+def test_the_gradient_of_odd_logits_is_written_with_aligned_rows(device):
+    layer = nn.Linear(16, 301, bias=False)
+    report = expect_like_eager(
+        nn.Sequential(layer, nn.LogSoftmax(-1)).to(device), torch.randn(24, 16, device=device)
+    )
+    assert ["-lda 320" in each.problem for each in report] == [False, True, True]
+
+
+def test_padding_that_only_the_library_needs_is_dropped(device):
+    def function(a, b):
+        return (functional.pad(a, (0, 3, 0, 1)) @ functional.pad(b, (0, 5, 0, 3)))[:-1, :-5]
+
+    inputs = torch.randn(7, 13, device=device), torch.randn(13, 11, device=device)
+    with warpsmith.torch.report() as report:
+        torch.testing.assert_close(compiled(function)(*inputs), function(*inputs))
+    assert [each.problem for each in report] == [
+        "gemm -t f32 -transA false -transB false -g 1 -m 7 -n 11 -k 13"
+    ]
+
+
+def test_the_programs_own_pass_still_runs_and_the_cpu_is_left_alone_by_default():
+    graphs = []
+    inputs = [torch.randn(16, 16) for _ in range(2)]
+    with warpsmith.torch.report() as report:
+        compiled(gated, {"post_grad_custom_post_pass": graphs.append})(*inputs)
+    assert len(graphs) == 1
+    assert [each.reason for each in report] == ["its tensors are on the cpu"] * 2
+
+
+def test_a_misspelt_option_is_refused():
+    with pytest.raises(
+        warpsmith.InputError, match="no option warpsmith.races; ours are warpsmith.race, warpsmith.cpu"
+    ):
+        warpsmith.torch.backend(None, [], options={"warpsmith.races": False})
+
+
+def test_other_hooks_give_plain_inductor_and_one_warning(monkeypatch):
+    _backend._hooks.cache_clear()
+    monkeypatch.setitem(sys.modules, "warpsmith.torch._backend.hooks", None)
+    inputs = [torch.randn(16, 16) for _ in range(2)]
+    with pytest.warns(UserWarning, match="is plain Inductor") as warnings, warpsmith.torch.report() as report:
+        for _ in range(2):
+            torch.compiler.reset()
+            torch.testing.assert_close(compiled(gated)(*inputs), gated(*inputs))
+    _backend._hooks.cache_clear()
+    assert (sum("plain Inductor" in str(each.message) for each in warnings), report) == (1, [])
+
+
+def test_ddp_averages_the_gradients(device, tmp_path):
+    distributed = torch.distributed
+    if not distributed.is_available():
+        pytest.skip("this PyTorch has no torch.distributed")
+    distributed.init_process_group("gloo", f"file://{tmp_path}/store", rank=0, world_size=1)
+    try:
+        model, x = Block().to(device), torch.randn(3, 20, 32, device=device)
+        expected = results(copy.deepcopy(model), x)
+        wrapped = nn.parallel.DistributedDataParallel(model, bucket_cap_mb=1)
+        with warpsmith.torch.report() as report:
+            ours = results(torch.compile(wrapped, backend=warpsmith.torch.backend, options=ALWAYS), x)
+    finally:
+        distributed.destroy_process_group()
+    assert error(ours, expected) < 1e-5
+    assert sum(bool(each.config) for each in report) == 6
+
+
+@pytest.mark.gpu
+def test_cuda_graphs_replay_our_kernels():
+    model = Block().cuda()
+    ours = compiled(copy.deepcopy(model), ALWAYS | {"triton.cudagraphs": True})
+    for _ in range(4):
+        x = torch.randn(3, 20, 32, device="cuda")
+        assert error(results(ours, x), results(model, x)) < 1e-5
+    assert torch._dynamo.utils.counters["inductor"]["cudagraph_skips"] == 0
