@@ -31,7 +31,7 @@ class Run:
 
     def __init__(self, workload: Workload, side: str, lock: Any) -> None:
         self._workload, self._lock = workload, lock
-        self._waited_s = 0.0
+        self._waited_s, self._has_turn = 0.0, False
         torch.manual_seed(1)
         torch.backends.cudnn.benchmark = True
         with torch.device("cuda"):
@@ -47,24 +47,33 @@ class Run:
 
     @contextlib.contextmanager
     def _turn(self) -> Iterator[None]:
+        """Turns can nest, from autograd's thread too."""
+        if self._has_turn:
+            yield
+            return
         began = time.monotonic()
         with self._lock:
             self._waited_s += time.monotonic() - began
-            yield
-            torch.cuda.synchronize()
-            torch.cuda.empty_cache()
+            self._has_turn = True
+            try:
+                yield
+            finally:
+                self._has_turn = False
+                torch.cuda.synchronize()
+                torch.cuda.empty_cache()
 
     def _backend(self, side: str) -> Callable[..., Any]:
         """Both graphs are compiled before either runs, and whatever times kernels meanwhile takes a turn."""
         from torch._inductor.runtime.benchmarking import benchmarker
 
         import warpsmith.torch
-        from warpsmith.torch._backend import race
+        from warpsmith.torch._backend import trial
 
         torch._functorch.config.force_non_lazy_backward_lowering = True
         torch._inductor.config.freezing = not self._workload.trains
         benchmarker.benchmark_gpu = self._turn()(benchmarker.benchmark_gpu)
-        race.Racer._decide = self._turn()(race.Racer._decide)  # type: ignore[method-assign]
+        for method in "times_ns", "expected":
+            setattr(trial.Trial, method, self._turn()(getattr(trial.Trial, method)))
         mode = "max-autotune-no-cudagraphs" if side == "max-autotune" else None
         compile_graph = (
             warpsmith.torch.backend
@@ -240,7 +249,7 @@ def main() -> None:
     names = [
         name for each in given for name in {"main": list(MAIN), "others": list(OTHERS)}.get(each, [each])
     ]
-    lock = multiprocessing.get_context("spawn").RLock()
+    lock = multiprocessing.get_context("spawn").Lock()
     sides = (*SIDES, "max-autotune") if options.max_autotune else SIDES
     workers = {name: {side: Worker(name, side, lock) for side in sides} for name in names}
     ready = [name for name in names if all([worker.compiled for worker in workers[name].values()])]  # noqa: C419

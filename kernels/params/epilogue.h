@@ -13,7 +13,7 @@ typedef struct {
 
 // In bytes, for the rows of a tensor that cuda/wgmma_program.cuh stages. The padding spreads them over the
 // banks.
-#define STAGED_PITCH(columns, element_bytes) ((columns) * (element_bytes) + ((element_bytes) == 4 ? 32 : 16))
+#define STAGED_PITCH(columns, element_bytes) ((columns) * (element_bytes) + 16)
 
 // A block of portable/add_parts.cl adds up to `SUMMED_PARTS` parts of each of `SUMMED_ELEMENTS` elements.
 #define SUMMED_PARTS 256
