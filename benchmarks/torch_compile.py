@@ -107,12 +107,13 @@ class Run:
             self._optimiser.step()
         return output
 
-    def compile(self) -> tuple[float, str]:
-        """The seconds to the end of the first step, less those spent waiting for a turn, and our report."""
+    def compile(self, reports: bool) -> tuple[float, str]:
+        """The seconds to the end of the first step, less those spent waiting for a turn, and any report."""
         import warpsmith.torch
 
         began = time.monotonic()
-        with warpsmith.torch.report() as report, self._first_turn:
+        # A report would keep our graphs out of Inductor's cache.
+        with warpsmith.torch.report() if reports else contextlib.nullcontext() as report, self._first_turn:
             self._forward_and_backward(self._compiled)
             self._optimiser.zero_grad()
         return time.monotonic() - began - self._waited_s, str(report)
@@ -185,12 +186,12 @@ def serve(name: str, side: str, lock: Any, connection: Connection) -> None:
 
 
 class Worker:
-    def __init__(self, name: str, side: str, lock: Any) -> None:
+    def __init__(self, name: str, side: str, lock: Any, reports: bool) -> None:
         context = multiprocessing.get_context("spawn")
         self._connection, theirs = context.Pipe()
         context.Process(target=serve, args=(name, side, lock, theirs)).start()
         theirs.close()
-        self._connection.send(("compile",))
+        self._connection.send(("compile", reports))
 
     @functools.cached_property
     def compiled(self) -> tuple[float, str] | None:
@@ -251,7 +252,9 @@ def main() -> None:
     ]
     lock = multiprocessing.get_context("spawn").Lock()
     sides = (*SIDES, "max-autotune") if options.max_autotune else SIDES
-    workers = {name: {side: Worker(name, side, lock) for side in sides} for name in names}
+    workers = {
+        name: {side: Worker(name, side, lock, bool(options.details)) for side in sides} for name in names
+    }
     ready = [name for name in names if all([worker.compiled for worker in workers[name].values()])]  # noqa: C419
     speedups, notes = {}, [f"{name} did not compile." for name in names if name not in ready]
     for name in names:

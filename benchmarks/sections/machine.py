@@ -76,7 +76,7 @@ class Machine:
             case "torch":
                 statement = "import torch; assert torch.cuda.is_available()"
                 return "PyTorch for CUDA in this Python", lambda: python_runs(statement)
-            case "triton" | "torchvision" | "transformers":
+            case "triton" | "torchvision" | "transformers" | "timm":
                 return f"{need} in this Python", lambda: importlib.util.find_spec(need)
             case "package":
                 return "the warpsmith package in this Python", lambda: self.package_path() is not None

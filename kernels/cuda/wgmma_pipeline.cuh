@@ -69,7 +69,7 @@ struct Visit {
     phase = 0;
     index += gridDim.x / cluster_blocks;
   }
-  __device__ Tile patch() const { return patch_at(order, index); }
+  __device__ Tile patch() const { return patch_at(order, order.is_upward ? order.count - 1 - index : index); }
   /// A phase takes the place of the batch.
   __device__ Tile tile() const {
     const Tile at = patch();

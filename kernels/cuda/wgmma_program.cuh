@@ -2,7 +2,8 @@
 // whole lines, where portable/epilogue_program.h would move single elements, and it reduces the sums.
 //
 // A warp works through its part of a tile in units, each a box of one fragment. It asks for the first units'
-// inputs before it multiplies, and for each later one as soon as a buffer is free.
+// inputs before it multiplies, and for each later one as soon as a buffer is free. The lanes store every
+// output themselves, which is as fast as TMA and needs only one buffer.
 #pragma once
 
 #include "cuda/async_copy.cuh"
@@ -78,7 +79,7 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
 #pragma unroll
     for (int unit = 0; unit < units; ++unit) {
       if (corner_of(at, unit).column >= output.n) break;
-      write_unit(sums[unit % fragments], at, unit);
+      write_unit(sums[unit % fragments] + unit / fragments * box_columns / 2, at, unit);
     }
     if constexpr (ProgramMemory::size(KIND_column_sums) > 0) sync_warpgroup();
     store_sums(at);
@@ -94,7 +95,8 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
     bool is_inside;
   };
 
-  /// Where TMA cannot store, the rows are a convolution's pixels in one phase of its stride.
+  /// The rows are evenly spaced where TMA could store them, and otherwise are the pixels in one phase of a
+  /// stride.
   __device__ Row row_at(Tile corner, int down) const {
     if constexpr (Config::tma_stores) {
       return {
@@ -110,48 +112,70 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
     asm volatile("bar.sync %0, 128;" ::"r"(1 + threadIdx.x / 128) : "memory");
   }
 
-  __device__ void write_unit(const typename Base::Sums& sums, Tile at, int unit) {
+  __device__ void write_unit(const float* sums, Tile at, int unit) {
     const Tile corner = corner_of(at, unit);
     auto from = this->cursor(this->c, output.ldc, output.stride_c, corner);
     if constexpr (ProgramMemory::buffer_bytes() > 0) wait_for_copies<Config::load_buffers - 1>();
-    // It also synchronises the warp, so every lane's copies are there and the last unit's stores have been
-    // read.
-    const u32 buffer = this->take_buffer();
+    __syncwarp();
+    // A scheduler often has only this warp, so nothing else hides its waits. Every load therefore comes
+    // before the first store, which ptxas would not move it across.
+    Values values[box_columns / 16];
+    Finished elements[box_columns / 16][8];
 #pragma unroll
-    for (int column = 0; column < box_columns; column += 16) {
+    for (int group = 0; group < box_columns / 16; ++group) {
       u32 added[8] = {};
       if constexpr (Config::reads_c)
         from.take_sixteen([&](int i, const Config::OutBits* in) { added[i] = *in; });
-      Values values;
-      read_inputs(values, unit, column);
-      Finished eight[8];
+      read_inputs(values[group], unit, 16 * group);
 #pragma unroll
-      for (int i = 0; i < 8; ++i) {
-        const float sum = sums[(unit / fragments * box_columns + column) / 2 + i];
-        eight[i] = apply_to_values(Out::terms(output), sum, added[i], values[i]);
-      }
-      this->stage(buffer, column, eight);
-      take_outputs(values, corner, unit, column);
+      for (int i = 0; i < 8; ++i)
+        elements[group][i] =
+            apply_to_values(Out::terms(output), sums[8 * group + i], added[i], values[group][i]);
+      reduce_sums(values[group], corner, unit, 16 * group);
     }
-    this->store(buffer, corner);
-    store_tensors(corner);
+    // Every lane has now read this unit's inputs, and the last unit's outputs.
+    __syncwarp();
     fetch_unit(at, unit + Config::load_buffers);
+    const u32 buffer = this->staging;
+#pragma unroll
+    for (int group = 0; group < box_columns / 16; ++group) {
+      this->stage(buffer, 16 * group, elements[group]);
+      stage_outputs(values[group], unit, 16 * group);
+    }
+    __syncwarp();
+    store_box_of<sizeof(Config::OutBits)>((u8*)this->d, corner, [&](int row, int byte) {
+      return buffer + swizzled<Config::store_span>(row * Config::store_span + byte);
+    });
+    store_tensors(corner);
   }
 
-  /// Calls `use` for each of the lane's 16 bytes of a box of a whole tensor: with its offset in the tensor's
-  /// buffer, its address, and whether it is inside the output.
-  template <int tensor, typename Use>
-  __device__ void for_chunks(Tile corner, Use use) const {
-    constexpr int bytes = ProgramMemory::bytes(tensor), pitch = ProgramMemory::pitch(tensor);
+  /// Calls `use` for each of the lane's 16 bytes of a box of a whole tensor: with its row and its byte in the
+  /// box, its address, and whether it is inside the output.
+  template <int bytes, typename Use>
+  __device__ void for_chunks(u8* tensor, Tile corner, Use use) const {
     constexpr int across = box_columns * bytes / 16;
     const int first_row = lane / across, column = corner.column + lane % across * (16 / bytes);
     if (across == 1 && lane >= 16) return;
 #pragma unroll
     for (int i = 0; i < 16; i += 32 / across) {
       const Row row = row_at(corner, first_row + i);
-      use((first_row + i) * pitch + lane % across * 16,
-          memory.tensors[tensor] + (row.offset + column) * bytes, row.is_inside && column < output.n);
+      use(first_row + i, lane % across * 16, tensor + (row.offset + column) * bytes,
+          row.is_inside && column < output.n);
     }
+  }
+
+  /// `staged` gives the address in shared memory of a row's byte.
+  template <int bytes, typename Staged>
+  __device__ void store_box_of(u8* tensor, Tile corner, Staged staged) const {
+    u32 words[(box_columns * bytes + 31) / 32][4];
+    int loaded = 0, stored = 0;
+    for_chunks<bytes>(tensor, corner, [&](int row, int byte, u8*, bool) {
+      load_shared<16>(words[loaded++], staged(row, byte));
+    });
+    for_chunks<bytes>(tensor, corner, [&](int, int, u8* to, bool is_inside) {
+      if (is_inside) store_global<16>(to, words[stored]);
+      ++stored;
+    });
   }
 
   /// Reads what stays in registers, and brings the units that have no buffer yet into the L2.
@@ -203,9 +227,11 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
     if constexpr (tensor < EPILOGUE_TENSORS) {
       constexpr int offset = ProgramMemory::offset(tensor), bytes = ProgramMemory::bytes(tensor);
       if constexpr (kind_of(tensor) == KIND_tensor) {
-        for_chunks<tensor>(corner, [&](int staged, const u8* from, bool is_inside) {
-          copy_or_zero<16>(!is_inside, buffer + offset + staged, from);
-        });
+        constexpr int pitch = ProgramMemory::pitch(tensor);
+        for_chunks<bytes>(memory.tensors[tensor], corner,
+                          [&](int row, int byte, const u8* from, bool is_inside) {
+                            copy_or_zero<16>(!is_inside, buffer + offset + row * pitch + byte, from);
+                          });
       } else if constexpr (kind_of(tensor) == KIND_per_column) {
         const int column = corner.column + lane * (16 / bytes);
         if (lane < box_columns * bytes / 16) {
@@ -260,33 +286,43 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
     }
   }
 
+  /// Adds to the rows' sums, and leaves one column's sum in the place of a lane's first element.
   template <int tensor = 0>
-  __device__ void take_outputs(const Values& values, Tile corner, int unit, int column) {
+  __device__ void reduce_sums(Values& values, Tile corner, int unit, int column) {
     if constexpr (tensor < EPILOGUE_TENSORS) {
-      float eight[8];
-      if constexpr (kind_of(tensor) >= KIND_store) {
+      if constexpr (kind_of(tensor) == KIND_row_sums) {
 #pragma unroll
-        for (int i = 0; i < 8; ++i) eight[i] = values[i][tensor];
+        for (int i = 0; i < 8; ++i)
+          of_rows[unit % fragments * 2 + i / 2 % 2][tensor] +=
+              corner.column + column + sum_column(i) < output.n ? values[i][tensor] : 0;
+      } else if constexpr (kind_of(tensor) == KIND_column_sums) {
+        values[0][tensor] = column_sum<tensor>(values, corner);
       }
+      reduce_sums<tensor + 1>(values, corner, unit, column);
+    }
+  }
+
+  template <int tensor = 0>
+  __device__ void stage_outputs(const Values& values, int unit, int column) const {
+    if constexpr (tensor < EPILOGUE_TENSORS) {
       if constexpr (kind_of(tensor) == KIND_store) {
-        stage_store<tensor>(eight, column);
-      } else if constexpr (kind_of(tensor) == KIND_row_sums) {
-#pragma unroll
-        for (int i = 0; i < 8; ++i) {
-          const bool is_inside = corner.column + column + sum_column(i) < output.n;
-          of_rows[unit % fragments * 2 + i / 2 % 2][tensor] += is_inside ? eight[i] : 0;
-        }
+        stage_store<tensor>(values, column);
       } else if constexpr (kind_of(tensor) == KIND_column_sums) {
         constexpr int offset = ProgramMemory::offset(tensor);
         const int first = unit % fragments * Config::tile_n + unit / fragments * box_columns + column;
-        stage_column_sums(eight, corner, own + offset + 4 * first);
+        // Two lanes have each sum, and both store it.
+        store_shared<4>(own + offset + 4 * (first + lane / 16 * 8 + lane % 4 * 2 + lane / 8 % 2),
+                        bits_of(values[0][tensor]));
       }
-      take_outputs<tensor + 1>(values, corner, unit, column);
+      stage_outputs<tensor + 1>(values, unit, column);
     }
   }
 
   template <int tensor>
-  __device__ void stage_store(const float (&eight)[8], int column) const {
+  __device__ void stage_store(const Values& values, int column) const {
+    float eight[8];
+#pragma unroll
+    for (int i = 0; i < 8; ++i) eight[i] = values[i][tensor];
     constexpr int type = type_of(tensor), bytes = ProgramMemory::bytes(tensor);
     if constexpr (bytes == 2) {
       store_matrices(own + matrix_offset<tensor>(column), pack_pair<type>(eight[0], eight[1]),
@@ -309,11 +345,9 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
   __device__ void store_tensors(Tile corner) const {
     if constexpr (tensor < EPILOGUE_TENSORS) {
       if constexpr (kind_of(tensor) == KIND_store) {
-        constexpr int offset = ProgramMemory::offset(tensor);
-        for_chunks<tensor>(corner, [&](int staged, u8* to, bool is_inside) {
-          u32 words[4];
-          load_shared<16>(words, own + offset + staged);
-          if (is_inside) store_global<16>(to, words);
+        constexpr int offset = ProgramMemory::offset(tensor), pitch = ProgramMemory::pitch(tensor);
+        store_box_of<ProgramMemory::bytes(tensor)>(memory.tensors[tensor], corner, [&](int row, int byte) {
+          return own + offset + row * pitch + byte;
         });
       }
       store_tensors<tensor + 1>(corner);
@@ -322,22 +356,21 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
 
   /// Adds up the warp's 16 rows of 16 columns. Eight lanes share four columns, and each exchange halves both
   /// the columns that a lane keeps and the lanes that share them.
-  __device__ void stage_column_sums(const float (&eight)[8], Tile corner, u32 to) const {
+  template <int tensor>
+  __device__ float column_sum(const Values& values, Tile corner) const {
     float four[4];
 #pragma unroll
     for (int j = 0; j < 4; ++j) {
       const int i = j / 2 * 4 + j % 2;
-      four[j] = row_at(corner, this->row_of(0)).is_inside ? eight[i] : 0;
-      if (row_at(corner, this->row_of(1)).is_inside) four[j] += eight[i + 2];
+      four[j] = row_at(corner, this->row_of(0)).is_inside ? values[i][tensor] : 0;
+      if (row_at(corner, this->row_of(1)).is_inside) four[j] += values[i + 2][tensor];
     }
     const auto exchange = [&](float first, float second, int bit) {
       const bool keeps_second = (lane & bit) != 0;
       return (keeps_second ? second : first) + __shfl_sync(~0u, keeps_second ? first : second, lane ^ bit);
     };
-    float sum = exchange(exchange(four[0], four[2], 16), exchange(four[1], four[3], 16), 8);
-    sum += __shfl_sync(~0u, sum, lane ^ 4);
-    if ((lane & 4) == 0)
-      store_shared<4>(to + 4 * (lane / 16 * 8 + lane % 4 * 2 + lane / 8 % 2), bits_of(sum));
+    const float sum = exchange(exchange(four[0], four[2], 16), exchange(four[1], four[3], 16), 8);
+    return sum + __shfl_sync(~0u, sum, lane ^ 4);
   }
 
   /// A part of a row's sum is a tile wide, and a part of a column's is as tall as a consumer's rows.

@@ -25,15 +25,22 @@ struct ImageDestination {
     block.row = block.row * walk.phases_down + divide(&at.batch, walk.phases_across);
     block.column = block.column * walk.phases_across.value + at.batch;
     const int index = Config::pixels_across ? at.row : at.column;
-    if (block.row >= placement.height || block.column >= placement.width || index >= placement.channels)
-      return {0, -1, 0};
-    const int channels = placement.channels / block_outputs;
-    const int channel = Config::block_channels_last ? index % channels : index / block_outputs;
-    const int output = Config::block_channels_last ? index / channels : index % block_outputs;
+    const bool is_inside =
+        block.row < placement.height && block.column < placement.width && index < placement.channels;
+    int channel = index / block_outputs, output = index % block_outputs;
+    if constexpr (Config::block_channels_last) {
+      // Cheaper than a division by a number that is known only now.
+      const int channels = placement.channels / block_outputs;
+      output = 0;
+#pragma unroll(block_outputs <= 4 ? 4 : 1)
+      for (int next = 1; next < block_outputs; ++next) output += index >= next * channels;
+      channel = index - output * channels;
+    }
     const s64 row = ((s64)block.image * placement.height + block.row) * Config::block_down +
                     output / Config::block_across;
-    return {0, (row * placement.width + block.column) * Config::block_across + output % Config::block_across,
-            channel};
+    const s64 pixel =
+        (row * placement.width + block.column) * Config::block_across + output % Config::block_across;
+    return {0, is_inside ? pixel : -1, channel};
   }
 
   /// For a product whose rows are the pixels. Negative if there is no such pixel.

@@ -24,6 +24,7 @@ struct PatchOrder {
   int last_band, last_column;
   Divisor per_batch, per_band;  ///< Numbers of patches.
   Divisor band, last_height;    ///< Numbers of rows.
+  int is_upward;  ///< For cuda/wgmma_pipeline.cuh, which then takes them from the last to the first.
 };
 
 /// For cuda/wgmma_gemm.cu.

@@ -15,6 +15,9 @@ KERNEL add_parts(GLOBAL const float* first_parts, GLOBAL float* first_totals,
   const bool is_second = (u32)BLOCK_INDEX / across >= groups;
   GLOBAL const float* from = (is_second ? second_parts : first_parts) + element * element_stride;
 
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
   float sum = 0;
 #pragma unroll
   for (int i = 0; i < SUMMED_PARTS; i += 256 / SUMMED_ELEMENTS) {

@@ -108,10 +108,13 @@ FUNCTION void move_element(Real* value, GLOBAL u8* tensor, int kind, int type, c
   }
   if (kind < KIND_store) *value = decode(type, VECTOR_OF(vload)(0, lanes));
 #else
-  if ((u32)at.row >= (u32)grid->rows || (u32)at.column >= (u32)grid->columns) return;
+  // An input outside the output reads the first element, since a branch would keep the loads from
+  // overlapping.
+  const bool has_row = kind == KIND_scalar || kind == KIND_per_column || (u32)at.row < (u32)grid->rows;
+  const bool is_inside = has_row && (u32)at.column < (u32)grid->columns;
   const s64 index = index_in(kind, grid, at.batch, (int)at.row, (int)at.column);
-  if (kind < KIND_store) *value = decode(type, load_bits_at(tensor, type, index));
-  if (kind >= KIND_store) store_bits_at(tensor, type, index, encode(type, *value));
+  if (kind < KIND_store) *value = decode(type, load_bits_at(tensor, type, is_inside ? index : 0));
+  if (kind >= KIND_store && is_inside) store_bits_at(tensor, type, index, encode(type, *value));
 #endif
 }
 

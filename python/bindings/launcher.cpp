@@ -10,6 +10,7 @@
 #include "base/files/cache.hpp"
 #include "bindings.hpp"
 #include "dispatch/host_runner.hpp"
+#include "generate/generator.hpp"
 
 namespace warpsmith::python {
 namespace {
@@ -100,6 +101,7 @@ void bind_launcher(nb::module_& module) {
       .def("__init__", open_host_runner, "tuning_db"_a = "", unlocked)
       .def("run", run_on_host, unlocked)
       .def_prop_ro("launcher", &HostRunner::dispatcher);
+  module.def("upward_config", upward_config);
   module.def("recall_race", [](std::string_view key) { return read_cached(cache_entry("races", key)); });
   module.def("remember_race", [](std::string_view key, std::string_view text) {
     write_cached(cache_entry("races", key), text);

@@ -11,6 +11,7 @@
 #include "generate/conv/depthwise_conv.hpp"
 #include "generate/conv/gather/gather_conv.hpp"
 #include "generate/conv/im2col/im2col_conv.hpp"
+#include "generate/conv/im2col/im2col_product.hpp"
 #include "generate/conv/planes/planes_conv.hpp"
 #include "generate/conv/pointwise_conv.hpp"
 #include "generate/conv/stem/stem_conv.hpp"
@@ -99,6 +100,19 @@ std::string chained_config(const std::string& config) {
   if (!parsed) return config;
   parsed->chained = true;
   return name(*parsed);
+}
+
+std::string upward_config(const std::string& config) {
+  if (std::optional<WgmmaConfig> gemm = parse_wgmma_config(config)) {
+    gemm->upward = true;
+    return name(*gemm);
+  }
+  if (std::optional<ConvConfig> conv = parse_conv_config(config)) {
+    conv->tile.upward = true;
+    return name(*conv);
+  }
+  const std::optional<Wrapped> pointwise = parse_pointwise_config(config);
+  return pointwise && pointwise->parts == 1 ? "gemm_" + upward_config(pointwise->inner) : config;
 }
 
 std::vector<std::string> shortlist(const std::vector<Estimate>& ranked, std::size_t count) {

@@ -17,6 +17,8 @@ std::vector<std::string> ranked_configs(const Problem& problem, const DeviceInfo
 
 /// `config` as it runs best in a chain of its own launches.
 std::string chained_config(const std::string& config);
+/// The same kernel, going from the last rows to the first. A family that cannot keeps its name.
+std::string upward_config(const std::string& config);
 
 inline constexpr std::size_t default_shortlist = 32;
 

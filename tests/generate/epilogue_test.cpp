@@ -83,14 +83,14 @@ TEST_P(Epilogues, AreStagedWhereTheirRowsAreAligned) {
   strided.epilogue =
       parse_epilogue("t=tensor:bf16,c=per_column:f32,a=add:x:t,b=add:a:c,column_sums:b,store:a:f32");
   const std::pair<Problem, const char*> cases[] = {
-      {strided, "im2col_128x32_ping_s3_c1x1"},
+      {strided, "im2col_128x32_ping_s3_c2x1_up"},
       {with_program(make_gemm(bf16, 300, 272, 128)), "wgmma_128x64_ping_s2_c1x1"},
       {with_program(with_c), "wgmma_128x96_coop_s2_c2x1"},
       {with_program(make_gemm(tf32, 140, 48, 64, true, true)), "wgmma_64x16_solo_s3_c1x1"},
       {with_program(make_gemm(f32, 140, 112, 96)), "wgmma_128x64_coop_s2_c1x2"},
       {with_program(make_gemm(bf16, 600, 264, 64), usual_programs[0]), "wgmma_128x128_ping_s4_c1x1"},
       {with_program(make_gemm(bf16, 100, 200, 256), usual_programs[1]), "wgmma_128x128_coop_s3_c1x1_k2"},
-      {with_program(make_gemm(bf16, 600, 520, 64), usual_programs[2]), "wgmma_64x256_ping_s4_c1x1"},
+      {with_program(make_gemm(bf16, 600, 520, 64), usual_programs[2]), "wgmma_64x256_ping_s4_c1x1_up"},
       {with_program(make_gemm(bf16, 17000, 16, 16), usual_programs[3]), "wgmma_64x16_solo_s4_c1x1"},
       {with_program("convfp16 -F 1" + nhwc + window), "im2col_128x64_coop_s3_c1x1"},
       {with_program("convbfp16 -F 2 -n 3 -c 48 -k 8 -H 9 -W 7 -y 1 -x 1" + nhwc),
@@ -120,6 +120,12 @@ TEST_P(Epilogues, RunInTheOtherConvolutions) {
   expect_correct(with_program("convfp16 -F 1" + pointwise), gemm);
   expect_correct(with_program("convfp16 -F 4" + pointwise), gemm + "_r2");
   expect_correct(with_program("convfp16 -F 2 -u 2 -v 2" + nhwc + window), "im2col_64x64_solo_s4_c1x1");
+  for (const char* direction : {"1", "4"}) {
+    expect_correct(
+        with_program(fmt::format("convbfp16 -F {} -n 2 -c 3 -k 32 -H 48 -W 32 -y 16 -x 16 -u 16 -v 16{}",
+                                 direction, nhwc)),
+        "im2col_64x32_solo_s3_c1x1_fold");
+  }
   expect_correct(with_program("convfp16 -F 1 -m trans -u 2 -v 2" + window), "gather_mma_64x64x32_w2x2_s4");
   expect_correct(with_program("convfp16 -F 1 -n 2 -c 8 -k 16 -g 8 -H 9 -W 7 -y 3 -x 3"), "depthwise_t4");
 }
@@ -216,6 +222,13 @@ TEST_P(PortableEpilogues, RunInEachMfmaKernel) {
 }
 
 ON_CPU(PortableEpilogues);
+
+TEST(UpwardConfig, MarksOnlyWhatCanGoEitherWay) {
+  EXPECT_EQ(upward_config("wgmma_128x128_ping_s4_c1x1_p2_any"), "wgmma_128x128_ping_s4_c1x1_p2_up_any");
+  EXPECT_EQ(upward_config("im2col_128x128_ping_s4_c1x1_b2x1"), "im2col_128x128_ping_s4_c1x1_up_b2x1");
+  EXPECT_EQ(upward_config("gemm_wgmma_128x128_ping_s4_c1x1"), "gemm_wgmma_128x128_ping_s4_c1x1_up");
+  EXPECT_EQ(upward_config("stem_s2_b4"), "stem_s2_b4");
+}
 
 TEST(EpilogueCompile, TheBestChoicesForUsualProgramsAreStagedAndFreeOfSpills) {
   std::optional<Target> target;

@@ -68,6 +68,8 @@ SumParts reserve_parts(StepKind kind, const OutputGrid& grid, Place totals, Kern
 
 /// For one sum, or for two of the same kind.
 void add_sum_launches(std::vector<SumParts> sums, KernelPlan& plan) {
+  // Only Hopper stages a program, and there a launch can overlap the one before it.
+  const bool is_staged = plan.epilogue.column_parts > 0;
   for (bool is_last = false; !is_last;) {
     const SumParts first = sums.front();
     const std::int64_t groups = ceil_div(first.count, SUMMED_PARTS);
@@ -81,7 +83,7 @@ void add_sum_launches(std::vector<SumParts> sums, KernelPlan& plan) {
     }
     plan.launches.push_back(
         {"add_parts",
-         {.grid = {blocks, 1, 1}, .block = {256, 1, 1}},
+         {.grid = {blocks, 1, 1}, .block = {256, 1, 1}, .overlaps_previous = is_staged},
          {first.place, sums.front().place, second, sums.back().place, by_value(first.part_stride),
           by_value(first.element_stride), by_value(to_int(first.count)), by_value(to_int(first.elements))}});
   }

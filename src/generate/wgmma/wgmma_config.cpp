@@ -117,6 +117,7 @@ void lay_out_memory(WgmmaLayout& layout, const WgmmaConfig& config, const Gemm& 
   const ProgramBytes program = staged.value_or(ProgramBytes{});
   layout.held_registers += program.registers;
   layout.useful_load_buffers = !staged ? 0 : program.load_buffer > 0 ? std::min(boxes, 8) : 1;
+  if (staged) layout.useful_store_buffers = 1;
   layout.load_buffers = std::min(layout.useful_load_buffers, 1);
   layout.store_buffers = std::min(layout.useful_store_buffers, 1);
   const auto total_bytes = [&, fixed = layout.shared_bytes] {
@@ -155,17 +156,18 @@ std::string cluster_obstacle(const WgmmaConfig& config, const Gemm& gemm) {
 }  // namespace
 
 std::string name(const WgmmaConfig& config) {
-  return fmt::format("wgmma_{}x{}_{}_s{}_c{}x{}{}{}{}{}{}", config.tile_m, config.tile_n,
-                     schedule_names.at(static_cast<std::size_t>(config.schedule)), config.stages,
-                     config.cluster_m, config.cluster_n,
-                     config.split != 1 ? fmt::format("_k{}", config.split) : "", config.swap ? "_swap" : "",
-                     config.prefetches != 0 ? fmt::format("_p{}", config.prefetches) : "",
-                     config.chained ? "_chain" : "", config.any_address ? "_any" : "");
+  return fmt::format(
+      "wgmma_{}x{}_{}_s{}_c{}x{}{}{}{}{}{}{}", config.tile_m, config.tile_n,
+      schedule_names.at(static_cast<std::size_t>(config.schedule)), config.stages, config.cluster_m,
+      config.cluster_n, config.split != 1 ? fmt::format("_k{}", config.split) : "",
+      config.swap ? "_swap" : "", config.prefetches != 0 ? fmt::format("_p{}", config.prefetches) : "",
+      config.chained ? "_chain" : "", config.upward ? "_up" : "", config.any_address ? "_any" : "");
 }
 
 std::optional<WgmmaConfig> parse_wgmma_config(std::string_view text) {
   WgmmaConfig config{.swap = contains(text, "_swap"),
                      .chained = contains(text, "_chain"),
+                     .upward = contains(text, "_up"),
                      .any_address = contains(text, "_any")};
   read_field(text, "", {&config.tile_m, &config.tile_n});
   read_field(text, "s", {&config.stages});

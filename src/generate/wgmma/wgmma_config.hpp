@@ -34,6 +34,9 @@ struct WgmmaConfig {
   /// May start while the previous kernel ends. That saves about a microsecond behind a kernel that lets it,
   /// and costs a tenth of that behind an ordinary one.
   bool chained = false;
+  /// Goes from the last rows to the first. After a kernel that went down them, it starts on those that the L2
+  /// still holds.
+  bool upward = false;
   /// Takes operands at any address, by repacking both inputs and storing without TMA.
   bool any_address = false;
   /// Set by a convolution whose output has the tile's rows next to each other. It is not part of the name.
@@ -48,7 +51,7 @@ struct WgmmaConfig {
   bool operator==(const WgmmaConfig&) const = default;
 };
 
-/// "wgmma_128x256_coop_s4_c2x1", then any of "_k2", "_swap", "_p2", "_chain" and "_any".
+/// "wgmma_128x256_coop_s4_c2x1", then any of "_k2", "_swap", "_p2", "_chain", "_up" and "_any".
 std::string name(const WgmmaConfig& config);
 std::optional<WgmmaConfig> parse_wgmma_config(std::string_view text);
 

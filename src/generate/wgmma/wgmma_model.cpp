@@ -144,7 +144,7 @@ double program_ns(const WgmmaConfig& config, const WgmmaLayout& layout, const Ep
   const double elements = 1.0 * config.tile_m * config.tile_n / config.split;
   const int warps_at_once = config.schedule == cooperative ? 2 : 1;
   // A unit with no buffer at the tile's start waits for the L2, less the time of the units between.
-  constexpr double load_wait_ns = 400;
+  constexpr double load_wait_ns = 700;
   const double waits_ns = layout.load_buffers == 0
                               ? 0
                               : load_wait_ns * (layout.useful_load_buffers - layout.load_buffers) /
@@ -189,8 +189,8 @@ double product_ns(const WgmmaConfig& config, const Gemm& gemm, const Traffic& tr
   const double step = step_ns(config, gemm, layout, static_cast<double>(blocks) / waves, model);
   const double multiply = static_cast<double>(ceil_div(wgmma_steps(gemm), config.split)) * step;
   double store = store_ns(config, gemm, layout, traffic.lane_speed, model);
-  store += program_ns(config, layout, traffic.program != nullptr ? *traffic.program : gemm.epilogue.program);
   if (layout.lag > 0 && wgmma_steps(gemm) >= config.stages) store *= model.staggered_store_share;
+  store += program_ns(config, layout, traffic.program != nullptr ? *traffic.program : gemm.epilogue.program);
   if (config.split > 1) {
     store += model.split_latency_ns + 4.0 * config.tile_m * config.tile_n * (config.split - 1) /
                                           config.split / model.split_bytes_per_ns;

@@ -100,9 +100,10 @@ EpilogueSite epilogue_site(const WgmmaConfig& config, const Gemm& gemm, const Wg
 WgmmaGrid wgmma_grid(const WgmmaConfig& config, const WgmmaLayout& layout, const Output& output,
                      std::int64_t batch, const DeviceInfo& device) {
   const int concurrent = std::max(1, device.compute_units / config.cluster_blocks());
-  const PatchOrder order =
+  PatchOrder order =
       order_patches(output, batch, config.tile_m * config.cluster_m, config.tile_n * config.cluster_n,
                     concurrent, tallest_band(config, layout, device));
+  order.is_upward = config.upward ? 1 : 0;
   // No more clusters than the longest share of patches needs: idle SMs leave the others more power.
   const std::int64_t clusters =
       config.split > 1 ? order.count : ceil_div(order.count, ceil_div(order.count, concurrent));

@@ -82,7 +82,7 @@ class ConvModel final : public ReferenceModel {
   }
 
   Slack slack(std::size_t /*output*/, Pattern pattern, Arithmetic arithmetic) const override {
-    Slack slack = allowed_slack(sum_, pattern);
+    Slack slack = allowed_slack(sum_, pattern, arithmetic);
     // A transform in 16 bits loses far more than a direct sum does, and gets no room.
     if (arithmetic.method == Method::transformed && size_bytes(conv_.type) == 4) {
       const double exact_product = conv_.type == tf32 ? 4 : 4096;

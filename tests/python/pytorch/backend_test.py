@@ -195,16 +195,14 @@ def test_the_gradient_of_odd_logits_is_written_with_aligned_rows(device):
     assert ["-lda 320" in each.problem for each in report] == [False, True, True]
 
 
-def test_padding_that_only_the_library_needs_is_dropped(device):
-    def function(a, b):
-        return (functional.pad(a, (0, 3, 0, 1)) @ functional.pad(b, (0, 5, 0, 3)))[:-1, :-5]
+def test_a_copy_that_is_padded_for_one_product_serves_another(device):
+    def function(a, b, c):
+        return a.t() @ c, functional.pad(a, (0, 3)) @ b
 
-    inputs = torch.randn(7, 13, device=device), torch.randn(13, 11, device=device)
+    inputs = [torch.randn(shape, device=device) for shape in ((24, 301), (304, 16), (24, 16))]
     with warpsmith.torch.report() as report:
-        torch.testing.assert_close(compiled(function)(*inputs), function(*inputs))
-    assert [each.problem for each in report] == [
-        "gemm -t f32 -transA false -transB false -g 1 -m 7 -n 11 -k 13"
-    ]
+        torch.testing.assert_close(compiled(function)(*inputs), function(*inputs), rtol=1e-4, atol=1e-4)
+    assert report[0].problem.endswith("-m 301 -n 16 -k 24 -lda 304")
 
 
 def test_the_programs_own_pass_still_runs_and_the_cpu_is_left_alone_by_default():

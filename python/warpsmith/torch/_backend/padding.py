@@ -1,6 +1,7 @@
 """Gives aligned rows to a GEMM's operand that Inductor's own kernel writes, such as the gradient of odd logits.
 
-Inductor fuses the padding into that kernel, and ours then reads the operand in place, with no copy.
+Inductor fuses the padding into that kernel, and ours then reads the operand in place, with no copy. A copy that
+Inductor pads for one product anyway serves the others too.
 """
 
 from collections.abc import Callable
@@ -55,13 +56,13 @@ def padded_pitch(operand: Node) -> int | None:
         or columns * tensor.dtype.itemsize < 8 * PADDED_BYTES
     ):
         return None
+    if padding := _padding_of(matrix):
+        return int(value(padding).shape[1])
     source = nodes.viewed(matrix)
     if not nodes.is_generated(source) or not all(
         is_product(each) or nodes.is_generated(each) for each in nodes.readers(source)
     ):
         return None
-    if padding := _padding_of(matrix):
-        return int(value(padding).shape[1])
     unit = PADDED_BYTES // int(tensor.dtype.itemsize)
     return -(-columns // unit) * unit
 

@@ -11,9 +11,8 @@ from torch.fx import Node
 
 from .. import _lines
 from .._lines import BACKWARD_DATA, BACKWARD_WEIGHTS, FORWARD
-from . import nodes
 from .call import GEMM, Call
-from .nodes import aten, hints, is_plain_tensor, sizes_of, value
+from .nodes import aten, hints, is_plain_tensor, value
 
 
 class Declined(Exception):
@@ -28,25 +27,10 @@ class Product:
         Node, ...
     ]  # A, B, and for a convolution's gradient the tensor that it is the gradient of.
     bias: Node | None = None
-    #: The product of padded operands that Inductor has put in this one's place, to align them for the library.
-    padded: Node | None = None
 
     @property
     def is_gemm(self) -> bool:
         return self.call.direction == GEMM
-
-    def library_operands(self) -> tuple[Node, ...]:
-        return self.padded.args if self.padded else self.operands
-
-    def padding_bytes(self) -> int:
-        """What Inductor moves only to pad the operands, and to give the graph's caller a result with no padding."""
-        if self.padded is None:
-            return 0
-        pads = [each for each in self.padded.args if each not in self.operands and len(each.users) == 1]
-        copied = [each for each in pads if not nodes.is_generated(nodes.viewed(each.args[0]))]
-        if self.node is not self.padded and any(each.op == "output" for each in nodes.readers(self.node)):
-            copied.append(self.node)
-        return 2 * sum(map(nodes.size_bytes, copied))
 
     def stock(self, operands: Sequence[Tensor], bias: Tensor | None = None) -> Tensor:
         """The library's call that Inductor makes. It adds a convolution's bias in a kernel of its own."""
@@ -104,30 +88,6 @@ def _convolution(
     )
 
 
-def _without_padding(product: Node) -> Product | None:
-    """Our kernels take any sizes, and need none of the copies that padding may cost."""
-
-    def unpadded(operand: Node) -> Node:
-        is_padded = (
-            operand.target is aten.constant_pad_nd.default
-            and not any(operand.args[2:])
-            and not operand.kwargs
-        )
-        widths = operand.args[1] if is_padded else [-1]
-        is_at_ends = all(isinstance(each, int) and each >= 0 for each in widths) and not any(widths[::2])
-        return operand.args[0] if is_at_ends else operand
-
-    a, b = operands = tuple(map(unpadded, product.args))
-    if operands == product.args or sizes_of(a)[1] != sizes_of(b)[0]:
-        return None
-    result = product
-    while sizes_of(result) != (sizes_of(a)[0], sizes_of(b)[1]):
-        result, *others = result.users
-        if others or result.target is not aten.slice.Tensor or len(result.args) != 4 or result.args[2]:
-            return None
-    return Product(result, _call(GEMM, operands), operands, padded=product)
-
-
 def product_at(node: Node, prefers_channels_last: bool) -> Product:
     """For a node that `is_product`. With `prefers_channels_last`, Inductor would convert a convolution to that."""
     if node.target is operator.getitem:
@@ -142,7 +102,5 @@ def product_at(node: Node, prefers_channels_last: bool) -> Product:
         )
     if any(factor != 1 for factor in node.kwargs.values()):
         raise Declined("it has an alpha or a beta")
-    if node.target is aten.mm.default and (unpadded := _without_padding(node)):
-        return unpadded
     *bias, a, b = node.args
     return Product(node, _call(GEMM, (a, b)), (a, b), *bias)

@@ -25,7 +25,7 @@ from .region import Region
 from .reports import Replacement
 from .trial import Trial, empty_inputs
 
-KERNELS_TRIED = 4
+KERNELS_TRIED = 6
 #: A win is by this share of Inductor's time, and by this much.
 LEAST_GAIN, LEAST_GAIN_NS = 0.02, 500
 #: A verdict is not remembered if the middle samples of either side spread over more than this share.

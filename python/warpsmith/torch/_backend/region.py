@@ -137,7 +137,7 @@ class Region:
         readers = {node: list(map(is_generated, self._readers(node))) for node in stores}
         needed = {stores[node] for node in stores if not all(readers[node])}
         read_again = {stores[node] for node in stores if any(readers[node])}
-        saved = self.product.padding_bytes()
+        saved = 0
         if computed:
             saved += self._read_bytes(output.step for output in computed) + sum(
                 map(self._bytes, computed & needed)

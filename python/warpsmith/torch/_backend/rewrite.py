@@ -8,6 +8,7 @@ from typing import Any
 
 from torch.fx import Graph, Node, map_arg
 
+from ... import _core
 from . import nodes, padding, results
 from .call import OPERATOR
 from .growth import regions_of
@@ -28,6 +29,7 @@ class Rewriter:
             node.target in (aten.as_strided.default, aten.as_strided_scatter.default) for node in graph.nodes
         )
         self._prefers_channels_last = prefers_channels_last and not reads_strides
+        self._upward: set[Node] = set()
         self._mutations = [node for node in graph.nodes if nodes.is_mutation(node)]
 
     def run(self) -> None:
@@ -76,14 +78,26 @@ class Rewriter:
             node.meta["val"] = target(*map_arg(arguments, value))
         return node
 
+    def _directed(self, config: str, first_operand: Node) -> str:
+        """A kernel finds the end of its input still in the L2, if it goes the other way from the one that wrote it.
+
+        Inductor's kernels and the libraries' go down the rows.
+        """
+        writer = nodes.viewed(first_operand)
+        is_upward = writer.target is operator.getitem and writer.args[0] in self._upward
+        return config if is_upward else _core.upward_config(config)
+
     def _replace(self, region: Region, config: str) -> None:
         product, inputs = region.product, region.inputs()
+        directed = self._directed(config, inputs[0])
         self._fake_mode = value(product.node).fake_mode
         with self._graph.inserting_before(max(product.node, *inputs).next):
             if product.is_gemm:
                 inputs[:2] = [padding.padded(each, self._apply) for each in inputs[:2]]
-            fused = self._apply(OPERATOR, dataclasses.replace(region.call(), config=config).text(), inputs)
+            fused = self._apply(OPERATOR, dataclasses.replace(region.call(), config=directed).text(), inputs)
             outputs = [self._apply(operator.getitem, fused, index) for index in range(len(value(fused)))]
+        if directed != config:
+            self._upward.add(fused)
         fused.meta["stack_trace"] = product.node.meta.get("stack_trace")
 
         made = {}

@@ -61,13 +61,10 @@ class Trial:
         self.inputs = empty_inputs(region, self._device)
 
     def _library_operands(self) -> list[Tensor]:
-        """Ours, or for a GEMM others where Inductor would have other sizes or strides."""
+        """The same as ours, but for one that only we get padded."""
         operands = list(self.inputs)
-        for index, node in enumerate(
-            self._region.product.library_operands() if self._region.product.is_gemm else ()
-        ):
-            shape, strides = hints(value(node).shape), hints(value(node).stride())
-            if (shape, strides) != (operands[index].shape, operands[index].stride()):
+        for index, node in enumerate(self._region.product.operands if self._region.product.is_gemm else ()):
+            if (strides := hints(value(node).stride())) != operands[index].stride():
                 operands[index] = _empty(self._region, node, strides, self._device)
                 _distinct(operands[index]).normal_(generator=self._random)
         return operands

@@ -68,6 +68,9 @@ std::vector<ConvConfig> with_every_tile(ConvConfig config, const Conv& conv, con
     if (tile.split > 1 || tile.swap) continue;
     // Beside pieces the producer has few registers, and the taps of so many boxes would spill.
     if (has_pieces(conv.type) && conv.direction == Direction::wrw && tile.tile_m > 128) continue;
+    // Memory serves a program's tensors slowly in narrow pieces of every other pixel.
+    if (tile.scatters_rows && !conv.epilogue.empty() && tile.tile_n < std::min<std::int64_t>(128, whole.n))
+      continue;
     config.tile = tile;
     config.tile.prefetches = 0;
     config.tile.scatters_rows = false;

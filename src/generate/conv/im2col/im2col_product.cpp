@@ -147,6 +147,9 @@ void sum_pixels(ConvProduct& product, const ConvConfig& config, const Conv& conv
   product.gemm = with_pitches(gemm, true);
 }
 
+constexpr std::string_view long_stride = "TMA takes strides up to 8, and a longer one needs a fold";
+bool has_long_stride(const Conv& conv) { return std::max(conv.h.stride, conv.w.stride) > most_phases; }
+
 std::string fold_obstacle(const Conv& conv) {
   if (conv.direction == Direction::bwd || conv.h.dilation != 1 || conv.w.dilation != 1)
     return "a fold is for forward and backward-weight passes with no dilation";
@@ -171,6 +174,7 @@ std::optional<ConvConfig> parse_conv_config(std::string_view text) {
   const std::optional<WgmmaConfig> tile = parse_leading_tile(text);
   if (!tile) return std::nullopt;
   ConvConfig config{*tile, contains(text, "_swap"), contains(text, "_fold"), contains(text, "_pick")};
+  config.tile.upward = contains(text, "_up");
   read_field(text, "b", {&config.block.down, &config.block.across});
   read_field(text, "r", {&config.parts});
   return name(config) == text ? std::optional(config) : std::nullopt;
@@ -188,7 +192,7 @@ std::string im2col_obstacle(const Conv& conv, const DeviceInfo& device) {
   if (std::ranges::count(std::array{conv.in_layout, conv.filter_layout, conv.out_layout}, ConvLayout::chwn) >
       0)
     return "it takes NCHW and NHWC";
-  if (std::max(conv.h.stride, conv.w.stride) > most_phases) return "TMA takes strides up to 8";
+  if (has_long_stride(conv) && !fold_obstacle(conv).empty()) return std::string(long_stride);
   for (const ConvAxis& axis : {conv.h, conv.w}) {
     if (std::max({axis.pad, axis.filter, axis.dilation}) > 1024)
       return "the padding or the filter is beyond TMA's reach";
@@ -203,6 +207,7 @@ std::string im2col_obstacle(const Conv& conv, const DeviceInfo& device) {
 std::string im2col_obstacle(const ConvConfig& config, const Conv& conv, const DeviceInfo& device) {
   if (std::string obstacle = im2col_obstacle(conv, device); !obstacle.empty()) return obstacle;
   if (std::string obstacle = config.fold ? fold_obstacle(conv) : ""; !obstacle.empty()) return obstacle;
+  if (has_long_stride(conv) && !config.fold) return std::string(long_stride);
   if (config.pick && (config.fold || (conv.direction == Direction::bwd ? conv.out_layout : conv.in_layout) !=
                                          ConvLayout::nchw))
     return "a pick is for a channels-first input that is not folded";
