@@ -174,7 +174,7 @@ FUNCTION void run_block(const Source& source, const TileMap& a, const TileMap& b
   if (warp == consumer_warps && elect_one()) {
     prefetch(a);
     prefetch(b);
-    if constexpr (Config::tma_stores) prefetch(d);
+    if constexpr (Config::tma_stores && Config::load_buffers == 0) prefetch(d);
   }
   shared.initialise_barriers(warp);
   __syncthreads();

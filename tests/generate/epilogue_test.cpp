@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/numbers.hpp"
+#include "base/refusal.hpp"
 #include "conv_configs.hpp"
 #include "device/runtimes.hpp"
 #include "generate/core/resources.hpp"
@@ -112,7 +113,15 @@ TEST_P(Epilogues, RunInEveryOtherGemm) {
 }
 
 TEST_P(Epilogues, RunInEachArrangementOfAConvolution) {
-  for (const auto& [line, config] : test::arrangement_cases()) expect_correct(with_program(line), config);
+  for (const auto& [line, config] : test::arrangement_cases()) {
+    const Conv conv = with_program(line);
+    if (config.starts_with("planes") && conv.direction == Direction::bwd && conv.h.stride == 2) {
+      EXPECT_THAT(warpsmith::refusal([&] { plan_of(conv, config); }),
+                  testing::Optional(testing::HasSubstr("no epilogue")));
+    } else {
+      expect_correct(conv, config);
+    }
+  }
 }
 
 TEST_P(Epilogues, RunInTheOtherConvolutions) {

@@ -132,7 +132,7 @@ PlannedTileMap operand_map(Place place, const Matrix& matrix, const OperandLayou
 }
 
 PlannedArgument output_map(Place place, const Matrix& matrix, const WgmmaLayout& layout) {
-  if (!layout.tma_stores) return by_value(TileMap{});
+  if (!layout.tma_stores || layout.load_buffers > 0) return by_value(TileMap{});
   return PlannedTileMap{place, boxes_of(matrix, 16, layout.store_span / size_bytes(matrix.type))};
 }
 

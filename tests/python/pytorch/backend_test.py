@@ -143,6 +143,75 @@ def test_what_is_left_has_its_reason_and_an_input_is_read_before_it_changes(devi
     assert "only 2D convolutions that are not transposed" in str(report)
 
 
+@torch.library.custom_op(
+    "backend_test::in_memory_order", mutates_args=(), tags=[torch.Tag.needs_fixed_stride_order]
+)
+def in_memory_order(x: torch.Tensor) -> torch.Tensor:
+    return x.as_strided((x.numel(),), (1,)).clone()
+
+
+in_memory_order.register_fake(lambda x: x.new_empty(x.numel()))
+
+
+@pytest.mark.parametrize("reader", [in_memory_order, lambda y: torch.view_as_complex(y).real + 1])
+def test_what_depends_on_strides_gets_those_of_eager_mode(device, reader):
+    def function(x, w):
+        return reader(functional.conv2d(x, w, padding=1).relu())
+
+    inputs = torch.randn(2, 128, 3, 2, device=device), torch.randn(128, 128, 3, 3, device=device) / 32
+    torch.testing.assert_close(compiled(function)(*inputs), function(*inputs))
+
+
+def test_a_vector_keeps_its_order_whatever_shape_it_came_from(device):
+    def function(x, w, scale):
+        return functional.conv2d(x, w) * scale.reshape(1, 8, 1, 1)
+
+    x = torch.randn(2, 8, 5, 5, device=device).contiguous(memory_format=torch.channels_last)
+    inputs = x, torch.randn(8, 8, 3, 3, device=device), torch.randn(1, 2, 2, 2, device=device)
+    with warpsmith.torch.report() as report:
+        torch.testing.assert_close(compiled(function)(*inputs), function(*inputs))
+    assert report[0].config and report[0].fused == ("mul",)
+
+
+@pytest.mark.usefixtures("no_launch_cost")
+def test_a_variance_is_right_beside_a_large_mean(device):
+    def function(a, b, mean):
+        return torch.var_mean((a @ b).float() + mean, 0, correction=0)
+
+    a, b = (torch.randn(shape, device=device).half() / 2 for shape in ((64, 32), (32, 16)))
+    inputs = a, b, torch.full((16,), 3000.0, device=device)
+    torch.testing.assert_close(compiled(function)(*inputs), function(*inputs), rtol=0, atol=0.01)
+
+
+@pytest.mark.usefixtures("no_launch_cost")
+def test_equal_results_do_not_share_memory(device):
+    def function(a, b):
+        y = a @ b
+        return y.relu(), y.relu(), y.sum(0), y.sum(0, keepdim=True)
+
+    inputs = [torch.randn(16, 16, device=device) for _ in range(2)]
+    ours = compiled(function)(*inputs)
+    torch.testing.assert_close(ours, function(*inputs))
+    assert len({each.untyped_storage().data_ptr() for each in ours}) == 4
+
+
+def test_overlapping_rows_and_a_negative_zero_pass_the_check(device):
+    def function(signal, filters):
+        return 1 / ((signal.unfold(0, 8, 1) @ filters).abs() * -0.0)
+
+    inputs = torch.randn(40, device=device), torch.randn(8, 16, device=device)
+    with warpsmith.torch.report() as report:
+        assert (compiled(function)(*inputs) == -torch.inf).all()
+    assert report[0].config
+
+
+def test_a_wrapper_in_cpp_is_plain_inductor():
+    from warpsmith.torch._backend import hooks, options
+
+    with pytest.warns(UserWarning, match="is plain Inductor with cpp_wrapper"):
+        assert hooks.settings(options.Options(), {"cpp_wrapper": True}) == {}
+
+
 def gated(a, b):
     return functional.silu(a @ b) * (a @ b.t())
 

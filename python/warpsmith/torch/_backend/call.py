@@ -2,7 +2,9 @@
 
 import dataclasses
 import functools
+import itertools
 import json
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -18,7 +20,11 @@ from .nodes import dense_strides
 GEMM = 0
 TYPE_NAMES = {torch.float32: "f32", torch.float16: "f16", torch.bfloat16: "bf16", torch.bool: "i8"}
 DTYPES = {name: dtype for dtype, name in TYPE_NAMES.items()}
+#: The kinds of an epilogue's inputs: one with an element for each of D's, and a scalar, a row or a column.
+WHOLE, VECTOR = INPUT_KINDS = "whole", "vector"
 REMEMBERED_SIZES = 16384
+
+_address_of = Tensor.data_ptr
 
 Allocation = tuple[tuple[Any, ...], tuple[Any, ...], torch.dtype]
 
@@ -37,7 +43,7 @@ class Call:
     channels_last: bool = False
     out_type: str = ""
     epilogue: str = ""
-    #: For each of the epilogue's tensors in order: "input", "column_sums", or the type of a store.
+    #: For each of the epilogue's tensors in order: one of `INPUT_KINDS`, "column_sums", or the type of a store.
     tensors: tuple[str, ...] = ()
     config: str = ""
 
@@ -59,6 +65,11 @@ class Call:
         )
         return line + ending, False, False
 
+    def input_strides(self, index: int, shape: Sequence[Any]) -> tuple[Any, ...]:
+        """What an input must have, unless it is an operand of a GEMM, which is read as it lies."""
+        kinds = WHOLE, WHOLE, *(kind for kind in self.tensors if kind in INPUT_KINDS), WHOLE
+        return dense_strides(shape, self.channels_last and kinds[index] == WHOLE)
+
     def outputs(self, inputs: Sequence[Tensor]) -> list[Allocation]:
         a, b = inputs[0].shape, inputs[1].shape
         if self.direction == GEMM:
@@ -71,7 +82,7 @@ class Call:
             )
         strides = dense_strides(shape, self.channels_last)
         sums: Allocation = (shape[-1 if self.direction == GEMM else 1],), (1,), torch.float32
-        kinds = (kind for kind in (self.out_type, *self.tensors) if kind != "input")
+        kinds = (kind for kind in (self.out_type, *self.tensors) if kind not in INPUT_KINDS)
         return [sums if kind == "column_sums" else (shape, strides, DTYPES[kind]) for kind in kinds]
 
 
@@ -84,7 +95,7 @@ def parse(text: str) -> Call:
 class Runtime(NamedTuple):
     launcher: _core.Launcher
     #: Takes the operation, the addresses of its tensors, and the bytes of its workspace.
-    launch: Callable[[_core.Operation, list[int], int], None]
+    launch: Callable[[_core.Operation, Sequence[int], int], None]
     #: Takes a shape, strides and a type. Under CUDA, the device must be the current one.
     allocate: Callable[..., Tensor]
 
@@ -99,7 +110,7 @@ def _open_runtime(device: torch.device, tuning_db: str) -> Runtime:
         )
     allocate, stream_of, index = guards._empty_strided_cuda, torch._C._cuda_getCurrentRawStream, device.index
 
-    def launch(kernel: _core.Operation, addresses: list[int], workspace_bytes: int) -> None:
+    def launch(kernel: _core.Operation, addresses: Sequence[int], workspace_bytes: int) -> None:
         # PyTorch's allocator keeps the workspace to this stream, or to the graph that is being captured.
         workspace = allocate((workspace_bytes,), (1,), torch.uint8) if workspace_bytes else None
         kernel.run_tensors(
@@ -124,18 +135,11 @@ class Launch:
         self._outputs = call.outputs(inputs)
         self._kernel = kernel or self._load(line, call.config)
         self._workspace_bytes = self._kernel.workspace_bytes
-        # The place of each of the problem's tensors among the inputs, the outputs and then one null.
-        read, written = (
-            iter(range(2, len(inputs))),
-            iter(range(len(inputs) + 1, len(inputs) + len(self._outputs))),
-        )
-        self._order = [
-            0,
-            1,
-            -1,
-            len(inputs),
-            *(next(read if kind == "input" else written) for kind in call.tensors),
-        ]
+        # The problem's tensors in their order, from among the inputs, the outputs and then a null for C.
+        a, b, c, d = 0, 1, -1, len(inputs)
+        read, written = itertools.count(b + 1), itertools.count(d + 1)
+        places = (next(read if kind in INPUT_KINDS else written) for kind in call.tensors)
+        self._in_order = operator.itemgetter(a, b, c, d, *places)
 
     def _load(self, line: str, config: str) -> _core.Operation:
         try:
@@ -143,15 +147,13 @@ class Launch:
         except UnsupportedError:  # Dynamic sizes can leave the range of the kernel that won.
             return self._launcher.prepare(line)
 
-    def __call__(self, inputs: list[Tensor]) -> list[Tensor]:
+    def run(self, inputs: list[Tensor]) -> list[Tensor]:
         if self._has_copies:
             inputs = [
                 each.contiguous() if copies else each for each, copies in zip(inputs, self._copies)
             ] + inputs[2:]
-        outputs = [self._allocate(*each) for each in self._outputs]
-        pointers = [each.data_ptr() for each in inputs + outputs]
-        pointers.append(0)
-        addresses = [pointers[place] for place in self._order]
+        outputs = [*itertools.starmap(self._allocate, self._outputs)]
+        addresses = self._in_order([*map(_address_of, inputs), *map(_address_of, outputs), 0])
         try:
             self._launch(self._kernel, addresses, self._workspace_bytes)
         except InputError:  # A view can start at an address that the kernel does not take.
@@ -172,7 +174,7 @@ def run(text: str, inputs: list[Tensor]) -> list[Tensor]:
         if len(_launches) >= REMEMBERED_SIZES:
             _launches.clear()
         launch = _launches[key] = Launch(parse(text), inputs)
-    return launch(inputs)
+    return launch.run(inputs)
 
 
 def _fake_outputs(text: str, inputs: list[Tensor]) -> list[Tensor]:

@@ -105,10 +105,12 @@ class Grower:
             return False
         if node.target is aten.sum.dim_IntList:
             return value(node).dtype in FLOATS
-        # A sum of squares in f32 cancels, but loses no more than the rounding of a 16-bit input already has.
+        # A sum of squares in f32 cancels, but loses no more than rounding the product to 16 bits already has.
+        # That does not hold after further steps, which may add a mean far above the spread.
         return (
             node.kwargs.get("correction") == 0
             and value(self._product.node).dtype.itemsize == 2
+            and self._region.members[node.args[0]] == self._region.members[self._product.node]
             and all(isinstance(size, int) for size in sizes)
             and all(user.target is operator.getitem for user in node.users)
         )

@@ -1,6 +1,7 @@
 """All that the back end takes from Inductor's private names. Importing this fails if they have changed."""
 
 import dataclasses
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,8 +14,8 @@ from torch._inductor.virtualized import V
 from torch.fx import Graph
 
 from .. import _lines
+from .._choice import choosers
 from . import call, race
-from .nodes import dense_strides
 from .options import Options
 from .reports import open_reports
 from .rewrite import Rewriter
@@ -44,7 +45,7 @@ class Pass(CustomGraphPass):
         if open_reports or (self.earlier and earlier is None):
             return None
         types = _lines.Precision.strict, *(_lines.allows_tf32(is_convolution=each) for each in (False, True))
-        return repr((race.version(), self.options, types, earlier))
+        return repr((race.version(), self.options, types, choosers.tuning_db, earlier))
 
 
 def _is_training(graph: Graph) -> bool:
@@ -55,6 +56,13 @@ def _is_training(graph: Graph) -> bool:
 
 def settings(options: Options, given: Mapping[str, Any]) -> dict[str, Any]:
     """What to add to Inductor's settings for one compilation."""
+    for wrapper in "cpp_wrapper", "fx_wrapper":
+        if given.get(wrapper, getattr(config, wrapper, False)):
+            warnings.warn(
+                f"the warpsmith back end is plain Inductor with {wrapper}, since Python launches its kernels",
+                stacklevel=1,
+            )
+            return {}
     return {HOOK: Pass(options, given.get(HOOK, getattr(config, HOOK)))}
 
 
@@ -64,17 +72,15 @@ extern_kernels.warpsmith = call.run
 
 @register_lowering(call.OPERATOR, type_promotion_kind=None)  # type: ignore[untyped-decorator]
 def _lower(text: str, inputs: list[Any]) -> Any:
-    """A GEMM's operands stay as they lie, and all else is dense in the output's layout."""
     parsed = call.parse(text)
 
-    def dense(tensor: Any) -> Any:
-        shape = tensor.get_size()
-        return require_exact_strides(tensor, dense_strides(shape, parsed.channels_last and len(shape) == 4))
+    def laid_out(index: int, tensor: Any) -> Any:
+        if parsed.direction == call.GEMM and index < 2:
+            return tensor
+        return require_exact_strides(tensor, parsed.input_strides(index, tensor.get_size()))
 
-    first = 2 if parsed.direction == call.GEMM else 0
-    outputs = _fallback(text, [*inputs[:first], *map(dense, inputs[first:])])
-    if not (V.graph.cpp_wrapper or getattr(V.graph, "fx_wrapper", False)):
-        # PyTorch's dispatcher would take as long again as the launch.
-        kernel = next(each for each in reversed(V.graph.operations) if isinstance(each, ir.FallbackKernel))
-        kernel.python_kernel_name = "extern_kernels.warpsmith"
+    outputs = _fallback(text, [laid_out(*each) for each in enumerate(inputs)])
+    # PyTorch's dispatcher would take as long again as the launch.
+    kernel = next(each for each in reversed(V.graph.operations) if isinstance(each, ir.FallbackKernel))
+    kernel.python_kernel_name = "extern_kernels.warpsmith"
     return outputs

@@ -30,6 +30,16 @@ GENERATED = {
     aten.sum,
     aten.var_mean,
 }
+STRIDE_READERS = {
+    aten.as_strided,
+    aten.as_strided_,
+    aten.as_strided_copy,
+    aten.as_strided_scatter,
+    aten.resize,
+    aten.resize_as,
+    aten.sym_stride,
+    aten.view_as_complex,
+}
 
 
 def value(node: Node) -> Any:
@@ -114,6 +124,17 @@ def viewed(node: Node) -> Node:
 def is_in_memory(node: Node) -> bool:
     """Whether its elements are stored whatever we do: a library's kernel or the graph's caller has them."""
     return not all(map(is_generated, [viewed(node), *readers(viewed(node))]))
+
+
+def may_read_strides(node: Node) -> bool:
+    """Whether a new layout of its input could change what it computes, as it could in a kernel of the user's."""
+    if isinstance(node.target, torch._ops.OpOverload):
+        return (
+            node.target.namespace not in ("aten", "prims")
+            or node.target.overloadpacket in STRIDE_READERS
+            or node.target is aten.view.dtype
+        )
+    return isinstance(node.target, torch._ops.HigherOrderOperator)
 
 
 def is_mutation(node: Node) -> bool:

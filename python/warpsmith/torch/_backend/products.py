@@ -1,6 +1,7 @@
 """Finds the products and convolutions of a graph, by ATen's operators."""
 
 import dataclasses
+import enum
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -19,13 +20,22 @@ class Declined(Exception):
     """Says why a product is left to Inductor."""
 
 
+class Layouts(enum.Enum):
+    """Which layout the result of a convolution gets."""
+
+    AS_RECORDED = enum.auto()
+    #: Channels last, if the result or any operand has that.
+    AS_OPERANDS = enum.auto()
+    #: The same, but channels last for every forward convolution, as Inductor would convert them.
+    CHANNELS_LAST = enum.auto()
+
+
 @dataclasses.dataclass(frozen=True)
 class Product:
     node: Node  # Its result.
     call: Call  # With no epilogue yet.
-    operands: tuple[
-        Node, ...
-    ]  # A, B, and for a convolution's gradient the tensor that it is the gradient of.
+    #: A, B, and for a convolution's gradient the tensor that it is the gradient of.
+    operands: tuple[Node, ...]
     bias: Node | None = None
 
     @property
@@ -70,7 +80,7 @@ def _convolution(
     direction: int,
     operands: tuple[Node, ...],
     settings: Sequence[Any],
-    prefers_channels_last: bool,
+    layouts: Layouts,
 ) -> Product:
     stride, padding, dilation, is_transposed, _, groups = settings
     if is_transposed or value(result).dim() != 4:
@@ -78,28 +88,26 @@ def _convolution(
     pairs = [tuple(each) * (2 // len(each)) for each in (stride, padding, dilation)]
     if not all(isinstance(number, int) for pair in pairs for number in (*pair, groups)):
         raise Declined("its stride, padding or groups are dynamic")
-    channels_last = prefers_channels_last or any(
+    channels_last = (layouts is Layouts.CHANNELS_LAST and direction == FORWARD) or any(
         is_plain_tensor(each)
         and _lines.is_channels_last(hints(value(each).shape), hints(value(each).stride()))
-        for each in (result, *operands)
+        for each in (result, *(() if layouts is Layouts.AS_RECORDED else operands))
     )
     return Product(
         result, _call(direction, operands, geometry=(*pairs, groups), channels_last=channels_last), operands
     )
 
 
-def product_at(node: Node, prefers_channels_last: bool) -> Product:
-    """For a node that `is_product`. With `prefers_channels_last`, Inductor would convert a convolution to that."""
+def product_at(node: Node, layouts: Layouts) -> Product:
+    """For a node that `is_product`."""
     if node.target is operator.getitem:
         dy, x, w, _, *settings, _ = node.args[0].args
         if node.args[1] == 0:
-            return _convolution(node, BACKWARD_DATA, (dy, w, x), settings, False)
-        return _convolution(node, BACKWARD_WEIGHTS, (dy, x, w), settings, False)
+            return _convolution(node, BACKWARD_DATA, (dy, w, x), settings, layouts)
+        return _convolution(node, BACKWARD_WEIGHTS, (dy, x, w), settings, layouts)
     if node.target is aten.convolution.default:
         x, w, bias, *settings = node.args
-        return dataclasses.replace(
-            _convolution(node, FORWARD, (x, w), settings, prefers_channels_last), bias=bias
-        )
+        return dataclasses.replace(_convolution(node, FORWARD, (x, w), settings, layouts), bias=bias)
     if any(factor != 1 for factor in node.kwargs.values()):
         raise Declined("it has an alpha or a beta")
     *bias, a, b = node.args

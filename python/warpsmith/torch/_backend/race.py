@@ -19,7 +19,7 @@ import torch
 from ... import _core
 from ..._errors import Error, UnsupportedError
 from .call import Launch, runtime_of
-from .nodes import value
+from .nodes import size_bytes, value
 from .options import Options
 from .region import Region
 from .reports import Replacement
@@ -30,6 +30,8 @@ KERNELS_TRIED = 6
 LEAST_GAIN, LEAST_GAIN_NS = 0.02, 500
 #: A verdict is not remembered if the middle samples of either side spread over more than this share.
 DISTURBED_SPREAD = 0.15
+#: A workspace may exceed the product, which Inductor would hold in its place, by this much.
+SPARE_WORKSPACE_BYTES = 512 << 20
 
 
 @functools.cache
@@ -54,6 +56,16 @@ def real_tensors(device: torch.device) -> Iterator[None]:
 def _is_steady(samples: list[float]) -> bool:
     low, middle, high = statistics.quantiles(samples)
     return high - low <= DISTURBED_SPREAD * middle + LEAST_GAIN_NS
+
+
+def _failure(region: Region, trial: Trial, config: str) -> str | None:
+    """The kernel is checked going down the rows and going up, since the graph may use either."""
+    expected = trial.expected()
+    for each in dict.fromkeys([config, _core.upward_config(config)]):
+        launch = Launch(dataclasses.replace(region.call(), config=each), trial.inputs)
+        if fault := trial.fault(launch, expected):
+            return f"{each} failed its check: {fault}"
+    return None
 
 
 class Racer:
@@ -98,7 +110,7 @@ class Racer:
             tuned = runtime_of(device).launcher.tuning(region.call().line(empty_inputs(region, "meta"))[0])
         machine = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
         libraries = torch.__version__, torch.backends.cudnn.benchmark, torch.backends.cudnn.deterministic
-        work = tuned.problem, tuned.config, region.operators(), region.saved_bytes()
+        work = tuned.problem, tuned.config, region.description(), region.saved_bytes()
         return tuned.problem, repr((version(), machine, libraries, self._options.race, work))
 
     def _recall(self, key: str) -> Replacement | None:
@@ -113,9 +125,8 @@ class Racer:
         launcher = runtime_of(device).launcher
 
         def load(config: str, lock: threading.Lock) -> _core.Operation:
-            with (
-                lock
-            ):  # Problems that differ only in their sizes often share a binary, which is then built once.
+            # Problems that differ only in their sizes often share a binary, which is then built once.
+            with lock:
                 return launcher.prepare_config(line, config)
 
         if (device, line) not in self._kernels:
@@ -127,15 +138,16 @@ class Racer:
 
     def _decide(self, region: Region, line: str) -> tuple[Replacement, bool]:
         """Also says whether another run would decide the same."""
-        kernels = [future.result() for future in self._start_compiling(region, line).values()]
-        trial, fused = Trial(region), region.operators()
+        loaded = (future.result() for future in self._start_compiling(region, line).values())
+        most_bytes = size_bytes(region.product.node) + SPARE_WORKSPACE_BYTES
+        kernels, fused = [each for each in loaded if each.workspace_bytes <= most_bytes], region.operators()
+        if not kernels:
+            return Replacement(line, None, "our kernels would need too large a workspace", fused), True
+        trial = Trial(region)
         launches = [Launch(region.call(), trial.inputs, kernel) for kernel in kernels]
         if not self._options.race:
-            verdict, best, is_lasting = (
-                Replacement(line, kernels[0].config, "it was not raced", fused),
-                0,
-                True,
-            )
+            verdict = Replacement(line, kernels[0].config, "it was not raced", fused)
+            best, is_lasting = 0, True
         else:
             theirs, *ours = trial.times_ns(launches)
             best = min(range(len(ours)), key=lambda index: statistics.median(ours[index]))
@@ -148,8 +160,7 @@ class Racer:
                 line, kernels[best].config if wins else None, reason, fused, ours_ns, inductor_ns
             )
             is_lasting = _is_steady(theirs) and _is_steady(ours[best])
-        if verdict.config and (fault := trial.fault(launches[best], trial.expected())):
-            reason = f"{verdict.config} failed its check: {fault}"
+        if verdict.config and (reason := _failure(region, trial, verdict.config)):
             warnings.warn(f"the warpsmith back end leaves '{line}' to Inductor, since {reason}", stacklevel=1)
             return Replacement(line, None, reason, fused), False
         return verdict, is_lasting

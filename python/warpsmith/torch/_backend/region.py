@@ -2,13 +2,13 @@
 
 import dataclasses
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
-from torch.fx import Node
+from torch.fx import Node, map_arg
 
 from . import nodes, steps
-from .call import TYPE_NAMES, Call
+from .call import TYPE_NAMES, VECTOR, WHOLE, Call
 from .nodes import CAST, FLOATS, RESHAPES, aten, is_generated, is_in_memory, size_bytes, value
 from .products import Product
 from .steps import PRODUCT, Step, Value, inputs_of
@@ -96,7 +96,7 @@ class Region:
                 [TYPE_NAMES[value(step.source).dtype]] if step.source else map(name_of, step.arguments)
             )
             words.append(f"{names[step]}={':'.join([step.name, *arguments])}")
-            tensors += ["input"] if step.source else []
+            tensors += [WHOLE if step.name == "tensor" else VECTOR] if step.source else []
         for step, dtype in others:
             tensors.append(TYPE_NAMES[dtype] if dtype else "column_sums")
             words.append(f"store:{name_of(step)}:{tensors[-1]}" if dtype else f"column_sums:{name_of(step)}")
@@ -116,6 +116,29 @@ class Region:
             node.target.overloadpacket.__name__ for node in fused
         )
 
+    def description(self) -> str:
+        """Equal for regions that do the same to tensors of the same sizes, as those of a model's layers do."""
+
+        def kind_of(node: Node) -> Any:
+            held = value(node)
+            return (nodes.hints(held.shape), held.dtype) if isinstance(held, torch.Tensor) else None
+
+        work = [
+            (str(node.target), map_arg((node.args, node.kwargs), kind_of))
+            for node in (*self.members, *self.sums)
+        ]
+        return repr((work, [*map(kind_of, self.leaves())]))
+
+    def _merges_results(self) -> bool:
+        """Whether the graph would return one tensor for two of equal values, either of which its caller may change."""
+        written = self.stores() | {node: self.sums_of(node)[0] for node in self.sums}
+        returned = {
+            (output, nodes.viewed(node))
+            for node, output in written.items()
+            if any(reader.op == "output" for reader in self._readers(node))
+        }
+        return len(returned) > len({output for output, _ in returned})
+
     def _bytes(self, item: Step | Output) -> int:
         whole = size_bytes(self.product.node)
         if isinstance(item, Output):
@@ -128,9 +151,8 @@ class Region:
     def saved_bytes(self) -> int:
         """The least by which the traffic of Inductor's own kernels falls, with a launch counted as its bytes."""
         stores = self.stores()
-        given = (
-            self.members[self.product.node] if self.product.is_gemm else PRODUCT
-        )  # The library adds a GEMM's bias.
+        # The library adds a GEMM's bias.
+        given = self.members[self.product.node] if self.product.is_gemm else PRODUCT
         computed = {
             output for output in stores.values() if output != Output(given, value(self.product.node).dtype)
         }
@@ -159,5 +181,7 @@ class Region:
         tensors = [*outputs, *inputs_of(output.step for output in outputs)]
         sizes = [self._bytes(each) for each in tensors]
         if not outputs or len(tensors) - 2 > MOST_TENSORS or sum(map(bool, sizes)) - 2 > MOST_WHOLE_TENSORS:
+            return None
+        if self._merges_results():
             return None
         return self.saved_bytes() - EPILOGUE_BYTE_COST * (sum(sizes) - 2 * size_bytes(self.product.node))

@@ -12,9 +12,9 @@ from ... import _core
 from . import nodes, padding, results
 from .call import OPERATOR
 from .growth import regions_of
-from .nodes import aten, value
+from .nodes import value
 from .options import Options
-from .products import Declined, is_product, product_at
+from .products import Declined, Layouts, is_product, product_at
 from .race import Racer
 from .region import Region
 from .reports import Replacement, note
@@ -24,11 +24,9 @@ class Rewriter:
     def __init__(self, graph: Graph, options: Options, prefers_channels_last: bool) -> None:
         self._graph = graph
         self._options = options
-        # A new layout would change what these read.
-        reads_strides = any(
-            node.target in (aten.as_strided.default, aten.as_strided_scatter.default) for node in graph.nodes
-        )
-        self._prefers_channels_last = prefers_channels_last and not reads_strides
+        self._layouts = Layouts.CHANNELS_LAST if prefers_channels_last else Layouts.AS_OPERANDS
+        if any(map(nodes.may_read_strides, graph.nodes)):
+            self._layouts = Layouts.AS_RECORDED
         self._upward: set[Node] = set()
         self._mutations = [node for node in graph.nodes if nodes.is_mutation(node)]
 
@@ -52,7 +50,7 @@ class Rewriter:
         device = value(node).device.type if nodes.is_plain_tensor(node) else None
         if device is not None and device != "cuda" and not (device == "cpu" and self._options.cpu):
             raise Declined(f"its tensors are on the {device}")
-        return regions_of(product_at(node, self._prefers_channels_last), self._mutations, taken)
+        return regions_of(product_at(node, self._layouts), self._mutations, taken)
 
     def _choose(self, node: Node, racer: Racer) -> tuple[Replacement, Region | None]:
         """The first region that wins, or else why the most promising one does not."""

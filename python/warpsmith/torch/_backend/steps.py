@@ -131,4 +131,5 @@ def as_number(given: Any) -> float | None:
         with torch.utils._python_dispatch._disable_current_modes():
             given = torch.tensor(given.args[place], dtype=torch.float64, device="cpu").to(filled).item()
     is_number = isinstance(given, (int, float)) and math.isfinite(given) and abs(given) <= torch.finfo().max
-    return float(given) if is_number else None
+    # A program's text has no negative zero.
+    return float(given) if is_number and str(given) != "-0.0" else None

@@ -1,5 +1,6 @@
 """Checks a replacement against the graph's own operators, and times it against what Inductor would run."""
 
+import functools
 import math
 import statistics
 import time
@@ -25,25 +26,20 @@ HOST_CYCLES = 100_000
 MEMORY_BYTES_PER_NS = 2000
 
 
-def _empty(region: Region, node: Node, gemm_strides: tuple[int, ...] | None, device: Any) -> Tensor:
-    shape = hints(value(node).shape)
-    strides = gemm_strides or nodes.dense_strides(
-        shape, region.product.call.channels_last and len(shape) == 4
-    )
-    return torch.empty_strided(shape, strides, dtype=value(node).dtype, device=device)
+def _empty(node: Node, strides: tuple[int, ...], device: Any) -> Tensor:
+    return torch.empty_strided(hints(value(node).shape), strides, dtype=value(node).dtype, device=device)
 
 
 def empty_inputs(region: Region, device: Any) -> list[Tensor]:
     """As our kernel gets them."""
-    return [
-        _empty(
-            region,
-            node,
-            padding.padded_strides(node) if region.product.is_gemm and index < 2 else None,
-            device,
-        )
-        for index, node in enumerate(region.inputs())
-    ]
+    call = region.call()
+
+    def strides(index: int, node: Node) -> tuple[int, ...]:
+        if region.product.is_gemm and index < 2:
+            return padding.padded_strides(node)
+        return call.input_strides(index, hints(value(node).shape))
+
+    return [_empty(node, strides(index, node), device) for index, node in enumerate(region.inputs())]
 
 
 def _distinct(tensor: Tensor) -> Tensor:
@@ -65,7 +61,7 @@ class Trial:
         operands = list(self.inputs)
         for index, node in enumerate(self._region.product.operands if self._region.product.is_gemm else ()):
             if (strides := hints(value(node).stride())) != operands[index].stride():
-                operands[index] = _empty(self._region, node, strides, self._device)
+                operands[index] = _empty(node, strides, self._device)
                 _distinct(operands[index]).normal_(generator=self._random)
         return operands
 
@@ -98,7 +94,8 @@ class Trial:
 
         def sparse(tensor: Tensor) -> None:
             signs = torch.empty_like(tensor).random_(0, 2, generator=self._random).sub_(0.5)
-            tensor.bernoulli_(density, generator=self._random).mul_(signs)
+            # Not in place, since the rows of an operand may overlap.
+            tensor.copy_(torch.empty_like(signs).bernoulli_(density, generator=self._random).mul_(signs))
 
         self._fill(sparse)
         product = self._region.product
@@ -126,7 +123,7 @@ class Trial:
 
     def fault(self, launch: Launch, expected: dict[Node, Tensor]) -> str | None:
         """Every element must be within its type's rounding, and a little of a typical element."""
-        outputs = launch(self.inputs)
+        outputs = launch.run(self.inputs)
 
         def apply(target: Any, *arguments: Any) -> Any:
             return target(*map_arg(arguments, lambda size: nodes.hint(value(size))))
@@ -165,7 +162,7 @@ class Trial:
             if saved > 0:
                 torch.neg(source, out=target)
 
-        runs = [stock, *(lambda launch=launch: launch(self.inputs) for launch in launches)]
+        runs = [stock, *(functools.partial(launch.run, self.inputs) for launch in launches)]
         samples = _time_on_cuda(runs) if self._device.type == "cuda" else _time_on_host(runs)
         samples[0] = [ns + min(saved, 0) / MEMORY_BYTES_PER_NS for ns in samples[0]]
         return samples

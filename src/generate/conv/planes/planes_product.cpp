@@ -138,6 +138,9 @@ std::string planes_obstacle(const Conv& conv, const DeviceInfo& device) {
     return "it takes NCHW images, in and out";
   if (conv.direction == Direction::bwd && (conv.h.stride != 1 || conv.w.stride != 1) && !doubles_output(conv))
     return "its backward-data takes a stride of 1, or of 2 for a 1x1 filter on even sides";
+  // With a copy of the program for each of the blanks, such a kernel takes minutes to compile.
+  if (doubles_output(conv) && !conv.epilogue.empty())
+    return "its backward-data has no epilogue with a stride of 2";
   const std::int64_t taps = conv.h.filter * conv.w.filter;
   if (taps > most_plane_taps) return "it takes filters of up to 32 taps";
   if (conv.direction == Direction::wrw && (taps > 16 || (taps > 1 && conv.filter_layout == ConvLayout::nhwc)))
