@@ -195,14 +195,15 @@ def test_equal_results_do_not_share_memory(device):
     assert len({each.untyped_storage().data_ptr() for each in ours}) == 4
 
 
-def test_overlapping_rows_and_a_negative_zero_pass_the_check(device):
+def test_overlapping_rows_pass_the_check_and_a_negative_zero_is_left_to_inductor(device):
     def function(signal, filters):
-        return 1 / ((signal.unfold(0, 8, 1) @ filters).abs() * -0.0)
+        y = (signal.unfold(0, 8, 1) @ filters).abs()
+        return y, 1 / (y * -0.0)
 
     inputs = torch.randn(40, device=device), torch.randn(8, 16, device=device)
     with warpsmith.torch.report() as report:
-        assert (compiled(function)(*inputs) == -torch.inf).all()
-    assert report[0].config
+        torch.testing.assert_close(compiled(function)(*inputs)[0], function(*inputs)[0])
+    assert report[0].config and "mul" not in report[0].fused
 
 
 def test_a_wrapper_in_cpp_is_plain_inductor():
