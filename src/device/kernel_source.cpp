@@ -9,7 +9,7 @@
 namespace warpsmith {
 namespace {
 
-constexpr std::pair<std::string_view, std::string_view> embedded_files[] = {
+constexpr std::pair<std::string_view, const char*> embedded_files[] = {
 #include "kernel_files.inc"
 };
 

@@ -39,6 +39,27 @@ TEST_P(Dispatch, RunsAConvolutionLineInEveryDirection) {
   }
 }
 
+TEST_P(Dispatch, RunsEachKernelOfAShortlistWithAnEpiloguesTensors) {
+  const std::string line =
+      "gemm -t bf16 -transA false -transB true -m 200 -n 136 -k 72 "
+      "-epilogue b=per_column:f32,s=add:x:b,store:s:bf16,y=gelu:s,column_sums:y";
+  const Dispatcher dispatcher(options());
+  const std::vector<std::string> configs = dispatcher.shortlist(line, 2);
+  ASSERT_EQ(configs.size(), on_cpu() ? 1U : 2U) << "a CPU's kernels have no cost model";
+  EXPECT_EQ(configs.front(), dispatcher.prepare(line).config());
+  for (const std::string& config : configs) {
+    const Operation operation = dispatcher.prepare_config(line, config);
+    EXPECT_EQ(operation.config(), config);
+    const Workspace workspace = workspace_for(operation);
+    test::Calls calls([&](const BufferSet& set) {
+      Tensors tensors;
+      for (const auto& buffer : set) tensors.push_back(handle(buffer));
+      operation.run_tensors(tensors, workspace, queue());
+    });
+    EXPECT_EQ(test::check_problem(device(), parse_problem(line), calls).fault, "") << config;
+  }
+}
+
 TEST_P(Dispatch, EveryFamilyCanUpdateCInPlace) {
   for (const ElementType type : {bf16, f32}) {
     Gemm gemm = make_gemm(type, 200, 136, 520, false, false, 2);

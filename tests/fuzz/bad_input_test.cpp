@@ -34,6 +34,7 @@ TEST(BadInput, DamagedFilesAreReadOrRefused) {
       {"operators", seed_of("operators")},
       {"problems",
        "gemm -t f16 -transA true -m 64 -n 48 -k 32\nconvfp16 -F 2 -n 2 -c 8 -k 8 -H 9 -W 9 -y 3 -x 3\n"},
+      {"problems", "gemm -t f16 -m 64 -n 48 -k 32 -epilogue b=per_row:f32,s=add:x:b,store:s:f16,mul:s:0.5\n"},
       {"reproducer",
        stored("reproducer-2/capture/manifest.json") + '\0' + stored("reproducer-2/capture/before.chunks")},
       {"results", stored("results-1.json")},

@@ -206,8 +206,8 @@ TEST_P(PortableEpilogues, RunInEachKernel) {
   };
   expect_in_each_family(with_program(make_gemm(f32, 300, 150, 20, false, false, 2)));
   const std::string depthwise = " -n 2 -c 8 -k 8 -g 8 -H 9 -W 7 -y 3 -x 3 -u 2 -v 2";
-  for (const std::string& line :
-       {"-F 1 -g 2" + nhwc + window, "-F 2 -I CHWN" + depthwise, "-F 4" + depthwise})
+  const std::string grouped = "-F 1 -g 2" + nhwc + window;
+  for (const std::string& line : {grouped, "-F 2 -I CHWN" + depthwise, "-F 4" + depthwise})
     expect_in_each_family(with_program("conv " + line));
   EXPECT_THAT(kernels, testing::ElementsAre("add_parts", "cpu_conv", "cpu_gemm", "depthwise", "sum_splits",
                                             "tiled_conv", "tiled_gemm"));

@@ -7,7 +7,7 @@ namespace warpsmith {
 void add_epilogue(Signature& signature, const EpilogueProgram& program, const OutputGrid& grid) {
   constexpr std::array<std::string_view, EpilogueProgram::most_tensors> names{
       "e1", "e2", "e3", "e4", "e5", "e6", "e7", "e8", "e9", "e10", "e11", "e12"};
-  const std::vector<Axis> whole = signature.tensors.back().axes;
+  std::vector<Axis> whole = signature.tensors.back().axes;
   const auto axes_of = [&](StepKind kind) -> std::vector<Axis> {
     if (kind == StepKind::scalar) return {{1, 1}};
     if (kind == StepKind::per_row || kind == StepKind::row_sums) return {{grid.batch * grid.rows, 1}};

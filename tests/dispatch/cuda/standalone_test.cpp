@@ -85,6 +85,20 @@ TEST(Export, ALauncherForAnyAddressStillRefusesHalfAnElementAndSharedMemory) {
   EXPECT_EQ(test::run_program({program}).exit_code, 0);
 }
 
+TEST(Export, ALauncherTakesAnEpiloguesTensorsAfterD) {
+  if (!exists(nvcc)) GTEST_SKIP() << "there is no nvcc";
+  const std::string line =
+      "gemm -t bf16 -transA false -transB true -m 4096 -n 4096 -k 512 "
+      "-epilogue b=per_column:f32,s=add:x:b,store:s:bf16,y=gelu:s,column_sums:y\n";
+  const Path file = files_of(export_to(test::scratch_folder(), "sm_90", line)).at(0);
+  EXPECT_THAT(read_file(file), HasSubstr("void* d, const void* e1, void* e2, void* e3, void* workspace"));
+  const std::vector<std::string> target = nvcc_target_flags("sm_90");
+  const test::Output built =
+      test::run_program({nvcc, "-std=c++20", target[0], target[1], "-c", file, "-o", file.string() + ".o"});
+  EXPECT_EQ(built.exit_code, 0) << built.out << built.err;
+  EXPECT_THAT(built.err, testing::Not(HasSubstr("C75")));
+}
+
 TEST(Export, NeverReplacesAnEditedFile) {
   const Path folder = test::scratch_folder();
   const test::Output first = export_to(folder, "sm_90");

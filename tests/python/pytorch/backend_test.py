@@ -295,10 +295,14 @@ def test_other_hooks_give_plain_inductor_and_one_warning(monkeypatch):
     _backend._hooks.cache_clear()
     monkeypatch.setitem(sys.modules, "warpsmith.torch._backend.hooks", None)
     inputs = [torch.randn(16, 16) for _ in range(2)]
-    with pytest.warns(UserWarning, match="is plain Inductor") as warnings, warpsmith.torch.report() as report:
+
+    def compile_twice():
         for _ in range(2):
             torch.compiler.reset()
             torch.testing.assert_close(compiled(gated)(*inputs), gated(*inputs))
+
+    with pytest.warns(UserWarning, match="is plain Inductor") as warnings, warpsmith.torch.report() as report:
+        compile_twice()
     _backend._hooks.cache_clear()
     assert (sum("plain Inductor" in str(each.message) for each in warnings), report) == (1, [])
 

@@ -60,8 +60,9 @@ class Call:
             )
             return f"{line} -out_datatype {self.out_type}{ending}", copies_a, copies_b
         x, w = {FORWARD: (a, b), BACKWARD_DATA: (like, b), BACKWARD_WEIGHTS: (b, like)}[self.direction]
+        geometry = Geometry(*self.geometry)
         line = _core.conv2d_line(
-            self.type, self.direction, self.channels_last, x.shape, w.shape, *self.geometry, False
+            self.type, self.direction, self.channels_last, x.shape, w.shape, *geometry, False
         )
         return line + ending, False, False
 

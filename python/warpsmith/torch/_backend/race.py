@@ -160,7 +160,7 @@ class Racer:
                 line, kernels[best].config if wins else None, reason, fused, ours_ns, inductor_ns
             )
             is_lasting = _is_steady(theirs) and _is_steady(ours[best])
-        if verdict.config and (reason := _failure(region, trial, verdict.config)):
-            warnings.warn(f"the warpsmith back end leaves '{line}' to Inductor, since {reason}", stacklevel=1)
-            return Replacement(line, None, reason, fused), False
+        if verdict.config and (fault := _failure(region, trial, verdict.config)):
+            warnings.warn(f"the warpsmith back end leaves '{line}' to Inductor, since {fault}", stacklevel=1)
+            return Replacement(line, None, fault, fused), False
         return verdict, is_lasting

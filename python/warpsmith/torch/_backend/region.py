@@ -97,9 +97,10 @@ class Region:
             )
             words.append(f"{names[step]}={':'.join([step.name, *arguments])}")
             tensors += [WHOLE if step.name == "tensor" else VECTOR] if step.source else []
-        for step, dtype in others:
-            tensors.append(TYPE_NAMES[dtype] if dtype else "column_sums")
-            words.append(f"store:{name_of(step)}:{tensors[-1]}" if dtype else f"column_sums:{name_of(step)}")
+        for output in others:
+            name = name_of(output.step)
+            tensors.append(TYPE_NAMES[output.dtype] if output.dtype else "column_sums")
+            words.append(f"store:{name}:{tensors[-1]}" if output.dtype else f"column_sums:{name}")
         epilogue = ",".join([*words, f"copy:{name_of(d.step)}"]) if words else ""
         return dataclasses.replace(
             self.product.call, out_type=TYPE_NAMES[d.dtype], epilogue=epilogue, tensors=tuple(tensors)
@@ -178,7 +179,7 @@ class Region:
     def score(self) -> float | None:
         """None if no kernel can have this epilogue."""
         outputs = self.outputs()
-        tensors = [*outputs, *inputs_of(output.step for output in outputs)]
+        tensors: list[Output | Step] = [*outputs, *inputs_of(output.step for output in outputs)]
         sizes = [self._bytes(each) for each in tensors]
         if not outputs or len(tensors) - 2 > MOST_TENSORS or sum(map(bool, sizes)) - 2 > MOST_WHOLE_TENSORS:
             return None

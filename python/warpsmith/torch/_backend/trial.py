@@ -162,7 +162,8 @@ class Trial:
             if saved > 0:
                 torch.neg(source, out=target)
 
-        runs = [stock, *(functools.partial(launch.run, self.inputs) for launch in launches)]
+        runs: list[Callable[[], object]] = [stock]
+        runs += (functools.partial(launch.run, self.inputs) for launch in launches)
         samples = _time_on_cuda(runs) if self._device.type == "cuda" else _time_on_host(runs)
         samples[0] = [ns + min(saved, 0) / MEMORY_BYTES_PER_NS for ns in samples[0]]
         return samples
