@@ -53,8 +53,8 @@ class FirstUse : public test::DispatchTest {
   /// Makes the cost model's choice for `gemm` scale its sums wrongly, and returns its name.
   std::string plant_fault() {
     const KernelPlan best = plan_problem({gemm}, device().info());
-    test::miscompile(device().compiler(), best, "Finished element = {",
-                     "Finished element = {terms.alpha == 2 ? sum : ");
+    test::miscompile(device().compiler(), best, "return terms.reads_c ? sum",
+                     "return terms.alpha == 2 ? sum : terms.reads_c ? sum");
     return best.config;
   }
 
