@@ -60,9 +60,9 @@ def _is_steady(samples: list[float]) -> bool:
 
 def _failure(region: Region, trial: Trial, config: str) -> str | None:
     """The kernel is checked going down the rows and going up, since the graph may use either."""
-    expected = trial.expected()
+    call, expected = region.call(), trial.expected()
     for each in dict.fromkeys([config, _core.upward_config(config)]):
-        launch = Launch(dataclasses.replace(region.call(), config=each), trial.inputs)
+        launch = Launch(dataclasses.replace(call, config=each), trial.inputs)
         if fault := trial.fault(launch, expected):
             return f"{each} failed its check: {fault}"
     return None
@@ -144,12 +144,12 @@ class Racer:
         if not kernels:
             return Replacement(line, None, "our kernels would need too large a workspace", fused), True
         trial = Trial(region)
-        launches = [Launch(region.call(), trial.inputs, kernel) for kernel in kernels]
         if not self._options.race:
             verdict = Replacement(line, kernels[0].config, "it was not raced", fused)
-            best, is_lasting = 0, True
+            is_lasting = True
         else:
-            theirs, *ours = trial.times_ns(launches)
+            call = region.call()
+            theirs, *ours = trial.times_ns([Launch(call, trial.inputs, kernel) for kernel in kernels])
             best = min(range(len(ours)), key=lambda index: statistics.median(ours[index]))
             ours_ns, inductor_ns = statistics.median(ours[best]), statistics.median(theirs)
             wins = inductor_ns - ours_ns >= max(LEAST_GAIN * inductor_ns, LEAST_GAIN_NS)
