@@ -11,13 +11,14 @@ from torch._inductor.graph import GraphLowering
 from torch._inductor.lowering import fallback_handler, register_lowering
 from torch._inductor.select_algorithm import extern_kernels
 from torch._inductor.virtualized import V
-from torch.fx import Graph
+from torch.fx import Graph, GraphModule
 
 from .. import _lines
 from .._choice import choosers
 from . import call, race
+from .masks import remove_masks
 from .options import Options
-from .reports import open_reports
+from .reports import note_masks, open_reports
 from .rewrite import Rewriter
 
 HOOK = "post_grad_custom_post_pass"
@@ -64,6 +65,13 @@ def settings(options: Options, given: Mapping[str, Any]) -> dict[str, Any]:
             )
             return {}
     return {HOOK: Pass(options, given.get(HOOK, getattr(config, HOOK)))}
+
+
+def prepare(graph: GraphModule, options: Options) -> None:
+    """Changes Dynamo's graph, before Inductor has it."""
+    if removed := remove_masks(graph.graph, options.cpu):
+        graph.recompile()
+        note_masks(removed)
 
 
 _fallback = fallback_handler(call.OPERATOR, add_to_fallback_set=False)

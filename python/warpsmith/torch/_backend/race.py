@@ -9,7 +9,6 @@ import os
 import statistics
 import threading
 import warnings
-from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ import torch
 from ... import _core
 from ..._errors import Error, UnsupportedError
 from .call import Launch, runtime_of
+from .modes import real_tensors
 from .nodes import size_bytes, value
 from .options import Options
 from .region import Region
@@ -39,18 +39,6 @@ def version() -> str:
     """Changes with our kernels, and with the code that chooses them."""
     sources = sorted(Path(__file__).parent.glob("*.py"))
     return _core.content_hash(_core.build_id() + "".join(path.read_text("utf-8") for path in sources))
-
-
-@contextlib.contextmanager
-def real_tensors(device: torch.device) -> Iterator[None]:
-    """Leaves whatever modes the compiler is in."""
-    with (
-        torch.utils._python_dispatch._disable_current_modes(),
-        torch.no_grad(),
-        torch.autocast(device.type, enabled=False),
-        torch.cuda.device(device) if device.type == "cuda" else contextlib.nullcontext(),
-    ):
-        yield
 
 
 def _is_steady(samples: list[float]) -> bool:

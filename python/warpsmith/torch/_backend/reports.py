@@ -29,12 +29,17 @@ class Replacement:
 
 
 class Report(list[Replacement]):
+    removed_masks: int = 0
+    """The calls of attention whose constant mask became `is_causal`, or nothing."""
+
     def __str__(self) -> str:
         taken = sum(each.config is not None for each in self)
         total_ms = sum(each.saving_ns for each in self) / 1e6
         lines = [
             f"warpsmith replaced {taken} of {len(self)} products and convolutions, to save {total_ms:.2f} ms."
         ]
+        if self.removed_masks:
+            lines.append(f"It also removed a constant mask from {self.removed_masks} calls of attention.")
         counts = collections.Counter(self)
         for each in sorted(counts, key=lambda each: -counts[each] * each.saving_ns):
             lines += ["", f"{counts[each]} x {each.problem}"]
@@ -64,3 +69,8 @@ def report() -> Iterator[Report]:
 def note(replacement: Replacement) -> None:
     for each in list(open_reports.values()):
         each.append(replacement)
+
+
+def note_masks(removed: int) -> None:
+    for each in list(open_reports.values()):
+        each.removed_masks += removed
