@@ -1,5 +1,5 @@
 // The writer for an epilogue program whose tensors have aligned rows. It moves them through shared memory in
-// whole lines, where portable/epilogue_program.h would move single elements, and it reduces the sums.
+// whole lines, where portable/epilogue_program.h would move single elements.
 //
 // A warp works through its part of a tile in units, each a box of one fragment. It asks for the first units'
 // inputs before it multiplies, and for each later one as soon as a buffer is free. The lanes store every
@@ -7,49 +7,8 @@
 #pragma once
 
 #include "cuda/async_copy.cuh"
-#include "cuda/wgmma_pipeline.cuh"
+#include "cuda/program_reductions.cuh"
 #include "cuda/wgmma_writer.cuh"
-
-#define TENSOR_KIND(index, kind, type) tensor == index ? kind:
-#define TENSOR_TYPE(index, kind, type) tensor == index ? type:
-
-constexpr __device__ int kind_of(int tensor) { return FOR_EPILOGUE_TENSORS(TENSOR_KIND) 0; }
-constexpr __device__ int type_of(int tensor) { return FOR_EPILOGUE_TENSORS(TENSOR_TYPE) 0; }
-
-/// A warp's memory for a program: `Config::load_buffers` buffers of inputs, one of stores, then its column
-/// sums.
-struct ProgramMemory {
-  static constexpr int box_columns = Config::store_span / sizeof(Config::OutBits);
-
-  static constexpr __device__ int bytes(int tensor) { return BYTES_OF(type_of(tensor)); }
-  static constexpr __device__ int pitch(int tensor) { return STAGED_PITCH(box_columns, bytes(tensor)); }
-
-  /// Of those before `tensor` that have this kind.
-  static constexpr __device__ int size(int kind, int tensor = EPILOGUE_TENSORS) {
-    int total = 0;
-    for (int i = 0; i < tensor; ++i) {
-      if (kind_of(i) != kind) continue;
-      total += kind == KIND_per_column    ? box_columns * bytes(i)
-               : kind == KIND_column_sums ? fragments * Config::tile_n * 4
-                                          : 16 * pitch(i);
-    }
-    return total;
-  }
-
-  static constexpr __device__ int buffer_bytes() { return size(KIND_tensor) + size(KIND_per_column); }
-
-  /// In the first buffer, for an input.
-  static constexpr __device__ int offset(int tensor) {
-    const int kind = kind_of(tensor), inputs = Config::load_buffers * buffer_bytes();
-    return size(kind, tensor) + (kind == KIND_tensor       ? 0
-                                 : kind == KIND_per_column ? size(KIND_tensor)
-                                 : kind == KIND_store      ? inputs
-                                                           : inputs + size(KIND_store));
-  }
-};
-static_assert(Config::load_buffers * ProgramMemory::buffer_bytes() + ProgramMemory::size(KIND_store) +
-                  ProgramMemory::size(KIND_column_sums) <=
-              Config::program_bytes);
 
 template <typename Out, bool interleaved, typename Destination>
 struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
@@ -57,12 +16,11 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
   using Base::lane;
   using Base::memory;
   using Base::output;
-  using Values = float[8][EPILOGUE_TENSORS + 1];
   static constexpr int box_columns = Base::box_columns;
   static constexpr int units = Config::tile_n / box_columns * fragments;
 
   u32 own = Shared{shared_base()}.program(threadIdx.x / 32);
-  /// For each of the lane's rows: a scalar or a row's input, or a row's sum so far.
+  /// For each of the lane's rows: a scalar or a row's input.
   float of_rows[2 * fragments][EPILOGUE_TENSORS + 1] = {};
 
   /// `at` is the warp's first element.
@@ -74,15 +32,14 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
   }
 
   __device__ void write_tile(const Shared::Sums& sums, Tile at) {
-    // Every warp has read the last tile's column sums.
-    if constexpr (ProgramMemory::size(KIND_column_sums) > 0) sync_warpgroup();
+    Reductions reductions{own};
+    reductions.start();
 #pragma unroll
     for (int unit = 0; unit < units; ++unit) {
       if (corner_of(at, unit).column >= output.n) break;
-      write_unit(sums[unit % fragments] + unit / fragments * box_columns / 2, at, unit);
+      write_unit(sums[unit % fragments] + unit / fragments * box_columns / 2, at, unit, reductions);
     }
-    if constexpr (ProgramMemory::size(KIND_column_sums) > 0) sync_warpgroup();
-    store_sums(at);
+    reductions.finish(at, {this->row_of(0), this->row_of(1)}, output, memory);
   }
 
  private:
@@ -108,18 +65,14 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
     }
   }
 
-  static __device__ void sync_warpgroup() {
-    asm volatile("bar.sync %0, 128;" ::"r"(1 + threadIdx.x / 128) : "memory");
-  }
-
-  __device__ void write_unit(const float* sums, Tile at, int unit) {
+  __device__ void write_unit(const float* sums, Tile at, int unit, Reductions& reductions) {
     const Tile corner = corner_of(at, unit);
     auto from = this->cursor(this->c, output.ldc, output.stride_c, corner);
     if constexpr (ProgramMemory::buffer_bytes() > 0) wait_for_copies<Config::load_buffers - 1>();
     __syncwarp();
     // A scheduler often has only this warp, so nothing else hides its waits. Every load therefore comes
     // before the first store, which ptxas would not move it across.
-    Values values[box_columns / 16];
+    ProgramValues values[box_columns / 16];
     Finished elements[box_columns / 16][8];
 #pragma unroll
     for (int group = 0; group < box_columns / 16; ++group) {
@@ -131,8 +84,9 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
       for (int i = 0; i < 8; ++i)
         elements[group][i] =
             apply_to_values(Out::terms(output), sums[8 * group + i], added[i], values[group][i]);
-      reduce_sums(values[group], corner, unit, 16 * group);
     }
+    reductions.add(values, unit, output.n - corner.column,
+                   {row_at(corner, this->row_of(0)).is_inside, row_at(corner, this->row_of(1)).is_inside});
     // Every lane has now read this unit's inputs, and the last unit's outputs.
     __syncwarp();
     fetch_unit(at, unit + Config::load_buffers);
@@ -140,8 +94,9 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
 #pragma unroll
     for (int group = 0; group < box_columns / 16; ++group) {
       this->stage(buffer, 16 * group, elements[group]);
-      stage_outputs(values[group], unit, 16 * group);
+      stage_outputs(values[group], 16 * group);
     }
+    reductions.stage(unit);
     __syncwarp();
     store_box_of<sizeof(Config::OutBits)>((u8*)this->d, corner, [&](int row, int byte) {
       return buffer + swizzled<Config::store_span>(row * Config::store_span + byte);
@@ -184,14 +139,12 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
     if constexpr (tensor < EPILOGUE_TENSORS) {
       constexpr int kind = kind_of(tensor), bytes = ProgramMemory::bytes(tensor);
       const EpilogueGrid& grid = memory.grid;
-      if constexpr (kind == KIND_scalar || kind == KIND_per_row || kind == KIND_row_sums) {
+      if constexpr (kind == KIND_scalar || kind == KIND_per_row) {
 #pragma unroll
         for (int i = 0; i < 2 * fragments; ++i) {
-          of_rows[i][tensor] = 0;
           const Coordinates row{at.batch, kind == KIND_scalar ? 0 : at.row + i / 2 * 64 + this->row_of(i % 2),
                                 0};
-          if constexpr (kind != KIND_row_sums)
-            move_element(&of_rows[i][tensor], memory.tensors[tensor], kind, type_of(tensor), &grid, row);
+          move_element(&of_rows[i][tensor], memory.tensors[tensor], kind, type_of(tensor), &grid, row);
         }
       } else if constexpr (kind == KIND_tensor) {
 #pragma unroll
@@ -260,7 +213,7 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
   }
 
   template <int tensor = 0>
-  __device__ void read_inputs(Values& values, int unit, int column) const {
+  __device__ void read_inputs(ProgramValues& values, int unit, int column) const {
     if constexpr (tensor < EPILOGUE_TENSORS) {
       constexpr int kind = kind_of(tensor), type = type_of(tensor), bytes = ProgramMemory::bytes(tensor);
       u32 pairs[4][2];
@@ -286,40 +239,16 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
     }
   }
 
-  /// Adds to the rows' sums, and leaves one column's sum in the place of a lane's first element.
   template <int tensor = 0>
-  __device__ void reduce_sums(Values& values, Tile corner, int unit, int column) {
+  __device__ void stage_outputs(const ProgramValues& values, int column) const {
     if constexpr (tensor < EPILOGUE_TENSORS) {
-      if constexpr (kind_of(tensor) == KIND_row_sums) {
-#pragma unroll
-        for (int i = 0; i < 8; ++i)
-          of_rows[unit % fragments * 2 + i / 2 % 2][tensor] +=
-              corner.column + column + sum_column(i) < output.n ? values[i][tensor] : 0;
-      } else if constexpr (kind_of(tensor) == KIND_column_sums) {
-        values[0][tensor] = column_sum<tensor>(values, corner);
-      }
-      reduce_sums<tensor + 1>(values, corner, unit, column);
-    }
-  }
-
-  template <int tensor = 0>
-  __device__ void stage_outputs(const Values& values, int unit, int column) const {
-    if constexpr (tensor < EPILOGUE_TENSORS) {
-      if constexpr (kind_of(tensor) == KIND_store) {
-        stage_store<tensor>(values, column);
-      } else if constexpr (kind_of(tensor) == KIND_column_sums) {
-        constexpr int offset = ProgramMemory::offset(tensor);
-        const int first = unit % fragments * Config::tile_n + unit / fragments * box_columns + column;
-        // Two lanes have each sum, and both store it.
-        store_shared<4>(own + offset + 4 * (first + lane / 16 * 8 + lane % 4 * 2 + lane / 8 % 2),
-                        bits_of(values[0][tensor]));
-      }
-      stage_outputs<tensor + 1>(values, unit, column);
+      if constexpr (kind_of(tensor) == KIND_store) stage_store<tensor>(values, column);
+      stage_outputs<tensor + 1>(values, column);
     }
   }
 
   template <int tensor>
-  __device__ void stage_store(const Values& values, int column) const {
+  __device__ void stage_store(const ProgramValues& values, int column) const {
     float eight[8];
 #pragma unroll
     for (int i = 0; i < 8; ++i) eight[i] = values[i][tensor];
@@ -351,64 +280,6 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
         });
       }
       store_tensors<tensor + 1>(corner);
-    }
-  }
-
-  /// Adds up the warp's 16 rows of 16 columns. Eight lanes share four columns, and each exchange halves both
-  /// the columns that a lane keeps and the lanes that share them.
-  template <int tensor>
-  __device__ float column_sum(const Values& values, Tile corner) const {
-    float four[4];
-#pragma unroll
-    for (int j = 0; j < 4; ++j) {
-      const int i = j / 2 * 4 + j % 2;
-      four[j] = row_at(corner, this->row_of(0)).is_inside ? values[i][tensor] : 0;
-      if (row_at(corner, this->row_of(1)).is_inside) four[j] += values[i + 2][tensor];
-    }
-    const auto exchange = [&](float first, float second, int bit) {
-      const bool keeps_second = (lane & bit) != 0;
-      return (keeps_second ? second : first) + __shfl_sync(~0u, keeps_second ? first : second, lane ^ bit);
-    };
-    const float sum = exchange(exchange(four[0], four[2], 16), exchange(four[1], four[3], 16), 8);
-    return sum + __shfl_sync(~0u, sum, lane ^ 4);
-  }
-
-  /// A part of a row's sum is a tile wide, and a part of a column's is as tall as a consumer's rows.
-  template <int tensor = 0>
-  __device__ void store_sums(Tile at) const {
-    if constexpr (tensor < EPILOGUE_TENSORS) {
-      const EpilogueGrid& grid = memory.grid;
-      float* const parts = (float*)memory.tensors[tensor];
-      if constexpr (kind_of(tensor) == KIND_row_sums) {
-#pragma unroll
-        for (int i = 0; i < 2 * fragments; ++i) {
-          float sum = of_rows[i][tensor];
-          sum += __shfl_sync(~0u, sum, lane ^ 1);
-          sum += __shfl_sync(~0u, sum, lane ^ 2);
-          const int row = at.row + i / 2 * 64 + this->row_of(i % 2);
-          if (lane % 4 == 0 && row < grid.rows && at.column < output.n)
-            parts[((s64)at.column / Config::tile_n * grid.batch + at.batch) * grid.rows + row] = sum;
-        }
-      } else if constexpr (kind_of(tensor) == KIND_column_sums) {
-        constexpr int offset = ProgramMemory::offset(tensor), rows = 64 * fragments;
-        const int warp = threadIdx.x / 32 % 4, top = at.row - 16 * warp;
-        const s64 part = (s64)at.batch * ((output.m + rows - 1) / rows) + top / rows;
-        const int end = top < output.m ? min(Config::tile_n, output.n - at.column) : 0;
-#pragma unroll 1
-        for (int column = threadIdx.x % 128; column < end; column += 128) {
-          u32 shares[4 * fragments];
-          float sum = 0;
-#pragma unroll
-          for (int i = 0; i < 4 * fragments; ++i) {
-            load_shared<4>(shares + i, own + (i % 4 - warp) * Config::program_bytes + offset +
-                                           4 * (i / 4 * Config::tile_n + column));
-          }
-#pragma unroll
-          for (const u32 share : shares) add_bits(sum, share);
-          parts[part * output.n + at.column + column] = sum;
-        }
-      }
-      store_sums<tensor + 1>(at);
     }
   }
 };

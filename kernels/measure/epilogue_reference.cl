@@ -74,6 +74,11 @@ FUNCTION Interval evaluate(int kind, const Tensor* type, Interval a, Interval b,
     case STEP_sigmoid:
       return widened(between(logistic(a.low), logistic(a.high)),
                      error + fmin(magnitude(a), 128.0) * rounding);
+    case STEP_normal_cdf: {
+      const double scale = 0.70710678118654752;
+      const Interval odd = widened(between(erf(a.low * scale), erf(a.high * scale)), error);
+      return widened(between((1 + odd.low) / 2, (1 + odd.high) / 2), 4 * rounding);
+    }
     case STEP_round:
       return between(nearest(type, a.low), nearest(type, a.high));
     default:
@@ -125,20 +130,36 @@ KERNEL run_steps(GLOBAL double* values, GLOBAL double* rooms, int by_rows, GLOBA
   }
 }
 
-/// Adds up each `together` parts of every element. `rounding` is the share of each part that a kernel may
-/// lose.
-KERNEL add_intervals(GLOBAL double* totals, GLOBAL double* total_rooms, GLOBAL const double* values,
-                     GLOBAL const double* rooms, s64 parts, s64 elements, s64 part_stride, s64 element_stride,
-                     s64 together, double rounding) {
+/// Of a total and one more part. Every reduction rises with both.
+FUNCTION double combined(int kind, double total, double part) {
+  if (kind == STEP_row_max) return fmax(total, part);
+  if (kind == STEP_row_logsumexp) return fmax(total, part) + log1p(exp(-fabs(total - part)));
+  return total + part;
+}
+
+/// Reduces each `together` parts of every element. `rounding` is the share of each part that a kernel may
+/// lose in a sum, or zero where the parts already have that room. `error` is the relative one of an
+/// exponential.
+KERNEL reduce_intervals(GLOBAL double* totals, GLOBAL double* total_rooms, GLOBAL const double* values,
+                        GLOBAL const double* rooms, s64 parts, s64 elements, s64 part_stride,
+                        s64 element_stride, s64 together, int kind, double rounding, double error) {
   FOR_EACH(index, (parts + together - 1) / together * elements) {
-    const s64 group = index / elements, element = index - group * elements;
-    double total = 0, room = 0;
-    for (s64 part = group * together; part < min(parts, (group + 1) * together); ++part) {
+    const s64 group = index / elements, element = index - group * elements, first = group * together;
+    double low = 0, high = 0;
+    bool is_known = true;
+    for (s64 part = first; part < min(parts, first + together); ++part) {
       const s64 at = part * part_stride + element * element_stride;
-      total += values[at];
-      room += rooms[at] + rounding * fabs(values[at]);
+      const double value = values[at];
+      // A relative error of an exponential is an absolute one of its logarithm.
+      const double lost = kind == STEP_row_max || rounding == 0 ? 0
+                          : kind == STEP_row_logsumexp          ? rounding + error + 0x1p-21 * fabs(value)
+                                                                : rounding * fabs(value);
+      const double room = rooms[at] + lost;
+      is_known = is_known && is_finite(room);
+      low = part == first ? value - room : combined(kind, low, value - room);
+      high = part == first ? value + room : combined(kind, high, value + room);
     }
-    totals[index] = total;
-    total_rooms[index] = room;
+    totals[index] = is_known ? (low + high) / 2 : 0;
+    total_rooms[index] = is_known ? (high - low) / 2 : infinity();
   }
 }

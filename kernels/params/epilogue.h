@@ -15,6 +15,19 @@ typedef struct {
 // banks.
 #define STAGED_PITCH(columns, element_bytes) ((columns) * (element_bytes) + 16)
 
-// A block of portable/add_parts.cl adds up to `SUMMED_PARTS` parts of each of `SUMMED_ELEMENTS` elements.
-#define SUMMED_PARTS 256
-#define SUMMED_ELEMENTS 16
+// The kinds of a program's tensors, in the order of `StepKind`. The inputs come first.
+enum {
+  KIND_scalar,
+  KIND_per_row,
+  KIND_per_column,
+  KIND_tensor,
+  KIND_store,
+  KIND_row_sums,
+  KIND_row_max,
+  KIND_row_logsumexp,
+  KIND_column_sums
+};
+
+// A block of portable/combine_parts.cl.
+#define COMBINING_THREADS 256
+#define PARTS_PER_THREAD 32

@@ -54,6 +54,7 @@ FUNCTION Real run_program(Real x, Coordinates at, const EpilogueMemory* memory) 
 
 #include "params/epilogue.h"
 #include "portable/epilogue_steps.h"
+#include "portable/reduction.h"
 
 #define HAS_PROGRAM 1
 #define TENSOR_PARAMETER(index, kind, type) , GLOBAL u8* epilogue_tensor_##index
@@ -61,19 +62,17 @@ FUNCTION Real run_program(Real x, Coordinates at, const EpilogueMemory* memory) 
 #define EPILOGUE_PARAMETERS , EpilogueGrid epilogue_grid FOR_EPILOGUE_TENSORS(TENSOR_PARAMETER)
 #define EPILOGUE_MEMORY {epilogue_grid, {FOR_EPILOGUE_TENSORS(TENSOR_ARGUMENT) 0}}
 
-// In the place of a sum, a kernel is given the workspace for its parts, which portable/add_parts.cl adds up.
+// In the place of a reduction, a kernel is given the workspace for its parts, which portable/combine_parts.cl
+// combines.
 typedef struct {
   EpilogueGrid grid;
   GLOBAL u8* tensors[EPILOGUE_TENSORS + 1];
 } EpilogueMemory;
 
-// The inputs come first.
-enum { KIND_scalar, KIND_per_row, KIND_per_column, KIND_tensor, KIND_store, KIND_row_sums, KIND_column_sums };
-
 // `values` has the element of each input, and gets that of each output.
 FUNCTION Real run_steps(Real x, Real* values) { EPILOGUE_STEPS; }
 
-// Here every element is a part of its own in a sum.
+// Here every element is a part of its own in a reduction.
 FUNCTION s64 index_in(int kind, const EpilogueGrid* grid, s64 batch, int row, int column) {
   if (kind == KIND_scalar) return 0;
   if (kind == KIND_per_column) return column;

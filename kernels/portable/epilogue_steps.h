@@ -58,17 +58,27 @@ FUNCTION float step_tanh(float a) {
   const float far = 1 - 2 * fast_reciprocal(1 + fast_exp2(a * 2.88539008f));
   return fabs(a) < 0x1p-7f ? a : far;
 }
-// The polynomial is a minimax fit to log2(erfc(x)) / x, and keeps falling beyond the range of the fit.
+// A minimax fit to log2(erfc(s x)) / x, which keeps falling beyond the range of the fit. The constant `s`
+// goes into its coefficients.
+FUNCTION float erfc_slope(float x, float s) {
+  const float s2 = s * s, s4 = s2 * s2;
+  const float high = (-0.00295714312f * s4 * s * x + 0.0296470970f * s4) * x - 0.148750991f * s2 * s;
+  return (high * x - 0.918458760f * s2) * x - 1.62789881f * s;
+}
 FUNCTION float step_erf(float a) {
   const float x = fabs(a);
-  const float slope =
-      (((-0.00295714312f * x + 0.0296470970f) * x - 0.148750991f) * x - 0.918458760f) * x - 1.62789881f;
-  const u32 far = BITS_FROM_FLOAT(1 - fast_exp2(slope * x)) | (BITS_FROM_FLOAT(a) & ~F32_MAGNITUDE);
+  const u32 far =
+      BITS_FROM_FLOAT(1 - fast_exp2(erfc_slope(x, 1) * x)) | (BITS_FROM_FLOAT(a) & ~F32_MAGNITUDE);
   return x < 0x1p-7f ? a * 1.12837917f : FLOAT_FROM_BITS(far);
+}
+FUNCTION float step_normal_cdf(float a) {
+  const float tail = fast_exp2(erfc_slope(fabs(a), 0.70710678f) * fabs(a) - 1);
+  return a > 0 ? 1 - tail : tail;
 }
 #else
 FUNCTION Real step_exp(Real a) { return exp(a); }
 FUNCTION Real step_sigmoid(Real a) { return step_div((Real)1, 1 + exp(-a)); }
 FUNCTION Real step_tanh(Real a) { return tanh(a); }
 FUNCTION Real step_erf(Real a) { return erf(a); }
+FUNCTION Real step_normal_cdf(Real a) { return erf(a * 0.70710678f) * 0.5f + 0.5f; }
 #endif

@@ -19,15 +19,15 @@ using enum ElementType;
 constexpr std::string_view everything =
     "s=scalar:f32,r=per_row:bf16,c=per_column:f32,t=tensor:f16,mask=tensor:i8,a=mul:x:s,b=add:a:r,d=add:b:c,"
     "e=add:d:t,kept=where:mask:e:-1,store:kept:f32,store:e:bf16,row_sums:kept,column_sums:kept,column_sums:e,"
-    "sign=less:0:e,store:sign:i8,relu:kept";
+    "row_logsumexp:e,sign=less:0:e,store:sign:i8,relu:kept";
 /// All that a filter's gradient can have.
 constexpr std::string_view no_vectors = "s=scalar:f32,t=tensor:f32,a=mul:x:s,b=add:a:t,store:b:f32,copy:a";
 /// What layers end in, forward and backward.
-constexpr auto usual_programs =
-    std::to_array<std::string_view>({"b=per_column:f32,pre=add:x:b,store:pre:bf16,gelu:pre",
-                                     "b=per_column:bf16,t=tensor:bf16,a=add:x:b,c=add:a:t,relu:c",
-                                     "pre=tensor:bf16,d=gelu_tanh_derivative:pre,y=mul:x:d,column_sums:y",
-                                     "square=mul:x:x,column_sums:square,column_sums:x"});
+constexpr auto usual_programs = std::to_array<std::string_view>(
+    {"b=per_column:f32,pre=add:x:b,store:pre:bf16,gelu:pre",
+     "b=per_column:bf16,t=tensor:bf16,a=add:x:b,c=add:a:t,relu:c",
+     "pre=tensor:bf16,d=gelu_tanh_derivative:pre,y=mul:x:d,column_sums:y",
+     "square=mul:x:x,column_sums:square,column_sums:x", "r=round:x:bf16,row_max:r,row_logsumexp:r,copy:x"});
 
 Gemm with_program(Gemm gemm, std::string_view text = everything) {
   gemm.epilogue.program = parse_epilogue(text);
@@ -54,7 +54,8 @@ class Epilogues : public test::HopperKernels {
     return plan;
   }
 
-  /// A program's results for these sums, through a product with K of 1.
+  /// A program's results for these sums, through a product with K of 1 and four equal columns. If it
+  /// reduces the rows, they are that reduction's.
   std::vector<float> results_of(const std::string& program, InputType type, const std::vector<double>& sums) {
     Gemm gemm = with_program(make_gemm(type, std::ssize(sums), 4, 1), program);
     gemm.out_type = f32;
@@ -67,12 +68,14 @@ class Epilogues : public test::HopperKernels {
       device().write(*buffers[place], 0, bytes.data(), std::ssize(bytes));
     }
     buffers[operand_d] = device().allocate(16 * gemm.m);
+    const bool reduces = !gemm.epilogue.program.tensor_steps().empty();
+    if (reduces) buffers.push_back(device().allocate(4 * gemm.m));
     const auto kernel =
         bind(plan_of(gemm, type == f32 ? "fma_64x64x16_w2x2_s4" : "wgmma_64x16_solo_s2_c1x1"));
     kernel->enqueue(buffers);
-    std::vector<float> d(4 * sums.size()), firsts;
-    device().read(d.data(), *buffers[operand_d], 0, 16 * gemm.m);
-    for (std::size_t i = 0; i < d.size(); i += 4) firsts.push_back(d[i]);
+    std::vector<float> d(buffers.back()->size_bytes() / 4), firsts;
+    device().read(d.data(), *buffers.back(), 0, buffers.back()->size_bytes());
+    for (std::size_t i = 0; i < d.size(); i += reduces ? 1 : 4) firsts.push_back(d[i]);
     return firsts;
   }
 };
@@ -92,7 +95,8 @@ TEST_P(Epilogues, AreStagedWhereTheirRowsAreAligned) {
       {with_program(make_gemm(bf16, 600, 264, 64), usual_programs[0]), "wgmma_128x128_ping_s4_c1x1"},
       {with_program(make_gemm(bf16, 100, 200, 256), usual_programs[1]), "wgmma_128x128_coop_s3_c1x1_k2"},
       {with_program(make_gemm(bf16, 600, 520, 64), usual_programs[2]), "wgmma_64x256_ping_s4_c1x1_up"},
-      {with_program(make_gemm(bf16, 17000, 16, 16), usual_programs[3]), "wgmma_64x16_solo_s4_c1x1"},
+      {with_program(make_gemm(bf16, 132000, 16, 16), usual_programs[3]), "wgmma_64x16_solo_s4_c1x1"},
+      {with_program(make_gemm(bf16, 200, 2200, 32), usual_programs[4]), "wgmma_128x64_ping_s4_c1x1"},
       {with_program("convfp16 -F 1" + nhwc + window), "im2col_128x64_coop_s3_c1x1"},
       {with_program("convbfp16 -F 2 -n 3 -c 48 -k 8 -H 9 -W 7 -y 1 -x 1" + nhwc),
        "gemm_wgmma_64x32_solo_s3_c1x1"}};
@@ -174,6 +178,17 @@ TEST_P(Epilogues, TheOtherStepsAreRight) {
       "wgmma_64x32_solo_s2_c1x1");
 }
 
+TEST_P(Epilogues, ALogSumExpTakesAnyMagnitudeAndInfinities) {
+  const std::vector<double> sums{-INFINITY, -0x1p100, -200, 0, 200, 0x1p100, INFINITY, NAN};
+  for (const InputType type : {f32, bf16}) {
+    for (const auto& [step, more] : {std::pair{"row_max:x", 0.0}, {"row_logsumexp:x", std::log(4.0)}}) {
+      std::vector<float> right;
+      for (const double sum : sums) right.push_back(static_cast<float>(sum + more));
+      EXPECT_THAT(results_of(step, type, sums), testing::Pointwise(testing::NanSensitiveFloatEq(), right));
+    }
+  }
+}
+
 TEST_P(Epilogues, TheCheckerFindsAWrongStepOrADroppedPart) {
   const auto fault_with = [&](std::string_view program, std::string_view right, std::string_view wrong) {
     const Gemm gemm = with_program(make_gemm(bf16, 200, 64, 64), program);
@@ -184,7 +199,8 @@ TEST_P(Epilogues, TheCheckerFindsAWrongStepOrADroppedPart) {
   using testing::HasSubstr;
   EXPECT_THAT(fault_with(usual_programs[0], "- 1.62789881f", "- 1.626f"), HasSubstr("D["));
   EXPECT_THAT(fault_with(usual_programs[0], "values[1] = v2", "values[1] = v0"), HasSubstr("e2["));
-  EXPECT_THAT(fault_with(usual_programs[3], "part < parts &&", "part + 1 < parts &&"), HasSubstr("e1["));
+  EXPECT_THAT(fault_with(usual_programs[3], "(parts - first +", "(parts - 1 - first +"), HasSubstr("e1["));
+  EXPECT_THAT(fault_with(usual_programs[4], "row.weight += ", "row.weight += 1.001f * "), HasSubstr("e2["));
 }
 
 ON_CPU(Epilogues);
@@ -209,8 +225,8 @@ TEST_P(PortableEpilogues, RunInEachKernel) {
   const std::string grouped = "-F 1 -g 2" + nhwc + window;
   for (const std::string& line : {grouped, "-F 2 -I CHWN" + depthwise, "-F 4" + depthwise})
     expect_in_each_family(with_program("conv " + line));
-  EXPECT_THAT(kernels, testing::ElementsAre("add_parts", "cpu_conv", "cpu_gemm", "depthwise", "sum_splits",
-                                            "tiled_conv", "tiled_gemm"));
+  EXPECT_THAT(kernels, testing::ElementsAre("combine_parts", "cpu_conv", "cpu_gemm", "depthwise",
+                                            "sum_splits", "tiled_conv", "tiled_gemm"));
 }
 
 TEST_P(PortableEpilogues, RunInEachMfmaKernel) {

@@ -21,27 +21,31 @@ double instructions(StepKind kind, bool is_staged) {
     case store:
       return is_staged ? 1.5 : 24;
     case row_sums:
+    case row_max:
+      return is_staged ? 2 : 48;
     case column_sums:
-      return is_staged ? 3.5 : 48;
+      return is_staged ? 3 : 48;
+    case row_logsumexp:
+      return is_staged ? 7 : 48;
     case exp:
     case sigmoid:
     case div:
     case round:
       return 5;
     case tanh:
+    case normal_cdf:
       return 8;
     case erf:
     case log:
     case sqrt:
+    case gelu:
     case gelu_tanh:
     case silu:
     case silu_derivative:
       return 11;
-    case gelu:
+    case gelu_derivative:
     case gelu_tanh_derivative:
       return 16;
-    case gelu_derivative:
-      return 22;
     default:
       return 1;
   }

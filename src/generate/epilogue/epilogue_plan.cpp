@@ -1,6 +1,7 @@
 #include "generate/epilogue/epilogue_plan.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
@@ -45,47 +46,56 @@ std::string program_macros(const Signature& signature, const EpilogueSite& site)
       allows_approximate_functions(signature.input_type), site.is_by_planes);
 }
 
-/// The f32 parts of one sum, in the workspace.
-struct SumParts {
-  Place place;
+/// The f32 parts of one reduction, in the workspace.
+struct ReductionParts {
   std::int64_t count = 0, elements = 0;
   std::int64_t part_stride = 0, element_stride = 1;
-  Place totals;
+  Place place, totals;
+  int kind = 0;  ///< As the kernels number it.
 };
 
-SumParts reserve_parts(StepKind kind, const OutputGrid& grid, Place totals, KernelPlan& plan) {
+ReductionParts reserve_parts(StepKind kind, const OutputGrid& grid, Place totals, KernelPlan& plan) {
   const EpilogueSite& site = plan.epilogue;
   const std::int64_t all_rows = grid.batch * grid.rows;
-  SumParts parts{{}, site.column_parts > 0 ? site.column_parts : all_rows, grid.columns, grid.columns};
-  if (kind == StepKind::row_sums) {
-    parts = site.row_parts > 0 ? SumParts{{}, site.row_parts, all_rows, all_rows}
-                               : SumParts{{}, grid.columns, all_rows, 1, grid.columns};
+  ReductionParts parts{site.column_parts > 0 ? site.column_parts : all_rows, grid.columns, grid.columns};
+  if (reduces_rows(kind)) {
+    parts = site.row_parts > 0 ? ReductionParts{site.row_parts, all_rows, all_rows}
+                               : ReductionParts{grid.columns, all_rows, 1, grid.columns};
   }
   parts.place = plan.reserve(4 * parts.count * parts.elements);
   parts.totals = totals;
+  static_assert(static_cast<int>(StepKind::column_sums) - static_cast<int>(StepKind::scalar) ==
+                KIND_column_sums);
+  parts.kind = static_cast<int>(kind) - static_cast<int>(StepKind::scalar);
   return parts;
 }
 
-/// For one sum, or for two of the same kind.
-void add_sum_launches(std::vector<SumParts> sums, KernelPlan& plan) {
+/// For one reduction, or for two along the same axis.
+void add_combining_launches(std::vector<ReductionParts> all, KernelPlan& plan) {
+  // More threads to an element would use less than half of each sector that they read.
+  constexpr std::int64_t most_sharers = COMBINING_THREADS / 4;
   // Only Hopper stages a program, and there a launch can overlap the one before it.
   const bool is_staged = plan.epilogue.column_parts > 0;
   for (bool is_last = false; !is_last;) {
-    const SumParts first = sums.front();
-    const std::int64_t groups = ceil_div(first.count, SUMMED_PARTS);
-    const std::int64_t blocks = std::ssize(sums) * groups * ceil_div(first.elements, SUMMED_ELEMENTS);
-    if (blocks > INT32_MAX) fail(ErrorKind::unsupported, "the epilogue's sums have too many parts");
+    const ReductionParts first = all.front(), second = all.back();
+    const std::int64_t sharers = std::min<std::int64_t>(
+        most_sharers, std::bit_ceil(static_cast<std::uint32_t>(ceil_div(first.count, PARTS_PER_THREAD))));
+    const std::int64_t groups = ceil_div(first.count, sharers * PARTS_PER_THREAD);
+    const std::int64_t width = COMBINING_THREADS / sharers;
+    const std::int64_t blocks = std::ssize(all) * groups * ceil_div(first.elements, width);
+    if (blocks > INT32_MAX) fail(ErrorKind::unsupported, "the epilogue's reductions have too many parts");
     is_last = groups == 1;
-    const Place second = sums.back().place;
-    for (SumParts& sum : sums) {
-      const Place next = is_last ? sum.totals : plan.reserve(4 * groups * sum.elements);
-      sum = {next, groups, sum.elements, sum.elements, 1, sum.totals};
+    for (ReductionParts& each : all) {
+      const Place next = is_last ? each.totals : plan.reserve(4 * groups * each.elements);
+      each = {groups, each.elements, each.elements, 1, next, each.totals, each.kind};
     }
     plan.launches.push_back(
-        {"add_parts",
-         {.grid = {blocks, 1, 1}, .block = {256, 1, 1}, .overlaps_previous = is_staged},
-         {first.place, sums.front().place, second, sums.back().place, by_value(first.part_stride),
-          by_value(first.element_stride), by_value(to_int(first.count)), by_value(to_int(first.elements))}});
+        {"combine_parts",
+         {.grid = {blocks, 1, 1}, .block = {COMBINING_THREADS, 1, 1}, .overlaps_previous = is_staged},
+         {first.place, all.front().place, by_value(first.kind), second.place, all.back().place,
+          by_value(second.kind), by_value(first.part_stride), by_value(first.element_stride),
+          by_value(to_int(first.count)), by_value(to_int(first.elements)), by_value(to_int(width)),
+          by_value(to_int(groups))}});
   }
 }
 
@@ -106,12 +116,12 @@ KernelPlan with_epilogue(KernelPlan plan, const Signature& signature) {
   std::vector arguments{by_value(EpilogueGrid{grid.batch_stride, grid.image_stride, grid.row_stride,
                                               grid.column_stride, to_int(grid.rows), to_int(grid.columns),
                                               divisor(grid.image_rows), to_int(grid.batch)})};
-  std::vector<SumParts> of_rows, of_columns;
+  std::vector<ReductionParts> of_rows, of_columns;
   for (std::size_t tensor = first_epilogue_tensor;
        const EpilogueStep& step : signature.epilogue.tensor_steps()) {
     Place place{tensor++};
-    if (is_sum(step.kind)) {
-      std::vector<SumParts>& alike = step.kind == StepKind::row_sums ? of_rows : of_columns;
+    if (is_reduction(step.kind)) {
+      std::vector<ReductionParts>& alike = reduces_rows(step.kind) ? of_rows : of_columns;
       place = alike.emplace_back(reserve_parts(step.kind, grid, place, plan)).place;
     }
     arguments.emplace_back(place);
@@ -122,10 +132,10 @@ KernelPlan with_epilogue(KernelPlan plan, const Signature& signature) {
   }
 
   if (of_rows.size() + of_columns.size() > 0)
-    plan.source.text += embedded_source("portable/add_parts.cl").text;
-  for (const std::vector<SumParts>& sums : {of_rows, of_columns}) {
-    for (std::ptrdiff_t i = 0; i < std::ssize(sums); i += 2)
-      add_sum_launches({sums.begin() + i, sums.begin() + std::min(i + 2, std::ssize(sums))}, plan);
+    plan.source.text += embedded_source("portable/combine_parts.cl").text;
+  for (const std::vector<ReductionParts>& alike : {of_rows, of_columns}) {
+    for (std::ptrdiff_t i = 0; i < std::ssize(alike); i += 2)
+      add_combining_launches({alike.begin() + i, alike.begin() + std::min(i + 2, std::ssize(alike))}, plan);
   }
   return plan;
 }

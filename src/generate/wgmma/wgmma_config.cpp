@@ -78,7 +78,7 @@ std::optional<ProgramBytes> staged_program(const WgmmaLayout& layout, const Wgmm
     const bool is_whole = step.kind == StepKind::tensor || step.kind == StepKind::store;
     Matrix matrix = gemm.d();
     matrix.type = step.type;
-    if (config.scatters_rows ? step.kind == StepKind::per_row || step.kind == StepKind::row_sums
+    if (config.scatters_rows ? step.kind == StepKind::per_row || reduces_rows(step.kind)
                              : is_whole && (!has_aligned_rows(matrix, 16) || gemm.ldd > INT32_MAX))
       return std::nullopt;
     if ((is_whole || step.kind == StepKind::per_column) && gemm.n * element_bytes % 16 != 0)
@@ -88,7 +88,7 @@ std::optional<ProgramBytes> staged_program(const WgmmaLayout& layout, const Wgmm
     (reads_tensor(step.kind) ? bytes.load_buffer : bytes.outputs) +=
         is_whole                             ? 16 * STAGED_PITCH(box_columns, element_bytes)
         : step.kind == StepKind::per_column  ? box_columns * element_bytes
-        : step.kind == StepKind::column_sums ? config.consumer_rows() / 64 * config.tile_n * 4
+        : step.kind == StepKind::column_sums ? config.tile_n * 4
                                              : 0;
     bytes.registers += is_whole ? 8 : 4;
   }

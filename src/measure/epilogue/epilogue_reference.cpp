@@ -37,9 +37,9 @@ class EpilogueModel final : public ReferenceModel {
 
   std::vector<double> reference_bytes(const DeviceInfo& device) const override {
     std::vector<double> bytes = product_->reference_bytes(device);
-    // The terms of one sum at a time need as much as a store.
+    // The terms of one reduction at a time need as much as a store.
     const auto whole = 1 + std::ranges::count(tensors_, StepKind::store, &EpilogueStep::kind) +
-                       (std::ranges::any_of(tensors_, is_sum, &EpilogueStep::kind) ? 1 : 0);
+                       (std::ranges::any_of(tensors_, is_reduction, &EpilogueStep::kind) ? 1 : 0);
     bytes.insert(bytes.end(), 2 * whole, 8 * static_cast<double>(elements_));
     return bytes;
   }
@@ -74,8 +74,8 @@ class EpilogueModel final : public ReferenceModel {
     for (std::size_t i = 0; i < tensors_.size(); ++i) {
       const EpilogueStep& step = tensors_[i];
       if (!writes_tensor(step.kind)) continue;
-      Reference reference = evaluate(evaluation, step.arguments[0], is_sum(step.kind));
-      if (is_sum(step.kind)) reference = add_up(evaluation, reference, step.kind);
+      Reference reference = evaluate(evaluation, step.arguments[0], is_reduction(step.kind));
+      if (is_reduction(step.kind)) reference = reduce(evaluation, reference, step.kind);
       reference.layout = layout_of(first_epilogue_tensor + i);
       all.push_back(std::move(reference));
     }
@@ -89,7 +89,7 @@ class EpilogueModel final : public ReferenceModel {
     // The libraries' activations may use the hardware's tanh, which has 11 bits.
     const bool is_coarse =
         arithmetic.is_vendors && std::ranges::any_of(program_.steps, [](const EpilogueStep& step) {
-          return step.kind == StepKind::sigmoid || step.kind == StepKind::erf;
+          return step.kind == StepKind::sigmoid || step.kind == StepKind::normal_cdf;
         });
     return {.absolute = steepest_activation * more + (is_coarse ? 0x1p-9 : 0),
             .relative = is_coarse ? 0x1p-10 : 0};
@@ -103,6 +103,10 @@ class EpilogueModel final : public ReferenceModel {
     Reference product;
     Slack slack;
   };
+
+  double function_error() const {
+    return allows_approximate_functions(signature_.input_type) ? 0x1p-14 : 0x1p-19;
+  }
 
   Matrix layout_of(std::size_t place) const {
     const OutputGrid& grid = signature_.grid;
@@ -147,7 +151,7 @@ class EpilogueModel final : public ReferenceModel {
              grid.image_rows, grid.image_stride, is_matrix(grid) ? 1 : 0},
         steps,
         static_cast<int>(step),
-        allows_approximate_functions(signature_.input_type) ? 0x1p-14 : 0x1p-19};
+        function_error()};
     for (std::size_t i = 0; i < EpilogueProgram::most_tensors; ++i)
       arguments.emplace_back(i < tensors_.size() ? with.buffers.at(first_epilogue_tensor + i) : nullptr);
     with.device.launch(*with.module->kernel("run_steps"), sweep_shape(with.device.info()), arguments);
@@ -155,20 +159,20 @@ class EpilogueModel final : public ReferenceModel {
     return result;
   }
 
-  Reference add_up(const Evaluation& with, Reference terms, StepKind kind) const {
+  Reference reduce(const Evaluation& with, Reference terms, StepKind kind) const {
     constexpr std::int64_t together = 256;
     const std::int64_t columns = signature_.grid.columns;
-    const bool by_rows = kind == StepKind::row_sums;
+    const bool by_rows = reduces_rows(kind);
     const std::int64_t count = by_rows ? elements_ / columns : columns;
     std::int64_t parts = elements_ / count;
     for (bool is_first = true; is_first || parts > 1; is_first = false, parts = ceil_div(parts, together)) {
       const std::int64_t bytes = 8 * ceil_div(parts, together) * count;
       const Reference totals{.values = with.device.allocate(bytes), .rooms = with.device.allocate(bytes)};
       const bool is_across = is_first && by_rows;
-      with.device.launch(
-          *with.module->kernel("add_intervals"), sweep_shape(with.device.info()),
-          {totals.values, totals.rooms, terms.values, terms.rooms, parts, count, is_across ? 1 : count,
-           is_across ? columns : 1, together, is_first ? sum_rounding : 0});
+      with.device.launch(*with.module->kernel("reduce_intervals"), sweep_shape(with.device.info()),
+                         {totals.values, totals.rooms, terms.values, terms.rooms, parts, count,
+                          is_across ? 1 : count, is_across ? columns : 1, together, static_cast<int>(kind),
+                          is_first ? sum_rounding : 0, function_error()});
       with.device.synchronize();
       terms = totals;
     }

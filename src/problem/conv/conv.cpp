@@ -59,7 +59,7 @@ std::string Conv::unsupported_reason() const {
     return "an output padding must be below its stride";
   if (std::string obstacle = epilogue_obstacle(signature()); !obstacle.empty()) return obstacle;
   const auto needs_grid = [](const EpilogueStep& step) {
-    return is_sum(step.kind) || step.kind == StepKind::per_row || step.kind == StepKind::per_column;
+    return is_reduction(step.kind) || step.kind == StepKind::per_row || step.kind == StepKind::per_column;
   };
   if (direction == Direction::wrw && std::ranges::any_of(epilogue.steps, needs_grid))
     return "a filter's gradient has no pixels or channels for the epilogue's vectors and sums";

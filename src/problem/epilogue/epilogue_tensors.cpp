@@ -10,7 +10,7 @@ void add_epilogue(Signature& signature, const EpilogueProgram& program, const Ou
   std::vector<Axis> whole = signature.tensors.back().axes;
   const auto axes_of = [&](StepKind kind) -> std::vector<Axis> {
     if (kind == StepKind::scalar) return {{1, 1}};
-    if (kind == StepKind::per_row || kind == StepKind::row_sums) return {{grid.batch * grid.rows, 1}};
+    if (kind == StepKind::per_row || reduces_rows(kind)) return {{grid.batch * grid.rows, 1}};
     if (kind == StepKind::per_column || kind == StepKind::column_sums) return {{grid.columns, 1}};
     return whole;
   };

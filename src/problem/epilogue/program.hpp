@@ -23,6 +23,8 @@ enum class StepKind {
   // Each of these writes one, and has its argument's value.
   store,
   row_sums,
+  row_max,
+  row_logsumexp,
   column_sums,
   // Kernels and the checker each implement these.
   add,
@@ -43,6 +45,7 @@ enum class StepKind {
   tanh,
   erf,
   sigmoid,
+  normal_cdf,
   round,
   // These are defined by the others.
   relu,
@@ -59,7 +62,10 @@ std::string_view name(StepKind kind);
 int argument_count(StepKind kind);
 inline bool reads_tensor(StepKind kind) { return kind >= StepKind::scalar && kind <= StepKind::tensor; }
 inline bool writes_tensor(StepKind kind) { return kind >= StepKind::store && kind <= StepKind::column_sums; }
-inline bool is_sum(StepKind kind) { return kind == StepKind::row_sums || kind == StepKind::column_sums; }
+inline bool reduces_rows(StepKind kind) {
+  return kind >= StepKind::row_sums && kind <= StepKind::row_logsumexp;
+}
+inline bool is_reduction(StepKind kind) { return reduces_rows(kind) || kind == StepKind::column_sums; }
 
 struct EpilogueStep {
   StepKind kind = StepKind::product;

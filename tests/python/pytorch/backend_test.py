@@ -1,6 +1,9 @@
 """`torch.compile(backend="warpsmith")`, on our OpenCL kernels and, where there is one, on a GPU."""
 
 import copy
+import operator
+import pathlib
+import re
 import sys
 
 import pytest
@@ -95,7 +98,8 @@ def test_an_mlp_trains_with_its_activation_and_its_bias_gradient_in_the_products
     report = expect_like_eager(Block().to(device), torch.randn(3, 20, 32, device=device))
     assert len(report) == 6
     assert "erf" in report[0].fused and "store:" in report[0].problem
-    assert any("=exp:" in each.problem and each.fused == ("mul", "sum") for each in report)
+    assert "=gelu:" in report[0].problem
+    assert any("=gelu_derivative:" in each.problem and each.fused == ("mul", "sum") for each in report)
 
 
 @pytest.mark.usefixtures("no_launch_cost")
@@ -107,6 +111,57 @@ def test_batch_norm_has_its_statistics_and_gradients_in_the_convolutions(device)
     assert "var_mean" in report[0].fused
     assert {"bias", "add", "relu"} <= set(report[1].fused)
     assert any(each.fused.count("sum") == 2 and "-F 2" in each.problem for each in report)
+
+
+def with_softmax_statistics(graph):
+    """What Inductor does to a softmax on a GPU."""
+    from torch._inductor.inductor_prims import prepare_softmax_online
+
+    aten = torch.ops.aten
+    for total in graph.find_nodes(op="call_function", target=aten.sum.dim_IntList):
+        if total.args[0].target is not aten.exp.default:
+            continue
+        logits, largest = total.args[0].args[0].args
+        with graph.inserting_before(largest):
+            both = graph.call_function(prepare_softmax_online, (logits, total.args[1][0]))
+            both.meta["val"] = largest.meta["val"], total.meta["val"]
+            for index, node in enumerate([largest, total]):
+                part = graph.call_function(operator.getitem, (both, index))
+                node.replace_all_uses_with(part, propagate_meta=True)
+    graph.eliminate_dead_code()
+
+
+class Classifier(nn.Module):
+    """Its logits are large and its answers mostly right, so the gradient shows any rounding that differs."""
+
+    def __init__(self):
+        super().__init__()
+        self.head = nn.Linear(32, 200)
+        with torch.no_grad():
+            self.head.weight.normal_()
+
+    def forward(self, x, labels):
+        return functional.cross_entropy(self.head(x).float().flatten(0, 1), labels.flatten())
+
+
+@pytest.mark.usefixtures("no_launch_cost")
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_the_output_layer_gives_the_statistics_of_its_cross_entropy(device, dynamic):
+    model = Classifier().to(device)
+    labels = torch.randint(200, (3, 20), device=device)
+    x = (model.head.weight[labels] * 0.6).detach().requires_grad_()
+    labels[0, :4] = -100
+    hook = {"post_grad_custom_post_pass": with_softmax_statistics} if x.is_cpu else {}
+
+    def step(run):
+        with torch.autocast(x.device.type, torch.bfloat16):
+            loss = run(x, labels)
+        return [loss.detach(), *torch.autograd.grad(loss, [x, model.head.weight])]
+
+    with warpsmith.torch.report() as report:
+        ours = step(compiled(model, ALWAYS | hook, dynamic=dynamic))
+    assert report[0].config and "row_logsumexp" in report[0].problem
+    assert error(ours, step(model)) < 0.1
 
 
 def test_one_graph_serves_dynamic_sizes_in_any_layout(device):
@@ -184,6 +239,25 @@ def test_a_variance_is_right_beside_a_large_mean(device):
 
 
 @pytest.mark.usefixtures("no_launch_cost")
+def test_a_misaligned_view_is_raced_as_it_lies(device, monkeypatch):
+    from warpsmith.torch._backend import trial
+
+    def times_ns(self, launches):
+        offsets.append(self.inputs[0].data_ptr() % 16)
+        return [[1e9] * 3, *times_as_measured(self, launches)[1:]]
+
+    def product(x, w):
+        return x[:, 1:65] @ w
+
+    offsets, times_as_measured = [], trial.Trial.times_ns
+    monkeypatch.setattr(trial.Trial, "times_ns", times_ns)
+    monkeypatch.setattr(warpsmith._core, "recall_race", lambda key: None)
+    x, w = (torch.randint(-2, 3, shape, device=device).bfloat16() for shape in ((256, 72), (64, 128)))
+    with warpsmith.torch.report() as report:
+        assert torch.equal(compiled(product, {"warpsmith.cpu": True})(x, w), product(x, w))
+    assert offsets == [2] and report[0].config
+
+
 def test_equal_results_do_not_share_memory(device):
     def function(a, b):
         y = a @ b
@@ -282,6 +356,20 @@ def test_the_programs_own_pass_still_runs_and_the_cpu_is_left_alone_by_default()
         compiled(gated, {"post_grad_custom_post_pass": graphs.append})(*inputs)
     assert len(graphs) == 1
     assert [each.reason for each in report] == ["its tensors are on the cpu"] * 2
+
+
+def test_the_package_registers_the_name(monkeypatch, tmp_path):
+    project = (pathlib.Path(__file__).parents[3] / "pyproject.toml").read_text("utf-8")
+    metadata = tmp_path / "registered-1.dist-info"
+    metadata.mkdir()
+    (metadata / "METADATA").write_text("Name: registered\nVersion: 1\n")
+    entries = re.search(r"\[project\.entry-points\.(torch_dynamo_backends)\]\n(.*)", project)
+    (metadata / "entry_points.txt").write_text(f"[{entries[1]}]\n" + entries[2].replace('"', ""))
+    monkeypatch.syspath_prepend(tmp_path)
+    torch._dynamo.backends.registry._discover_entrypoint_backends.__wrapped__()
+    with warpsmith.torch.report() as report:
+        torch.compile(torch.mm, backend="warpsmith", options=ALWAYS)(torch.ones(4, 4), torch.ones(4, 4))
+    assert report[0].config
 
 
 def test_a_misspelt_option_is_refused():

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import itertools
 import json
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ TYPE_NAMES = {torch.float32: "f32", torch.float16: "f16", torch.bfloat16: "bf16"
 DTYPES = {name: dtype for dtype, name in TYPE_NAMES.items()}
 #: The kinds of an epilogue's inputs: one with an element for each of D's, and a scalar, a row or a column.
 WHOLE, VECTOR = INPUT_KINDS = "whole", "vector"
+REDUCTIONS = "column_sums", "row_max", "row_logsumexp"
 REMEMBERED_SIZES = 16384
 
 _address_of = Tensor.data_ptr
@@ -43,9 +45,11 @@ class Call:
     channels_last: bool = False
     out_type: str = ""
     epilogue: str = ""
-    #: For each of the epilogue's tensors in order: one of `INPUT_KINDS`, "column_sums", or the type of a store.
+    #: For each of the epilogue's tensors in order: one of `INPUT_KINDS` or of `REDUCTIONS`, or the type of a store.
     tensors: tuple[str, ...] = ()
     config: str = ""
+    #: Tells one place in a compiled graph from every other, in any graph.
+    site: str = ""
 
     def text(self) -> str:
         return json.dumps(dataclasses.astuple(self))
@@ -82,15 +86,20 @@ class Call:
                 else tuple(inputs[-1].shape)
             )
         strides = dense_strides(shape, self.channels_last)
-        sums: Allocation = (shape[-1 if self.direction == GEMM else 1],), (1,), torch.float32
-        kinds = (kind for kind in (self.out_type, *self.tensors) if kind not in INPUT_KINDS)
-        return [sums if kind == "column_sums" else (shape, strides, DTYPES[kind]) for kind in kinds]
+        columns = shape[-1 if self.direction == GEMM else 1]
+
+        def allocation(kind: str) -> Allocation:
+            if kind not in REDUCTIONS:
+                return shape, strides, DTYPES[kind]
+            return (columns if kind == "column_sums" else math.prod(shape[:-1]),), (1,), torch.float32
+
+        return [allocation(kind) for kind in (self.out_type, *self.tensors) if kind not in INPUT_KINDS]
 
 
 @functools.cache
 def parse(text: str) -> Call:
-    direction, type_, geometry, channels_last, out_type, epilogue, tensors, config = json.loads(text)
-    return Call(direction, type_, tuple(geometry), channels_last, out_type, epilogue, tuple(tensors), config)
+    direction, type_, geometry, channels_last, out_type, epilogue, tensors, *rest = json.loads(text)
+    return Call(direction, type_, tuple(geometry), channels_last, out_type, epilogue, tuple(tensors), *rest)
 
 
 class Runtime(NamedTuple):
@@ -134,13 +143,15 @@ class Launch:
         line, *self._copies = call.line(inputs)
         self._has_copies = any(self._copies)
         self._outputs = call.outputs(inputs)
-        self._kernel = kernel or self._load(line, call.config)
-        self._workspace_bytes = self._kernel.workspace_bytes
+        self._use(kernel or self._load(line, call.config))
         # The problem's tensors in their order, from among the inputs, the outputs and then a null for C.
         a, b, c, d = 0, 1, -1, len(inputs)
         read, written = itertools.count(b + 1), itertools.count(d + 1)
         places = (next(read if kind in INPUT_KINDS else written) for kind in call.tensors)
         self._in_order = operator.itemgetter(a, b, c, d, *places)
+
+    def _use(self, kernel: _core.Operation) -> None:
+        self.kernel, self._workspace_bytes = kernel, kernel.workspace_bytes
 
     def _load(self, line: str, config: str) -> _core.Operation:
         try:
@@ -156,26 +167,32 @@ class Launch:
         outputs = [*itertools.starmap(self._allocate, self._outputs)]
         addresses = self._in_order([*map(_address_of, inputs), *map(_address_of, outputs), 0])
         try:
-            self._launch(self._kernel, addresses, self._workspace_bytes)
+            self._launch(self.kernel, addresses, self._workspace_bytes)
         except InputError:  # A view can start at an address that the kernel does not take.
-            tolerant = self._launcher.prepare_tensors(self._kernel.problem, addresses)
-            self._launch(tolerant, addresses, tolerant.workspace_bytes)
+            self._use(self._launcher.prepare_tensors(self.kernel.problem, addresses))
+            self._launch(self.kernel, addresses, self._workspace_bytes)
         return outputs
 
 
-_launches: dict[tuple[Any, ...], Launch] = {}
+_launches: dict[Any, Launch] = {}
+
+
+def _add_launch(key: Any, text: str, inputs: list[Tensor]) -> Launch:
+    if len(_launches) >= REMEMBERED_SIZES:
+        _launches.clear()
+    return _launches.setdefault(key, Launch(parse(text), inputs))
 
 
 def run(text: str, inputs: list[Tensor]) -> list[Tensor]:
     """Inductor's code calls this directly, with the tensors' device current. Every tenth of a microsecond counts."""
     a, b = inputs[0], inputs[1]
     key = text, a.shape, a.stride(), b.shape, b.stride(), inputs[-1].shape, a.get_device()
-    launch = _launches.get(key)
-    if launch is None:
-        if len(_launches) >= REMEMBERED_SIZES:
-            _launches.clear()
-        launch = _launches[key] = Launch(parse(text), inputs)
-    return launch.run(inputs)
+    return (_launches.get(key) or _add_launch(key, text, inputs)).run(inputs)
+
+
+def run_static(text: str, inputs: list[Tensor]) -> list[Tensor]:
+    """The same, for a call that has a `site` and always the same sizes."""
+    return (_launches.get(text) or _add_launch(text, text, inputs)).run(inputs)
 
 
 def _fake_outputs(text: str, inputs: list[Tensor]) -> list[Tensor]:

@@ -1,4 +1,4 @@
-"""Chooses the pointwise work and the sums that go into a product's epilogue.
+"""Chooses the pointwise work and the reductions that go into a product's epilogue.
 
 A region grows from the product along its users, in the graph's order, and is cut where it saves the most traffic
 to memory. No node is moved, so all that a region reads must come before all that reads the region.
@@ -13,6 +13,7 @@ from torch.fx import Node
 
 from .._lines import BACKWARD_WEIGHTS
 from . import nodes, steps
+from .activations import recognised
 from .call import TYPE_NAMES
 from .nodes import CAST, FLOATS, RESHAPES, aten, is_in_memory, sizes_of, value
 from .products import Declined, Product
@@ -76,15 +77,16 @@ class Grower:
         return [found[best], found[0]] if best > 0 else found[:1]
 
     def _copy(self) -> Region:
-        return Region(self._product, dict(self._region.members), dict(self._region.sums))
+        return Region(self._product, dict(self._region.members), dict(self._region.reductions))
 
     def _absorb(self, node: Node) -> bool:
         if node in self._taken or node.op != "call_function":
             return False
-        if node.target in (aten.sum.dim_IntList, aten.var_mean.correction):
-            if is_sum := self._sums_columns(node):
-                self._region.sums[node] = self._region.members[node.args[0]]
-            return is_sum
+        is_softmax = nodes.is_softmax_statistics(node)
+        if is_softmax or node.target in (aten.sum.dim_IntList, aten.var_mean.correction):
+            if is_taken := self._is_loss(node) if is_softmax else self._sums_columns(node):
+                self._region.reductions[node] = self._region.members[node.args[0]]
+            return is_taken
         try:
             self._region.members[node] = self._translate(node)
         except Untranslatable:
@@ -109,10 +111,27 @@ class Grower:
         # That does not hold after further steps, which may add a mean far above the spread.
         return (
             node.kwargs.get("correction") == 0
-            and value(self._product.node).dtype.itemsize == 2
-            and self._region.members[node.args[0]] == self._region.members[self._product.node]
+            and self._is_of_narrow_product(node)
             and all(isinstance(size, int) for size in sizes)
-            and all(user.target is operator.getitem for user in node.users)
+        )
+
+    def _is_loss(self, node: Node) -> bool:
+        """Whether a softmax's statistics are all that reads the whole of the logits, as in a cross-entropy."""
+        logits, axis = node.args
+        sizes = sizes_of(logits)
+        return (
+            self._product.is_gemm
+            and axis in (-1, len(sizes) - 1)
+            and self._is_of_narrow_product(node)
+            and sum(not isinstance(size, int) for size in sizes[:-1]) <= 1
+            and all(nodes.is_only_gathered(user) for user in logits.users if user is not node)
+        )
+
+    def _is_of_narrow_product(self, statistics: Node) -> bool:
+        return (
+            value(self._product.node).dtype.itemsize == 2
+            and self._region.members[statistics.args[0]] == self._region.members[self._product.node]
+            and all(user.target is operator.getitem for user in statistics.users)
         )
 
     def _is_whole(self, node: Node) -> bool:
@@ -144,7 +163,7 @@ class Grower:
         )
         if step is None:
             raise Untranslatable
-        return step
+        return recognised(step)
 
     def _operand(self, given: Any, whole: tuple[Any, ...]) -> Value:
         if (number := steps.as_number(given)) is not None:
@@ -188,7 +207,7 @@ class Grower:
                 break
             node = source
         is_late = self._first_outside is not None and node >= self._first_outside
-        is_own = node in self._region.members or node in self._region.sums
+        is_own = node in self._region.members or node in self._region.reductions
         is_elsewhere = value(node).device != value(self._product.node).device
         if is_late or is_elsewhere or is_own or value(node).dtype not in TYPE_NAMES:
             raise Untranslatable

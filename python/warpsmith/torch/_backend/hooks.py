@@ -1,6 +1,7 @@
 """All that the back end takes from Inductor's private names. Importing this fails if they have changed."""
 
 import dataclasses
+import uuid
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -12,11 +13,13 @@ from torch._inductor.lowering import fallback_handler, register_lowering
 from torch._inductor.select_algorithm import extern_kernels
 from torch._inductor.virtualized import V
 from torch.fx import Graph, GraphModule
+from torch.fx.experimental.symbolic_shapes import free_symbols
 
 from .. import _lines
 from .._choice import choosers
 from . import call, race
 from .masks import remove_masks
+from .nodes import value
 from .options import Options
 from .reports import note_masks, open_reports
 from .rewrite import Rewriter
@@ -75,7 +78,7 @@ def prepare(graph: GraphModule, options: Options) -> None:
 
 
 _fallback = fallback_handler(call.OPERATOR, add_to_fallback_set=False)
-extern_kernels.warpsmith = call.run
+extern_kernels.warpsmith, extern_kernels.warpsmith_static = call.run, call.run_static
 
 
 @register_lowering(call.OPERATOR, type_promotion_kind=None)  # type: ignore[untyped-decorator]
@@ -87,8 +90,10 @@ def _lower(text: str, inputs: list[Any]) -> Any:
             return tensor
         return require_exact_strides(tensor, parsed.input_strides(index, tensor.get_size()))
 
-    outputs = _fallback(text, [laid_out(*each) for each in enumerate(inputs)])
+    sited = dataclasses.replace(parsed, site=uuid.uuid4().hex)
+    outputs = _fallback(sited.text(), [laid_out(*each) for each in enumerate(inputs)])
     # PyTorch's dispatcher would take as long again as the launch.
     kernel = next(each for each in reversed(V.graph.operations) if isinstance(each, ir.FallbackKernel))
-    kernel.python_kernel_name = "extern_kernels.warpsmith"
+    is_static = not free_symbols([*map(value, V.graph.current_node.args[1])])
+    kernel.python_kernel_name = "extern_kernels.warpsmith" + "_static" * is_static
     return outputs

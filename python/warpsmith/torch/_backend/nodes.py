@@ -15,6 +15,7 @@ RESHAPES = (aten.reshape.default, aten.view.default, aten._unsafe_view.default)
 #: These keep the order of the elements.
 REGROUPINGS = (*RESHAPES, aten.unsqueeze.default, aten.squeeze.dim, aten.squeeze.dims, aten.alias.default)
 FLOATS = (torch.float32, torch.float16, torch.bfloat16)
+ALIGNMENT_BYTES = 16
 #: Inductor generates these itself, as it does pointwise operators and reductions.
 GENERATED = {
     aten._unsafe_index,
@@ -79,6 +80,11 @@ def size_bytes(node: Node) -> int:
     return element_count(node) * int(value(node).dtype.itemsize)
 
 
+def misalignment(node: Node) -> int:
+    """The elements by which a view starts after an address that every kernel takes."""
+    return int(hint(value(node).storage_offset()) or 0) % (ALIGNMENT_BYTES // int(value(node).dtype.itemsize))
+
+
 def dense_strides(shape: Sequence[Any], channels_last: bool) -> tuple[Any, ...]:
     strides, inner = [1] * len(shape), 1
     for axis in (1, 3, 2, 0) if channels_last else reversed(range(len(shape))):
@@ -124,6 +130,19 @@ def viewed(node: Node) -> Node:
 def is_in_memory(node: Node) -> bool:
     """Whether its elements are stored whatever we do: a library's kernel or the graph's caller has them."""
     return not all(map(is_generated, [viewed(node), *readers(viewed(node))]))
+
+
+def is_only_gathered(node: Node) -> bool:
+    """Whether Inductor computes it only at the elements that a `gather` picks."""
+    if node.target is aten.gather.default:
+        return True
+    is_pointwise = node.target in RESHAPES or torch.Tag.pointwise in getattr(node.target, "tags", ())
+    return is_pointwise and all(map(is_only_gathered, node.users))
+
+
+def is_softmax_statistics(node: Node) -> bool:
+    """Inductor's operator for each row's maximum, and the sum of its exponentials once that is subtracted."""
+    return str(node.target) == "prims.prepare_softmax_online.default"
 
 
 def may_read_strides(node: Node) -> bool:

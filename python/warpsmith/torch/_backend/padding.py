@@ -10,10 +10,9 @@ from typing import Any
 from torch.fx import Node
 
 from . import nodes
-from .nodes import aten, value
+from .nodes import ALIGNMENT_BYTES, aten, value
 from .products import is_product
 
-ROW_ALIGNMENT_BYTES = 16
 #: A padded row fills whole lines of the cache.
 PADDED_BYTES = 128
 
@@ -35,7 +34,7 @@ def _padding_of(matrix: Node) -> Node | None:
             before, after, *others = user.args[1]
             is_aligned = (value(matrix).shape[1] + after) * value(
                 matrix
-            ).dtype.itemsize % ROW_ALIGNMENT_BYTES == 0
+            ).dtype.itemsize % ALIGNMENT_BYTES == 0
             if is_aligned and before == 0 and after > 0 and not any(others):
                 return user
     return None
@@ -52,7 +51,7 @@ def padded_pitch(operand: Node) -> int | None:
     ):
         return None
     if (
-        columns * tensor.dtype.itemsize % ROW_ALIGNMENT_BYTES == 0
+        columns * tensor.dtype.itemsize % ALIGNMENT_BYTES == 0
         or columns * tensor.dtype.itemsize < 8 * PADDED_BYTES
     ):
         return None

@@ -137,7 +137,8 @@ class Racer:
             is_lasting = True
         else:
             call = region.call()
-            theirs, *ours = trial.times_ns([Launch(call, trial.inputs, kernel) for kernel in kernels])
+            launches = [Launch(call, trial.inputs, kernel) for kernel in kernels]
+            theirs, *ours = trial.times_ns(launches)
             best = min(range(len(ours)), key=lambda index: statistics.median(ours[index]))
             ours_ns, inductor_ns = statistics.median(ours[best]), statistics.median(theirs)
             wins = inductor_ns - ours_ns >= max(LEAST_GAIN * inductor_ns, LEAST_GAIN_NS)
@@ -145,7 +146,7 @@ class Racer:
                 f"ours takes {ours_ns / 1000:.1f} µs, and Inductor's way at least {inductor_ns / 1000:.1f} µs"
             )
             verdict = Replacement(
-                line, kernels[best].config if wins else None, reason, fused, ours_ns, inductor_ns
+                line, launches[best].kernel.config if wins else None, reason, fused, ours_ns, inductor_ns
             )
             is_lasting = _is_steady(theirs) and _is_steady(ours[best])
         if verdict.config and (fault := _failure(region, trial, verdict.config)):

@@ -22,10 +22,11 @@ MOST_TENSORS, MOST_WHOLE_TENSORS = 12, 5
 
 
 class Output(NamedTuple):
-    """What the kernel writes: a value in a type, or with no type its column sums."""
+    """What the kernel writes: a value in a type, or with no type one of its `REDUCTIONS`."""
 
     step: Value
     dtype: torch.dtype | None
+    reduction: str = ""
 
 
 @dataclasses.dataclass
@@ -33,11 +34,11 @@ class Region:
     product: Product
     #: The nodes that go, from the product on, with their values.
     members: dict[Node, Value]
-    #: Those that are sums, with the value that each adds up. A `var_mean` adds up its square too.
-    sums: dict[Node, Value] = dataclasses.field(default_factory=dict)
+    #: Those that are sums or statistics, with the value that each reduces.
+    reductions: dict[Node, Value] = dataclasses.field(default_factory=dict)
 
     def outside_users(self, node: Node) -> list[Node]:
-        return [user for user in node.users if user not in self.members and user not in self.sums]
+        return [user for user in node.users if user not in self.members and user not in self.reductions]
 
     def _readers(self, node: Node) -> list[Node]:
         users = self.outside_users(node)
@@ -57,10 +58,14 @@ class Region:
             found[node] = Output(step, value(source).dtype)
         return found
 
-    def sums_of(self, node: Node) -> list[Output]:
-        step = self.sums[node]
+    def reduced_for(self, node: Node) -> list[Output]:
+        step = self.reductions[node]
+        if nodes.is_softmax_statistics(node):
+            # The gradient is computed from the stored logits, so their probabilities must add up to 1.
+            stored = Step("round", (step, TYPE_NAMES[value(self.product.node).dtype]))
+            return [Output(stored, None, each) for each in ("row_max", "row_logsumexp")]
         summed = [step, steps.mul(step, step)] if node.target is aten.var_mean.correction else [step]
-        return [Output(each, None) for each in summed]
+        return [Output(each, None, "column_sums") for each in summed]
 
     def outputs(self) -> list[Output]:
         """D comes first. It has the product's own type, or else for a GEMM any float's. Empty if none can be D."""
@@ -68,7 +73,7 @@ class Region:
         own_type = value(self.product.node).dtype
         floats = [each for each in stores if self.product.is_gemm and each.dtype in FLOATS]
         fitting = [each for each in stores if each.dtype == own_type] or floats
-        sums = [each for node in self.sums for each in self.sums_of(node)]
+        sums = [each for node in self.reductions for each in self.reduced_for(node)]
         return list(dict.fromkeys([fitting[-1], *stores, *sums])) if fitting else []
 
     def leaves(self) -> list[Node]:
@@ -86,7 +91,7 @@ class Region:
         words, tensors = [], []
 
         def name_of(each: Value) -> str:
-            return names.get(each) or repr(each)
+            return names.get(each) or str(each)
 
         for step in steps.in_order(each.step for each in (d, *others)):
             if step is PRODUCT:
@@ -99,8 +104,8 @@ class Region:
             tensors += [WHOLE if step.name == "tensor" else VECTOR] if step.source else []
         for output in others:
             name = name_of(output.step)
-            tensors.append(TYPE_NAMES[output.dtype] if output.dtype else "column_sums")
-            words.append(f"store:{name}:{tensors[-1]}" if output.dtype else f"column_sums:{name}")
+            tensors.append(TYPE_NAMES[output.dtype] if output.dtype else output.reduction)
+            words.append(f"store:{name}:{tensors[-1]}" if output.dtype else f"{output.reduction}:{name}")
         epilogue = ",".join([*words, f"copy:{name_of(d.step)}"]) if words else ""
         return dataclasses.replace(
             self.product.call, out_type=TYPE_NAMES[d.dtype], epilogue=epilogue, tensors=tuple(tensors)
@@ -110,7 +115,7 @@ class Region:
         """The names of those that do any work."""
         fused = [
             node
-            for node in (*self.members, *self.sums)
+            for node in (*self.members, *self.reductions)
             if node is not self.product.node and node.target not in RESHAPES
         ]
         return ("bias",) * bool(self.product.bias) + tuple(
@@ -126,13 +131,13 @@ class Region:
 
         work = [
             (str(node.target), map_arg((node.args, node.kwargs), kind_of))
-            for node in (*self.members, *self.sums)
+            for node in (*self.members, *self.reductions)
         ]
-        return repr((work, [*map(kind_of, self.leaves())]))
+        return repr((work, [*map(kind_of, self.leaves())], [*map(nodes.misalignment, self.inputs())]))
 
     def _merges_results(self) -> bool:
         """Whether the graph would return one tensor for two of equal values, either of which its caller may change."""
-        written = self.stores() | {node: self.sums_of(node)[0] for node in self.sums}
+        written = self.stores() | {node: self.reduced_for(node)[0] for node in self.reductions}
         returned = {
             (output, nodes.viewed(node))
             for node, output in written.items()
@@ -166,11 +171,14 @@ class Region:
                 map(self._bytes, computed & needed)
             )
             saved -= sum(map(self._bytes, read_again)) + (LAUNCH_BYTES if read_again else 0)
-        # The sums cost Inductor a pass of their own, which may read a stored value in place of its inputs. But beside a
+        # Reductions cost Inductor a pass of their own, which may read a stored value in place of its inputs. But beside a
         # kernel that works along a matrix's rows, as a norm's gradient does, it can add up the columns for nothing.
-        if self.sums and not (self.product.is_gemm and read_again):
-            stored = [self._bytes(output) for output in needed if set(self.sums.values()) == {output.step}]
-            saved += min([self._read_bytes(self.sums.values()), *stored])
+        is_loss = any(map(nodes.is_softmax_statistics, self.reductions))
+        if self.reductions and (is_loss or not (self.product.is_gemm and read_again)):
+            stored = [
+                self._bytes(output) for output in needed if set(self.reductions.values()) == {output.step}
+            ]
+            saved += min([self._read_bytes(self.reductions.values()), *stored])
         leaves = [step for step in inputs_of(output.step for output in self.outputs()) if step.source]
         return saved - sum(
             LAUNCH_BYTES + self._bytes(step) for step in leaves if not is_in_memory(step.source)

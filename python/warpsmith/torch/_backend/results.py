@@ -18,10 +18,10 @@ Apply = Callable[..., Any]
 
 
 def replaced_nodes(region: Region) -> list[Node]:
-    moments = [node for node in region.sums if node.target is aten.var_mean.correction]
+    pairs = [node for node in region.reductions if node.target is not aten.sum.dim_IntList]
     return [
         *region.stores(),
-        *(each for node in region.sums for each in (node.users if node in moments else [node])),
+        *(each for node in region.reductions for each in (node.users if node in pairs else [node])),
     ]
 
 
@@ -42,16 +42,17 @@ def result_for(node: Node, region: Region, outputs: Sequence[Any], apply: Apply)
         shape = None if sizes_of(node) == sizes_of(region.product.node) else next(reshapes).args[1]
         return _as(node, written[output], output.dtype, shape, apply)
 
-    reduction = node if node in region.sums else node.args[0]
-    result, *squares = (written[each] for each in region.sums_of(reduction))
-    if squares:
+    reduction = node if node in region.reductions else node.args[0]
+    result, *others = (written[each] for each in region.reduced_for(reduction))
+    if nodes.is_softmax_statistics(reduction):
+        if node.args[1] == 1:
+            result = apply(aten.exp.default, apply(aten.sub.Tensor, others[0], result))
+    elif others:
         count = nodes.element_count(reduction.args[0]) // nodes.element_count(node)
         result = apply(aten.div.Tensor, result, count)
         if node.args[1] == 0:
-            variance = apply(
-                aten.sub.Tensor,
-                apply(aten.div.Tensor, squares[0], count),
-                apply(aten.mul.Tensor, result, result),
-            )
+            mean_square = apply(aten.div.Tensor, others[0], count)
+            variance = apply(aten.sub.Tensor, mean_square, apply(aten.mul.Tensor, result, result))
             result = apply(aten.clamp_min.default, variance, 0)
-    return _as(node, result, torch.float32, [size if size == 1 else -1 for size in sizes_of(node)], apply)
+    shape = [size if isinstance(size, int) else -1 for size in sizes_of(node)]
+    return _as(node, result, torch.float32, shape, apply)

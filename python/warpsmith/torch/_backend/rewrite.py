@@ -39,7 +39,7 @@ class Rewriter:
                 with contextlib.suppress(Exception):  # The second look meets the same, and reports it.
                     best = self._regions(node, taken)[0]
                     racer.expect(best)
-                    taken |= {*best.members, *best.sums}
+                    taken |= {*best.members, *best.reductions}
             for node in products:
                 verdict, region = self._choose(node, racer)
                 note(verdict)
@@ -111,7 +111,7 @@ class Rewriter:
             both.update_arg(
                 10, [wanted and index != product.node.args[1] for index, wanted in enumerate(both.args[10])]
             )
-        self._erase_unused([*region.members, *region.sums, *made])
+        self._erase_unused([*region.members, *region.reductions, *made])
 
     def _erase_unused(self, pending: list[Node]) -> None:
         """Also what only those nodes used."""

@@ -27,7 +27,12 @@ MEMORY_BYTES_PER_NS = 2000
 
 
 def _empty(node: Node, strides: tuple[int, ...], device: Any) -> Tensor:
-    return torch.empty_strided(hints(value(node).shape), strides, dtype=value(node).dtype, device=device)
+    """As far from an aligned address as the node is."""
+    shape, offset = hints(value(node).shape), nodes.misalignment(node)
+    span = 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+    return torch.empty(offset + span, dtype=value(node).dtype, device=device).as_strided(
+        shape, strides, offset
+    )
 
 
 def empty_inputs(region: Region, device: Any) -> list[Tensor]:

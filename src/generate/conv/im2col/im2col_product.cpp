@@ -123,8 +123,8 @@ void sum_taps(ConvProduct& product, const ConvConfig& config, const Conv& conv) 
       product.store_unit == 0);
   // A staged program needs the product's rows and columns to be the output's. A repair stores single
   // elements.
-  const bool repairs_sums =
-      needs_repair(config, conv) && std::ranges::any_of(conv.epilogue.steps, is_sum, &EpilogueStep::kind);
+  const bool repairs_sums = needs_repair(config, conv) &&
+                            std::ranges::any_of(conv.epilogue.steps, is_reduction, &EpilogueStep::kind);
   if (config.block == OutputBlock{} && !repairs_sums) product.gemm.epilogue.program = conv.epilogue;
 }
 
