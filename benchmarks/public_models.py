@@ -44,6 +44,15 @@ def resnet50() -> nn.Module:
     return torchvision.models.resnet50().to(memory_format=torch.channels_last)
 
 
+def trainable_resnet50() -> nn.Module:
+    """With residual branches at full scale, any 16-bit run's gradients differ from f32's by more than their norm."""
+    model = resnet50()
+    for name, parameter in model.named_parameters():
+        if name.endswith("bn3.weight"):
+            nn.init.constant_(parameter, 0.1)
+    return model
+
+
 def from_timm(name: str, batch: int, *, trains: bool) -> Workload:
     def build() -> nn.Module:
         import timm
@@ -80,7 +89,7 @@ MAIN = {
     "bert-f32": from_transformers("BertModel", 32, 384, torch.float32),
     "resnet50-f16": Workload(resnet50, images(256), False, torch.float16),
     "gpt2": from_transformers("GPT2LMHeadModel", 16, 1024, resid_pdrop=0, embd_pdrop=0, attn_pdrop=0),
-    "resnet50": Workload(resnet50, images(256), True),
+    "resnet50": Workload(trainable_resnet50, images(256), True),
     "vit-b": from_timm("vit_base_patch16_224", 128, trains=True),
     "llama": from_transformers(
         "LlamaForCausalLM",

@@ -242,7 +242,12 @@ def main() -> None:
         "--errors", action="store_true", help="compare outputs and gradients with a wider type's"
     )
     parser.add_argument("--loss-steps", type=int, default=0, help="train for this many steps on both sides")
-    parser.add_argument("--max-autotune", action="store_true", help="time that mode too")
+    parser.add_argument(
+        "--max-autotune", nargs="+", default=[], choices=WORKLOADS, metavar="MODEL", help="time that mode too"
+    )
+    parser.add_argument(
+        "--later", action="store_true", help="only compile, with the caches of an earlier run"
+    )
     parser.add_argument("--details", type=Path, help="a folder for each side's report and kernels")
     measured.add_values_option(parser)
     options = parser.parse_args()
@@ -251,16 +256,24 @@ def main() -> None:
         name for each in given for name in {"main": list(MAIN), "others": list(OTHERS)}.get(each, [each])
     ]
     lock = multiprocessing.get_context("spawn").Lock()
-    sides = (*SIDES, "max-autotune") if options.max_autotune else SIDES
     workers = {
-        name: {side: Worker(name, side, lock, bool(options.details)) for side in sides} for name in names
+        name: {
+            side: Worker(name, side, lock, bool(options.details))
+            for side in (*SIDES, *["max-autotune"] * (name in options.max_autotune))
+        }
+        for name in names
     }
     ready = [name for name in names if all([worker.compiled for worker in workers[name].values()])]  # noqa: C419
     speedups, notes = {}, [f"{name} did not compile." for name in names if name not in ready]
+    ratios = []
     for name in names:
         if name in ready:
+            stock_s, ours_s, *_ = (worker.compiled[0] for worker in workers[name].values() if worker.compiled)
+            ratios.append(ours_s / stock_s)
+            note = f"{name}: compiled in {stock_s:.1f} s by stock and {ours_s:.1f} s by ours."
             try:
-                speedups[name], note = measure(name, workers[name], options)
+                if not options.later:
+                    speedups[name], note = measure(name, workers[name], options)
             except (EOFError, ConnectionError):
                 note = f"{name} failed."
             notes.append(note)
@@ -268,13 +281,12 @@ def main() -> None:
         for worker in workers[name].values():
             with contextlib.suppress(ConnectionError):
                 worker.ask()
-    others = [speedups[name] for name in OTHERS if name in speedups]
-    summary = (
-        {"others_mean": statistics.geometric_mean(others), "others_worst": min(others)}
-        if len(others) == len(OTHERS)
-        else {}
-    )
-    measured.record(options.values, **speedups, **summary, **{f"{given[0]}_notes": notes})
+    label = "later" if options.later else given[0]
+    summary = {f"{label}_compile": max(ratios)} if len(ratios) == len(names) else {}
+    if all(name in speedups for name in OTHERS):
+        others = [speedups[name] for name in OTHERS]
+        summary |= {"others_mean": statistics.geometric_mean(others), "others_worst": min(others)}
+    measured.record(options.values, **speedups, **summary, **{f"{label}_notes": notes})
 
 
 if __name__ == "__main__":

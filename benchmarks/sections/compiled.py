@@ -29,7 +29,7 @@ SECTION = Section(
     "compile",
     'Speed-ups of `backend="warpsmith"` over stock `torch.compile`, on unmodified public models',
     ["gpu", "cublaslt", "torch", "triton", "torchvision", "transformers", "timm", "package"],
-    450,
+    650,
     [
         Step(
             "epilogues",
@@ -51,9 +51,24 @@ SECTION = Section(
         Step(
             "main",
             lambda workspace: workspace.package_script(
-                "torch_compile.py", "main", "--errors", "--loss-steps", 200
+                "torch_compile.py",
+                "main",
+                "--errors",
+                "--loss-steps",
+                200,
+                "--max-autotune",
+                "bert-f32",
+                "vit-b",
             ),
-            [Figure(name, name, ("≥", target)) for name, target in TARGETS.items()],
+            [
+                *(Figure(name, name, ("≥", target)) for name, target in TARGETS.items()),
+                Figure("main_compile", "The worst first compile, over stock's", ("≤", 2)),
+            ],
+        ),
+        Step(
+            "later",
+            lambda workspace: workspace.package_script("torch_compile.py", "main", "--later"),
+            [Figure("later_compile", "The worst later compile, over stock's", ("≤", 1.2))],
         ),
         Step(
             "others",

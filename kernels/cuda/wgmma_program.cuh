@@ -17,7 +17,12 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
   using Base::memory;
   using Base::output;
   static constexpr int box_columns = Base::box_columns;
-  static constexpr int units = Config::tile_n / box_columns * fragments;
+  static constexpr int units = Config::tile_n / box_columns * fragments, groups = box_columns / 16;
+  /// The bits of a lane's four pairs of each input, in 16 columns and in a unit.
+  using GroupInputs = u32[EPILOGUE_TENSORS + 1][4][2];
+  using Inputs = GroupInputs[groups];
+  /// A lane's share of a box on its way to global memory, whose elements have up to 4 bytes.
+  using Chunks = u32[box_columns / 8][4];
 
   u32 own = Shared{shared_base()}.program(threadIdx.x / 32);
   /// For each of the lane's rows: a scalar or a row's input.
@@ -34,10 +39,12 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
   __device__ void write_tile(const Shared::Sums& sums, Tile at) {
     Reductions reductions{own};
     reductions.start();
+    Inputs inputs;
+    read_unit(inputs, at, 0);
 #pragma unroll
     for (int unit = 0; unit < units; ++unit) {
       if (corner_of(at, unit).column >= output.n) break;
-      write_unit(sums[unit % fragments] + unit / fragments * box_columns / 2, at, unit, reductions);
+      write_unit(sums[unit % fragments] + unit / fragments * box_columns / 2, at, unit, inputs, reductions);
     }
     reductions.finish(at, {this->row_of(0), this->row_of(1)}, output, memory);
   }
@@ -65,21 +72,30 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
     }
   }
 
-  __device__ void write_unit(const float* sums, Tile at, int unit, Reductions& reductions) {
+  /// Takes a unit's inputs into registers, and gives their buffer to a later unit.
+  __device__ void read_unit(Inputs& inputs, Tile at, int unit) const {
+    if constexpr (ProgramMemory::buffer_bytes() > 0) {
+      wait_for_copies<Config::load_buffers - 1>();
+      __syncwarp();
+#pragma unroll
+      for (int group = 0; group < groups; ++group) read_inputs(inputs[group], unit, 16 * group);
+      __syncwarp();
+      fetch_unit(at, unit + Config::load_buffers);
+    }
+  }
+
+  /// Leaves the next unit's `inputs`.
+  __device__ void write_unit(const float* sums, Tile at, int unit, Inputs& inputs, Reductions& reductions) {
     const Tile corner = corner_of(at, unit);
     auto from = this->cursor(this->c, output.ldc, output.stride_c, corner);
-    if constexpr (ProgramMemory::buffer_bytes() > 0) wait_for_copies<Config::load_buffers - 1>();
-    __syncwarp();
-    // A scheduler often has only this warp, so nothing else hides its waits. Every load therefore comes
-    // before the first store, which ptxas would not move it across.
-    ProgramValues values[box_columns / 16];
-    Finished elements[box_columns / 16][8];
+    ProgramValues values[groups];
+    Finished elements[groups][8];
 #pragma unroll
-    for (int group = 0; group < box_columns / 16; ++group) {
+    for (int group = 0; group < groups; ++group) {
       u32 added[8] = {};
       if constexpr (Config::reads_c)
         from.take_sixteen([&](int i, const Config::OutBits* in) { added[i] = *in; });
-      read_inputs(values[group], unit, 16 * group);
+      decode_inputs(values[group], inputs[group], unit);
 #pragma unroll
       for (int i = 0; i < 8; ++i)
         elements[group][i] =
@@ -87,21 +103,26 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
     }
     reductions.add(values, unit, output.n - corner.column,
                    {row_at(corner, this->row_of(0)).is_inside, row_at(corner, this->row_of(1)).is_inside});
-    // Every lane has now read this unit's inputs, and the last unit's outputs.
+    // Every lane has now read the last unit's outputs.
     __syncwarp();
-    fetch_unit(at, unit + Config::load_buffers);
     const u32 buffer = this->staging;
 #pragma unroll
-    for (int group = 0; group < box_columns / 16; ++group) {
+    for (int group = 0; group < groups; ++group) {
       this->stage(buffer, 16 * group, elements[group]);
       stage_outputs(values[group], 16 * group);
     }
     reductions.stage(unit);
+    // A load from shared memory waits for the global stores before it, and a scheduler often has only this
+    // warp. So the next unit is read first, and its arithmetic runs while these stores drain.
+    if (unit + 1 < units) read_unit(inputs, at, unit + 1);
     __syncwarp();
-    store_box_of<sizeof(Config::OutBits)>((u8*)this->d, corner, [&](int row, int byte) {
+    Chunks words[EPILOGUE_TENSORS + 1];
+    load_chunks<sizeof(Config::OutBits)>(words[EPILOGUE_TENSORS], [&](int row, int byte) {
       return buffer + swizzled<Config::store_span>(row * Config::store_span + byte);
     });
-    store_tensors(corner);
+    load_outputs(words);
+    store_chunks<sizeof(Config::OutBits)>((u8*)this->d, corner, words[EPILOGUE_TENSORS]);
+    store_tensors(corner, words);
   }
 
   /// Calls `use` for each of the lane's 16 bytes of a box of a whole tensor: with its row and its byte in the
@@ -121,15 +142,19 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
 
   /// `staged` gives the address in shared memory of a row's byte.
   template <int bytes, typename Staged>
-  __device__ void store_box_of(u8* tensor, Tile corner, Staged staged) const {
-    u32 words[(box_columns * bytes + 31) / 32][4];
-    int loaded = 0, stored = 0;
-    for_chunks<bytes>(tensor, corner, [&](int row, int byte, u8*, bool) {
-      load_shared<16>(words[loaded++], staged(row, byte));
+  __device__ void load_chunks(Chunks& words, Staged staged) const {
+    int count = 0;
+    for_chunks<bytes>(nullptr, {}, [&](int row, int byte, u8*, bool) {
+      load_shared<16>(words[count++], staged(row, byte));
     });
+  }
+
+  template <int bytes>
+  __device__ void store_chunks(u8* tensor, Tile corner, const Chunks& words) const {
+    int count = 0;
     for_chunks<bytes>(tensor, corner, [&](int, int, u8* to, bool is_inside) {
-      if (is_inside) store_global<16>(to, words[stored]);
-      ++stored;
+      if (is_inside) store_global<16>(to, words[count]);
+      ++count;
     });
   }
 
@@ -213,10 +238,10 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
   }
 
   template <int tensor = 0>
-  __device__ void read_inputs(ProgramValues& values, int unit, int column) const {
+  __device__ void read_inputs(GroupInputs& inputs, int unit, int column) const {
     if constexpr (tensor < EPILOGUE_TENSORS) {
-      constexpr int kind = kind_of(tensor), type = type_of(tensor), bytes = ProgramMemory::bytes(tensor);
-      u32 pairs[4][2];
+      constexpr int kind = kind_of(tensor), bytes = ProgramMemory::bytes(tensor);
+      u32(&pairs)[4][2] = inputs[tensor];
       if constexpr (kind == KIND_tensor && bytes == 2) {
         load_matrices<false>(pairs[0][0], pairs[1][0], pairs[2][0], pairs[3][0],
                              buffer_of(unit) + matrix_offset<tensor>(column));
@@ -225,17 +250,25 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
         for (int pair = 0; pair < 4; pair += kind == KIND_tensor ? 1 : 2)
           load_shared<2 * bytes>(pairs[pair], buffer_of(unit) + pair_offset<tensor>(column, pair));
       }
+      read_inputs<tensor + 1>(inputs, unit, column);
+    }
+  }
+
+  template <int tensor = 0>
+  __device__ void decode_inputs(ProgramValues& values, const GroupInputs& inputs, int unit) const {
+    if constexpr (tensor < EPILOGUE_TENSORS) {
+      constexpr int kind = kind_of(tensor), type = type_of(tensor), bytes = ProgramMemory::bytes(tensor);
 #pragma unroll
       for (int i = 0; i < 8; ++i) {
         if constexpr (kind == KIND_scalar || kind == KIND_per_row) {
           values[i][tensor] = of_rows[unit % fragments * 2 + i / 2 % 2][tensor];
         } else if constexpr (kind < KIND_store) {
-          const u32* pair = pairs[kind == KIND_tensor ? i / 2 : i / 4 * 2];
+          const u32* pair = inputs[tensor][kind == KIND_tensor ? i / 2 : i / 4 * 2];
           values[i][tensor] = decode(
               type, bytes == 4 ? pair[i % 2] : pair[0] >> i % 2 * 8 * bytes & (bytes == 2 ? 0xffff : 0xff));
         }
       }
-      read_inputs<tensor + 1>(values, unit, column);
+      decode_inputs<tensor + 1>(values, inputs, unit);
     }
   }
 
@@ -271,15 +304,23 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
   }
 
   template <int tensor = 0>
-  __device__ void store_tensors(Tile corner) const {
+  __device__ void load_outputs(Chunks* words) const {
     if constexpr (tensor < EPILOGUE_TENSORS) {
       if constexpr (kind_of(tensor) == KIND_store) {
         constexpr int offset = ProgramMemory::offset(tensor), pitch = ProgramMemory::pitch(tensor);
-        store_box_of<ProgramMemory::bytes(tensor)>(memory.tensors[tensor], corner, [&](int row, int byte) {
-          return own + offset + row * pitch + byte;
-        });
+        load_chunks<ProgramMemory::bytes(tensor)>(
+            words[tensor], [&](int row, int byte) { return own + offset + row * pitch + byte; });
       }
-      store_tensors<tensor + 1>(corner);
+      load_outputs<tensor + 1>(words);
+    }
+  }
+
+  template <int tensor = 0>
+  __device__ void store_tensors(Tile corner, const Chunks* words) const {
+    if constexpr (tensor < EPILOGUE_TENSORS) {
+      if constexpr (kind_of(tensor) == KIND_store)
+        store_chunks<ProgramMemory::bytes(tensor)>(memory.tensors[tensor], corner, words[tensor]);
+      store_tensors<tensor + 1>(corner, words);
     }
   }
 };

@@ -19,7 +19,21 @@ FUNCTION Real step_neg(Real a) { return -a; }
 FUNCTION Real step_abs(Real a) { return fabs(a); }
 FUNCTION Real step_log(Real a) { return log(a); }
 FUNCTION Real step_sqrt(Real a) { return sqrt(a); }
-FUNCTION Real step_round(Real a, int type) { return decode(type, encode(type, a)); }
+FUNCTION Real step_round(Real a, int type) {
+#if __CUDA_ARCH__ >= 800
+  // The first operand goes into the high half, which for bf16 is its place in an f32.
+  u32 pair;
+  if (type == TYPE_bf16) {
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(a), "f"(0.0f));
+    return FLOAT_FROM_BITS(pair);
+  }
+  if (type == TYPE_f16) {
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(0.0f), "f"(a));
+    return decode(type, pair);
+  }
+#endif
+  return decode(type, encode(type, a));
+}
 
 #if __CUDA_ARCH__ >= 800
 FUNCTION float step_min(float a, float b) {

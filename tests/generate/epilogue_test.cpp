@@ -174,7 +174,8 @@ TEST_P(Epilogues, TheOtherStepsAreRight) {
   expect_correct(
       with_program(make_gemm(bf16, 70, 32, 16),
                    "a=abs:x,b=add:a:1,c=log:b,d=sqrt:b,e=div:c:d,f=neg:e,g=exp:f,h=tanh:x,i=min:g:h,"
-                   "j=round:i:fp8,k=less_equal:x:1,l=equal:x:2,m=sub:k:l,n=add:j:m,store:n:f32"),
+                   "half=round:i:f16,store:half:f32,j=round:i:fp8,k=less_equal:x:1,l=equal:x:2,m=sub:k:l,n="
+                   "add:j:m,store:n:f32"),
       "wgmma_64x32_solo_s2_c1x1");
 }
 

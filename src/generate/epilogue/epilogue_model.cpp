@@ -30,7 +30,6 @@ double instructions(StepKind kind, bool is_staged) {
     case exp:
     case sigmoid:
     case div:
-    case round:
       return 5;
     case tanh:
     case normal_cdf:

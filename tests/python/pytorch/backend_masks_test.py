@@ -8,6 +8,7 @@ from torch.nn import functional
 
 import warpsmith.torch
 from warpsmith.torch._backend.masks import remove_masks
+from warpsmith.torch._backend.options import Options
 
 LENGTH = 8
 
@@ -70,7 +71,7 @@ def test_only_a_constant_mask_that_is_causal_or_hides_nothing_goes(mask_for, mod
         return functional.scaled_dot_product_attention(x, x, x, mask_for(x), 0.0, scale=0.5)
 
     def only_masks(graph, _):
-        counts.append(remove_masks(graph.graph, takes_cpu=True))
+        counts.append(remove_masks(graph.graph, Options(cpu=True)))
         graph.recompile()
         return graph
 
@@ -96,5 +97,5 @@ def test_the_back_end_reports_the_masks_and_keeps_the_gradients(device):
         with warpsmith.torch.report() as report:
             ours = torch.autograd.grad(model(*inputs), inputs)
         torch.testing.assert_close(ours, torch.autograd.grad(attend(*inputs), inputs), rtol=1e-3, atol=1e-3)
-        assert report.removed_masks == removed
-        assert ("constant mask from 2 calls" in str(report)) == bool(removed)
+        assert report.simplified.total() == removed
+        assert ("2 x attention with a constant mask" in str(report)) == bool(removed)

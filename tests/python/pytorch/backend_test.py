@@ -280,6 +280,29 @@ def test_overlapping_rows_pass_the_check_and_a_negative_zero_is_left_to_inductor
     assert report[0].config and "mul" not in report[0].fused
 
 
+@pytest.mark.parametrize(
+    ("settings", "is_rewritten"),
+    [
+        ((3, 2, 1), True),
+        (((2, 3), (2, 3)), True),
+        ((3, 2, 0, 1, True), True),
+        ((2, 3), True),
+        ((3, 5), False),
+    ],
+)
+def test_a_max_poolings_gradient_keeps_its_values_and_its_layout(device, settings, is_rewritten):
+    x = torch.randint(4, (2, 8, 12, 18), device=device).float().contiguous(memory_format=torch.channels_last)
+    pool = nn.MaxPool2d(*settings[:4], ceil_mode=len(settings) > 4)
+    given = torch.randint_like(pool(x), 1, 9)
+    given[0, 0, 1, 1] = torch.inf
+    with warpsmith.torch.report() as report:
+        ours, right = (
+            torch.autograd.grad(each(x.requires_grad_()), x, given)[0] for each in (compiled(pool), pool)
+        )
+    assert torch.equal(ours, right) and ours.stride() == right.stride()
+    assert report.simplified.total() == is_rewritten
+
+
 def test_a_wrapper_in_cpp_is_plain_inductor():
     from warpsmith.torch._backend import hooks, options
 

@@ -10,6 +10,12 @@ from torch._inductor import config, ir
 from torch._inductor.custom_graph_pass import CustomGraphPass
 from torch._inductor.graph import GraphLowering
 from torch._inductor.lowering import fallback_handler, register_lowering
+from torch._inductor.pattern_matcher import (
+    CallFunctionVarArgs,
+    Match,
+    PatternMatcherPass,
+    register_graph_pattern,
+)
 from torch._inductor.select_algorithm import extern_kernels
 from torch._inductor.virtualized import V
 from torch.fx import Graph, GraphModule
@@ -17,11 +23,11 @@ from torch.fx.experimental.symbolic_shapes import free_symbols
 
 from .. import _lines
 from .._choice import choosers
-from . import call, race
+from . import call, pooling, race
 from .masks import remove_masks
 from .nodes import value
 from .options import Options
-from .reports import note_masks, open_reports
+from .reports import note_simplified, open_reports
 from .rewrite import Rewriter
 
 HOOK = "post_grad_custom_post_pass"
@@ -42,6 +48,18 @@ class Pass(CustomGraphPass):
         # Inductor decides this by the convolutions that it sees, and will soon see fewer.
         prefers_channels_last = decide_layout(graph.owning_module, is_inference=not _is_training(graph))
         Rewriter(graph, self.options, prefers_channels_last).run()
+        self._rewrite_pooling(graph)
+
+    def _rewrite_pooling(self, graph: Graph) -> None:
+        def replace(match: Match, *_: Any, **__: Any) -> None:
+            node = match.output_node()
+            if self.options.takes(value(node).device) and (found := pooling.replacement(node)):
+                match.replace_by_example(*found)
+                note_simplified("the gradient of a max pooling")
+
+        patterns = PatternMatcherPass()
+        register_graph_pattern(CallFunctionVarArgs(pooling.GRADIENT), pass_dict=patterns)(replace)
+        patterns.apply(graph)
 
     def uuid(self) -> Any:
         """Part of the key of Inductor's cache, which None turns off."""
@@ -72,9 +90,9 @@ def settings(options: Options, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def prepare(graph: GraphModule, options: Options) -> None:
     """Changes Dynamo's graph, before Inductor has it."""
-    if removed := remove_masks(graph.graph, options.cpu):
+    if removed := remove_masks(graph.graph, options):
         graph.recompile()
-        note_masks(removed)
+        note_simplified("attention with a constant mask", removed)
 
 
 _fallback = fallback_handler(call.OPERATOR, add_to_fallback_set=False)

@@ -16,6 +16,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from .modes import real_tensors
+from .options import Options
 
 PARAMETERS = "query", "key", "value", "attn_mask", "dropout_p", "is_causal"
 OPERATORS = (torch._ops.OperatorBase, torch._ops.OpOverloadPacket)
@@ -99,7 +100,7 @@ def _is_causal(mask: Tensor, queries: int | None, keys: int | None) -> bool | No
     return True if (shown == shown.new_ones(shown.shape[-2:]).tril()).all() else None
 
 
-def remove_masks(graph: Graph, takes_cpu: bool) -> int:
+def remove_masks(graph: Graph, options: Options) -> int:
     """Returns how many calls of attention have lost theirs."""
     constants, removed = Constants(graph), 0
 
@@ -115,7 +116,7 @@ def remove_masks(graph: Graph, takes_cpu: bool) -> int:
         mask = given.get("attn_mask")
         if not isinstance(mask, Node) or given.get("is_causal", False) is not False:
             continue
-        if _example(mask).requires_grad or not (_example(mask).is_cuda or takes_cpu):
+        if _example(mask).requires_grad or not options.takes(_example(mask).device):
             continue
         lengths = (_example(given[name]).size(-2) for name in ("query", "key"))
         is_causal = verdict(mask, *(each if isinstance(each, int) else None for each in lengths))

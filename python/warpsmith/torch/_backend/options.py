@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+import torch
+
 from ..._errors import InputError
 
 PREFIX = "warpsmith."
@@ -15,6 +17,9 @@ class Options:
     race: bool = True
     #: Whether tensors on the CPU are considered. Our OpenCL kernels seldom repay their compilation there.
     cpu: bool = False
+
+    def takes(self, device: torch.device) -> bool:
+        return device.type == "cuda" or (device.type == "cpu" and self.cpu)
 
 
 def split_options(given: Mapping[str, Any]) -> tuple[Options, dict[str, Any]]:

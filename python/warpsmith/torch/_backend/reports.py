@@ -29,8 +29,10 @@ class Replacement:
 
 
 class Report(list[Replacement]):
-    removed_masks: int = 0
-    """The calls of attention whose constant mask became `is_causal`, or nothing."""
+    def __init__(self) -> None:
+        super().__init__()
+        self.simplified: collections.Counter[str] = collections.Counter()
+        """How often each kind of work that stays with PyTorch was given to it in a cheaper form."""
 
     def __str__(self) -> str:
         taken = sum(each.config is not None for each in self)
@@ -38,8 +40,7 @@ class Report(list[Replacement]):
         lines = [
             f"warpsmith replaced {taken} of {len(self)} products and convolutions, to save {total_ms:.2f} ms."
         ]
-        if self.removed_masks:
-            lines.append(f"It also removed a constant mask from {self.removed_masks} calls of attention.")
+        lines += [f"It also simplified {count} x {work}." for work, count in self.simplified.items()]
         counts = collections.Counter(self)
         for each in sorted(counts, key=lambda each: -counts[each] * each.saving_ns):
             lines += ["", f"{counts[each]} x {each.problem}"]
@@ -71,6 +72,6 @@ def note(replacement: Replacement) -> None:
         each.append(replacement)
 
 
-def note_masks(removed: int) -> None:
+def note_simplified(work: str, count: int = 1) -> None:
     for each in list(open_reports.values()):
-        each.removed_masks += removed
+        each.simplified[work] += count

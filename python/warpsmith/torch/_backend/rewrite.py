@@ -47,9 +47,8 @@ class Rewriter:
                     self._replace(region, verdict.config)
 
     def _regions(self, node: Node, taken: set[Node]) -> list[Region]:
-        device = value(node).device.type if nodes.is_plain_tensor(node) else None
-        if device is not None and device != "cuda" and not (device == "cpu" and self._options.cpu):
-            raise Declined(f"its tensors are on the {device}")
+        if nodes.is_plain_tensor(node) and not self._options.takes(value(node).device):
+            raise Declined(f"its tensors are on the {value(node).device.type}")
         return regions_of(product_at(node, self._layouts), self._mutations, taken)
 
     def _choose(self, node: Node, racer: Racer) -> tuple[Replacement, Region | None]:
