@@ -158,7 +158,7 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
     });
   }
 
-  /// Reads what stays in registers, and brings the units that have no buffer yet into the L2.
+  /// Reads what stays in registers, and may bring the units that have no buffer yet into the L2.
   template <int tensor = 0>
   __device__ void start_tensors(Tile at) {
     if constexpr (tensor < EPILOGUE_TENSORS) {
@@ -171,7 +171,7 @@ struct ProgramWriter : TileWriter<Out, interleaved, Destination> {
                                 0};
           move_element(&of_rows[i][tensor], memory.tensors[tensor], kind, type_of(tensor), &grid, row);
         }
-      } else if constexpr (kind == KIND_tensor) {
+      } else if constexpr (kind == KIND_tensor && Config::prefetches_inputs) {
 #pragma unroll
         for (int unit = Config::load_buffers; unit < units; ++unit) {
           const Tile corner = corner_of(at, unit);

@@ -15,7 +15,10 @@ typedef struct {
 // banks.
 #define STAGED_PITCH(columns, element_bytes) ((columns) * (element_bytes) + 16)
 
-// The kinds of a program's tensors, in the order of `StepKind`. The inputs come first.
+// The kinds of a program's tensors, in the order of `StepKind`. The inputs come first. A source can
+// hold this file in two namespaces, and portable/combine_parts.cl must then see only one of each.
+#ifndef EPILOGUE_KINDS
+#define EPILOGUE_KINDS
 enum {
   KIND_scalar,
   KIND_per_row,
@@ -27,6 +30,7 @@ enum {
   KIND_row_logsumexp,
   KIND_column_sums
 };
+#endif
 
 // A block of portable/combine_parts.cl.
 #define COMBINING_THREADS 256

@@ -4,6 +4,10 @@
 #include "params/epilogue.h"
 #include "portable/elements.h"
 
+// One copy serves a source that has this file in two namespaces.
+#ifndef EPILOGUE_REDUCTIONS
+#define EPILOGUE_REDUCTIONS
+
 // Some of a reduction's terms. Their log-sum-exp is `value + log(weight)`, where `value` is the largest, so
 // that no exponential overflows.
 typedef struct {
@@ -38,3 +42,5 @@ FUNCTION Partial merged(int kind, Partial a, Partial b) {
 FUNCTION float reduced(int kind, Partial all) {
   return kind == KIND_row_logsumexp ? all.value + log(all.weight) : all.value;
 }
+
+#endif

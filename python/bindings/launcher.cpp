@@ -101,6 +101,7 @@ void bind_launcher(nb::module_& module) {
       .def("__init__", open_host_runner, "tuning_db"_a = "", unlocked)
       .def("run", run_on_host, unlocked)
       .def_prop_ro("launcher", &HostRunner::dispatcher);
+  module.def("chained_config", chained_config);
   module.def("upward_config", upward_config);
   module.def("recall_race", [](std::string_view key) { return read_cached(cache_entry("races", key)); });
   module.def("remember_race", [](std::string_view key, std::string_view text) {

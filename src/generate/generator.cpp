@@ -1,5 +1,7 @@
 #include "generate/generator.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -57,6 +59,16 @@ std::vector<BoundFamily> conv_families(const Conv& conv) {
                               gather_family, mfma_conv_family, cpu_conv_family, tiled_conv_family});
 }
 
+/// Sets it in the name of a `wgmma` GEMM, which may stand for a convolution.
+std::string with_flag(const std::string& config, bool WgmmaConfig::* flag) {
+  if (std::optional<WgmmaConfig> gemm = parse_wgmma_config(config)) {
+    (*gemm).*flag = true;
+    return name(*gemm);
+  }
+  const std::optional<Wrapped> pointwise = parse_pointwise_config(config);
+  return pointwise && pointwise->parts == 1 ? "gemm_" + with_flag(pointwise->inner, flag) : config;
+}
+
 }  // namespace
 
 ByKind<std::vector<BoundFamily>()>& kernel_families() {
@@ -95,24 +107,13 @@ KernelPlan plan_problem(const Problem& problem, const DeviceInfo& device, const 
        ranked_estimates(problem, device).front().config);
 }
 
-std::string chained_config(const std::string& config) {
-  std::optional<WgmmaConfig> parsed = parse_wgmma_config(config);
-  if (!parsed) return config;
-  parsed->chained = true;
-  return name(*parsed);
-}
+std::string chained_config(const std::string& config) { return with_flag(config, &WgmmaConfig::chained); }
 
 std::string upward_config(const std::string& config) {
-  if (std::optional<WgmmaConfig> gemm = parse_wgmma_config(config)) {
-    gemm->upward = true;
-    return name(*gemm);
-  }
-  if (std::optional<ConvConfig> conv = parse_conv_config(config)) {
-    conv->tile.upward = true;
-    return name(*conv);
-  }
-  const std::optional<Wrapped> pointwise = parse_pointwise_config(config);
-  return pointwise && pointwise->parts == 1 ? "gemm_" + upward_config(pointwise->inner) : config;
+  std::optional<ConvConfig> conv = parse_conv_config(config);
+  if (!conv) return with_flag(config, &WgmmaConfig::upward);
+  conv->tile.upward = true;
+  return name(*conv);
 }
 
 std::vector<std::string> shortlist(const std::vector<Estimate>& ranked, std::size_t count) {
@@ -143,19 +144,24 @@ std::vector<std::string> shortlist(const std::vector<Estimate>& ranked, std::siz
 
 std::vector<std::string> varied_shortlist(const std::vector<Estimate>& ranked, std::size_t count) {
   constexpr double hopeless = 1.4;
-  std::set<std::string> tiles;
+  std::set<std::string> seen;
   std::vector<std::string> names;
+  std::size_t spare = count / 3;  // The places for a tile that is there already, in another cluster.
   for (const auto& [config, ns] : ranked) {
     const bool is_rival =
         names.empty() || (std::isfinite(ns) && ns <= hopeless * ranked.front().predicted_ns);
     if (names.size() == count || !is_rival) break;
     // A name starts with its family, its tile and its schedule, and then gives its stages, as in "_s4".
-    std::string tile;
-    for (const std::string_view word : split(config, '_')) {
-      if (word.starts_with('s') && parse_integer(word.substr(1))) break;
-      tile += word;
-    }
-    if (tiles.insert(tile).second) names.push_back(config);
+    const std::vector<std::string_view> words = split(config, '_');
+    const auto stages = std::ranges::find_if(
+        words, [](std::string_view word) { return word.starts_with('s') && parse_integer(word.substr(1)); });
+    const std::string tile = fmt::format("{}", fmt::join(words.begin(), stages, "_"));
+    const bool is_new_tile = seen.insert(tile).second;
+    const bool is_new_cluster =
+        words.end() - stages > 1 && seen.insert(fmt::format("{} {}", tile, stages[1])).second;
+    if (!is_new_tile && (!is_new_cluster || spare == 0)) continue;
+    if (!is_new_tile) --spare;
+    names.push_back(config);
   }
   return names;
 }

@@ -27,6 +27,7 @@ inline constexpr std::size_t default_shortlist = 32;
 std::vector<std::string> shortlist(const std::vector<Estimate>& ranked, std::size_t count);
 
 /// For a race with very few places: the best of each tile and schedule, as long as it may be the fastest.
+/// Up to a third of the places go to their other clusters.
 std::vector<std::string> varied_shortlist(const std::vector<Estimate>& ranked, std::size_t count);
 
 }  // namespace warpsmith

@@ -68,7 +68,16 @@ TEST(TunedPlan, AWinCountsOnlyUnderItsMethodAndItsCompiler) {
 
 TEST(ChainedConfig, MarksOnlyWhatCanBeLaunchedEitherWay) {
   EXPECT_EQ(chained_config("wgmma_64x64_solo_s8_c1x1_p2_any"), "wgmma_64x64_solo_s8_c1x1_p2_chain_any");
+  EXPECT_EQ(chained_config("gemm_wgmma_64x64_solo_s8_c1x1"), "gemm_wgmma_64x64_solo_s8_c1x1_chain");
   EXPECT_EQ(chained_config("tiled_64x64x8"), "tiled_64x64x8");
+}
+
+TEST(VariedShortlist, TakesEachTileAndAFewOfTheirOtherClusters) {
+  const std::vector<Estimate> ranked{{"wgmma_128x128_ping_s6_c1x1", 10}, {"wgmma_128x128_ping_s5_c1x1", 10},
+                                     {"wgmma_128x128_ping_s6_c2x1", 11}, {"wgmma_128x128_ping_s6_c1x2", 11},
+                                     {"wgmma_128x128_coop_s6_c1x1", 12}, {"wgmma_64x64_solo_s6_c1x1", 15}};
+  EXPECT_THAT(varied_shortlist(ranked, 5),
+              testing::ElementsAre(ranked[0].config, ranked[2].config, ranked[4].config));
 }
 
 TEST(Shortlist, LeavesOutLastResorts) {

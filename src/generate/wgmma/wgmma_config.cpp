@@ -62,7 +62,8 @@ std::array<OperandLayout, 2> lay_out_operands(const WgmmaConfig& config, const G
 struct ProgramBytes {
   int load_buffer = 0;
   int outputs = 0;
-  int registers = 0;  ///< An estimate of what the program adds to a thread's.
+  int whole_inputs = 0;  ///< For each element of D.
+  int registers = 0;     ///< An estimate of what the program adds to a thread's.
 };
 
 /// Nothing if there is no program, or if it cannot be staged.
@@ -90,6 +91,7 @@ std::optional<ProgramBytes> staged_program(const WgmmaLayout& layout, const Wgmm
         : step.kind == StepKind::per_column  ? box_columns * element_bytes
         : step.kind == StepKind::column_sums ? config.tile_n * 4
                                              : 0;
+    if (step.kind == StepKind::tensor) bytes.whole_inputs += element_bytes;
     bytes.registers += is_whole ? 8 : 4;
   }
   return bytes;
@@ -117,6 +119,8 @@ void lay_out_memory(WgmmaLayout& layout, const WgmmaConfig& config, const Gemm& 
   const ProgramBytes program = staged.value_or(ProgramBytes{});
   layout.held_registers += program.registers;
   layout.useful_load_buffers = !staged ? 0 : program.load_buffer > 0 ? std::min(boxes, 8) : 1;
+  // With more to read or a longer K, asking a whole tile early costs up to a tenth of the time.
+  layout.prefetches_inputs = program.whole_inputs <= 2 && wgmma_steps(gemm) <= 8;
   if (staged) layout.useful_store_buffers = 1;
   layout.load_buffers = std::min(layout.useful_load_buffers, 1);
   layout.store_buffers = std::min(layout.useful_store_buffers, 1);

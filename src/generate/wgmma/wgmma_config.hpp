@@ -97,7 +97,8 @@ struct WgmmaLayout {
   /// program.
   int load_buffers;
   int useful_load_buffers;
-  int program_bytes;  ///< For each warp.
+  bool prefetches_inputs;  ///< Into the L2, for the units that have no buffer yet.
+  int program_bytes;       ///< For each warp.
   int shared_bytes;
 
   /// Whether anything runs before the product.

@@ -28,6 +28,8 @@ constexpr auto shapes = std::to_array<Shape>({
     {64, 128, ping_pong},    {64, 192, solo},         {64, 128, solo},         {64, 96, solo},
     {64, 64, solo},          {64, 32, solo},          {64, 16, solo},
 });
+/// The widest that leaves registers for a program, which 128x192 does not.
+constexpr Shape for_programs{128, 160, ping_pong};
 constexpr std::size_t listed = 64;
 /// About what memory delivers while a block sets up. More would be in the way of the first step's loads.
 constexpr double prefetched_bytes = mebibyte;
@@ -215,9 +217,11 @@ std::vector<WgmmaConfig> wgmma_configs(const Gemm& gemm, const DeviceInfo& devic
   if (has_pieces(gemm.a_type) &&
       std::max({gemm.k, gemm.batch * gemm.m, gemm.batch * gemm.n}) >= most_piece_lines)
     return configs;
+  std::vector<Shape> tried(shapes.begin(), shapes.end());
+  if (!gemm.epilogue.program.empty()) tried.push_back(for_programs);
   for (const bool swap : {false, true}) {
     if (swap && !may_swap) continue;
-    for (const Shape& shape : shapes) {
+    for (const Shape& shape : tried) {
       for (const auto& [cluster_m, cluster_n, split] : clusters) {
         WgmmaConfig config{shape.tile_m, shape.tile_n, shape.schedule, 0, cluster_m, cluster_n, split, swap};
         config.scatters_rows = scatters_rows && !swap;

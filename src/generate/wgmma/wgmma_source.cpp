@@ -87,7 +87,8 @@ Settings wgmma_settings(const WgmmaConfig& config, const Gemm& gemm, const Wgmma
                                           .number("sharers", tile.sharers)
                                           .number("box_rows", tile.box_rows));
   }
-  if (layout.load_buffers > 0) settings.before_file("cuda/wgmma_program.cuh");
+  if (layout.load_buffers > 0)
+    settings.flag("prefetches_inputs", layout.prefetches_inputs).before_file("cuda/wgmma_program.cuh");
   return settings;
 }
 

@@ -25,7 +25,7 @@ from .region import Region
 from .reports import Replacement
 from .trial import Trial, empty_inputs
 
-KERNELS_TRIED = 6
+KERNELS_TRIED = 10
 #: A win is by this share of Inductor's time, and by this much.
 LEAST_GAIN, LEAST_GAIN_NS = 0.02, 500
 #: A verdict is not remembered if the middle samples of either side spread over more than this share.
@@ -118,9 +118,11 @@ class Racer:
                 return launcher.prepare_config(line, config)
 
         if (device, line) not in self._kernels:
+            configs = launcher.shortlist(line, KERNELS_TRIED if self._options.race else 1)
+            # In a model one of our kernels often follows another.
             self._kernels[device, line] = {
                 config: self._pool.submit(load, config, self._compiling[call, config])
-                for config in launcher.shortlist(line, KERNELS_TRIED if self._options.race else 1)
+                for config in map(_core.chained_config, configs)
             }
         return self._kernels[device, line]
 

@@ -22,7 +22,7 @@ NONZERO_PRODUCTS, UNIT = 24, 0.25
 TURNS = 7
 SAMPLE_NS, MOST_LAUNCHES = 3e5, 20
 #: The GPU waits so many cycles for each launch of a sample, and the host has then queued them all.
-HOST_CYCLES = 100_000
+HOST_CYCLES, MOST_HOST_CYCLES = 100_000, 6_400_000
 MEMORY_BYTES_PER_NS = 2000
 
 
@@ -204,14 +204,16 @@ def _time_on_cuda(runs: Sequence[Callable[[], object]]) -> list[list[float]]:
     """In turns. Each launch follows an ordinary kernel, as it does in a program, whose own time is taken off."""
     ordinary = torch.zeros(32768, dtype=torch.float32, device="cuda")
 
-    def sample(run: Callable[[], object], launches: int) -> Callable[[], float]:
+    def sample(run: Callable[[], object], launches: int, cycles: int = HOST_CYCLES) -> Callable[[], float]:
         start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        torch.cuda._sleep(HOST_CYCLES * launches)
+        torch.cuda._sleep(cycles * launches)
         start.record()
         for _ in range(launches):
             ordinary.relu_()
             run()
         end.record()
+        if start.query() and cycles < MOST_HOST_CYCLES:  # The GPU may have waited for a busy host.
+            return sample(run, launches, 4 * cycles)
         return lambda: end.synchronize() or start.elapsed_time(end) * 1e6 / launches
 
     for run in runs:
