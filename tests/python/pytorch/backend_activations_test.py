@@ -46,6 +46,8 @@ def test_any_spelling_becomes_the_named_step():
     [
         gelu_tanh(V, 0.0447),
         add(gelu_tanh(V), 1e-7),
+        add(of("sigmoid", V), 1e-30),
+        mul(of("sigmoid", V), 1 - 1e-12),
         smaller(gelu_tanh(V), 1e4),
         mul(larger(V, -1e4), of("sigmoid", V)),
         mul(V, of("sigmoid", mul(V, 1.702))),

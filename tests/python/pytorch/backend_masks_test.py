@@ -33,6 +33,12 @@ def changed_through_data(x):
     return mask
 
 
+def changed_in_a_list(x):
+    mask = torch.zeros(LENGTH, LENGTH)
+    torch._foreach_add_([mask], [x[0, 0, :, :LENGTH]])
+    return mask
+
+
 library = torch.library.Library("masks_test", "FRAGMENT")
 library.define("show_all(Tensor(a!) mask) -> ()")
 library.impl("show_all", lambda mask: None, "Meta")
@@ -60,6 +66,7 @@ KEPT = [
     lambda x: causal(x) | (torch.empty(LENGTH).isnan() & False),
     changed_through_a_view,
     changed_through_data,
+    changed_in_a_list,
     changed_by_an_operator,
 ]
 
@@ -80,6 +87,11 @@ def test_only_a_constant_mask_that_is_causal_or_hides_nothing_goes(mask_for, mod
     with mode():
         torch.testing.assert_close(torch.compile(attend, backend=only_masks)(x), attend(x))
     assert sum(counts) == (mask_for in REMOVED)
+
+
+def test_a_graph_that_dynamo_did_not_trace_is_left_alone():
+    traced = torch.fx.symbolic_trace(lambda x, mask: functional.scaled_dot_product_attention(x, x, x, mask))
+    assert remove_masks(traced.graph, Options(cpu=True)) == 0
 
 
 def test_the_back_end_reports_the_masks_and_keeps_the_gradients(device):

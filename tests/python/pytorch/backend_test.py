@@ -164,6 +164,20 @@ def test_the_output_layer_gives_the_statistics_of_its_cross_entropy(device, dyna
     assert error(ours, step(model)) < 0.1
 
 
+@pytest.mark.usefixtures("no_launch_cost")
+def test_wider_logits_come_from_those_that_the_backward_pass_gets(device):
+    def loss_and_logits(x, weight):
+        logits = functional.linear(x, weight).float()
+        return functional.cross_entropy(logits.view(-1, 200), labels.view(-1)), logits
+
+    labels, weight = torch.randint(200, (3, 20), device=device), torch.randn(200, 32, device=device)
+    inputs = [each.bfloat16().requires_grad_() for each in (weight[labels] * 0.6, weight)]
+    ours, right = (
+        torch.autograd.grad(run(*inputs)[0], inputs) for run in (compiled(loss_and_logits), loss_and_logits)
+    )
+    assert error(ours, right) < 0.02
+
+
 def test_one_graph_serves_dynamic_sizes_in_any_layout(device):
     model = nn.Sequential(nn.Conv2d(4, 8, 3, 2), nn.SiLU(), nn.Flatten(2)).to(device)
     block = Block().to(device)

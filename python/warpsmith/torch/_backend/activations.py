@@ -13,6 +13,8 @@ from .steps import Step, Value, in_order, mul
 #: The argument, and a factor such as the gradient that comes in.
 POINTS = [(1.37**power * (-1) ** power / 4, 1.7 - 0.31 * power) for power in range(12)]
 TOLERANCE = 1e-6
+#: Here each has reached its limits exactly, so the epsilon that guards a logarithm shows, however small it is.
+FAR = 700.0
 
 
 def _sigmoid(x: float) -> float:
@@ -61,15 +63,20 @@ def _named(argument: Step, result: Step) -> Value | None:
     others = {each for step in path for each in step.arguments if isinstance(each, Step)} - {argument, *path}
     if len(others) > 1 or any(step.name not in ANALYTIC for step in path):
         return None
+
+    def value_at(x: float, factor: float = 1) -> float:
+        return _evaluate(path, {argument: x} | dict.fromkeys(others, factor)) / (factor if others else 1)
+
     try:
-        ratios = [
-            (x, _evaluate(path, {argument: x} | dict.fromkeys(others, factor)) / (factor if others else 1))
-            for x, factor in POINTS
-        ]
+        values = {x: value_at(x, factor) for x, factor in POINTS}
+        lowest, highest = value_at(-FAR), value_at(FAR)
     except ArithmeticError:
         return None
     for name, function in NAMED.items():
-        if all(math.isclose(ratio, function(x), rel_tol=TOLERANCE, abs_tol=1e-9) for x, ratio in ratios):
+        has_limits = abs(lowest) < 1e-290 and highest == (FAR if name in GATES else 1)
+        if has_limits and all(
+            math.isclose(values[x], function(x), rel_tol=TOLERANCE, abs_tol=1e-9) for x in values
+        ):
             named = Step(name, (argument,))
             return mul(others.pop(), named) if others else named
     return None

@@ -7,6 +7,7 @@ kernel by the mask.
 
 import contextlib
 import functools
+import re
 from typing import Any
 
 import torch
@@ -52,11 +53,18 @@ def _memory(node: Node) -> list[int]:
     ]
 
 
+def _may_change_unseen(user: Node) -> bool:
+    """Most of PyTorch's functions count their changes to a tensor, but not those on lists, such as `_foreach_add_`."""
+    name = getattr(user.target, "__name__", "")
+    return (
+        user.op == "call_module" or isinstance(user.target, OPERATORS) or bool(re.fullmatch("_[^_].*_", name))
+    )
+
+
 def _may_change(node: Node) -> bool:
-    """PyTorch's functions count their changes to a tensor. An operator or a module of the user's need not."""
     held = _example(node)
     return (isinstance(held, Tensor) and (held.is_inference() or held._version > 0)) or any(
-        user.op == "call_module" or isinstance(user.target, OPERATORS) for user in node.users
+        map(_may_change_unseen, node.users)
     )
 
 
@@ -114,7 +122,10 @@ def remove_masks(graph: Graph, options: Options) -> int:
     for node in graph.find_nodes(op="call_function", target=scaled_dot_product_attention):
         given = dict(zip(PARAMETERS, node.args)) | node.kwargs
         mask = given.get("attn_mask")
-        if not isinstance(mask, Node) or given.get("is_causal", False) is not False:
+        if (
+            not (isinstance(mask, Node) and isinstance(_example(mask), Tensor))
+            or given.get("is_causal", False) is not False
+        ):
             continue
         if _example(mask).requires_grad or not options.takes(_example(mask).device):
             continue

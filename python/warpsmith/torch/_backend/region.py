@@ -1,6 +1,7 @@
 """A product with the nodes that go into its epilogue: what its kernel writes, and what that saves."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -31,6 +32,8 @@ class Output(NamedTuple):
 
 @dataclasses.dataclass
 class Region:
+    """It must not change once it has been asked what it writes."""
+
     product: Product
     #: The nodes that go, from the product on, with their values.
     members: dict[Node, Value]
@@ -44,8 +47,9 @@ class Region:
         users = self.outside_users(node)
         return [each for user in users for each in (nodes.readers(user) if nodes.is_view(user) else [user])]
 
-    def stores(self) -> dict[Node, Output]:
-        """For each member that is used outside. A cast to a wider type is left to the kernel that reads it."""
+    @functools.cached_property
+    def _used_outside(self) -> dict[Node, Output]:
+        """A cast to a wider type is left to the kernel that reads it."""
         found = {}
         for node, step in self.members.items():
             if not self.outside_users(node):
@@ -58,18 +62,42 @@ class Region:
             found[node] = Output(step, value(source).dtype)
         return found
 
+    @functools.cached_property
+    def _product(self) -> Output:
+        """With its bias, as the graph has it."""
+        return Output(self.members[self.product.node], value(self.product.node).dtype)
+
+    def _consistent(self, step: Value) -> Value:
+        """If a 16-bit product is stored, all else starts from that rounded value too, as it does in Inductor.
+
+        The backward pass computes from what was stored. Were a loss computed from anything else, the probabilities
+        in its gradient would not add up to 1.
+        """
+        exact, dtype = self._product.step, value(self.product.node).dtype
+        is_loss = any(map(nodes.is_softmax_statistics, self.reductions))
+        if dtype.itemsize == 4 or not (is_loss or self._product in self._used_outside.values()):
+            return step
+        return steps.substituted(step, exact, Step("round", (exact, TYPE_NAMES[dtype])))
+
+    @functools.cached_property
+    def stores(self) -> dict[Node, Output]:
+        """For each member that is used outside."""
+        return {
+            node: output if output == self._product else output._replace(step=self._consistent(output.step))
+            for node, output in self._used_outside.items()
+        }
+
     def reduced_for(self, node: Node) -> list[Output]:
-        step = self.reductions[node]
+        step = self._consistent(self.reductions[node])
         if nodes.is_softmax_statistics(node):
-            # The gradient is computed from the stored logits, so their probabilities must add up to 1.
-            stored = Step("round", (step, TYPE_NAMES[value(self.product.node).dtype]))
-            return [Output(stored, None, each) for each in ("row_max", "row_logsumexp")]
+            return [Output(step, None, each) for each in ("row_max", "row_logsumexp")]
         summed = [step, steps.mul(step, step)] if node.target is aten.var_mean.correction else [step]
         return [Output(each, None, "column_sums") for each in summed]
 
+    @functools.cached_property
     def outputs(self) -> list[Output]:
         """D comes first. It has the product's own type, or else for a GEMM any float's. Empty if none can be D."""
-        stores = list(dict.fromkeys(self.stores().values()))
+        stores = list(dict.fromkeys(self.stores.values()))
         own_type = value(self.product.node).dtype
         floats = [each for each in stores if self.product.is_gemm and each.dtype in FLOATS]
         fitting = [each for each in stores if each.dtype == own_type] or floats
@@ -78,7 +106,7 @@ class Region:
 
     def leaves(self) -> list[Node]:
         """What the epilogue reads."""
-        return [step.source for step in inputs_of(each.step for each in self.outputs()) if step.source]
+        return [step.source for step in inputs_of(each.step for each in self.outputs) if step.source]
 
     def inputs(self) -> list[Node]:
         """In the order of a `Call`'s."""
@@ -86,7 +114,7 @@ class Region:
         return [a, b, *self.leaves(), *like]
 
     def call(self) -> Call:
-        d, *others = self.outputs()
+        d, *others = self.outputs
         names: dict[Value, str] = {PRODUCT: "x"}
         words, tensors = [], []
 
@@ -137,7 +165,7 @@ class Region:
 
     def _merges_results(self) -> bool:
         """Whether the graph would return one tensor for two of equal values, either of which its caller may change."""
-        written = self.stores() | {node: self.reduced_for(node)[0] for node in self.reductions}
+        written = self.stores | {node: self.reduced_for(node)[0] for node in self.reductions}
         returned = {
             (output, nodes.viewed(node))
             for node, output in written.items()
@@ -156,7 +184,7 @@ class Region:
 
     def saved_bytes(self) -> int:
         """The least by which the traffic of Inductor's own kernels falls, with a launch counted as its bytes."""
-        stores = self.stores()
+        stores = self.stores
         # The library adds a GEMM's bias.
         given = self.members[self.product.node] if self.product.is_gemm else PRODUCT
         computed = {
@@ -179,14 +207,14 @@ class Region:
                 self._bytes(output) for output in needed if set(self.reductions.values()) == {output.step}
             ]
             saved += min([self._read_bytes(self.reductions.values()), *stored])
-        leaves = [step for step in inputs_of(output.step for output in self.outputs()) if step.source]
+        leaves = [step for step in inputs_of(output.step for output in self.outputs) if step.source]
         return saved - sum(
             LAUNCH_BYTES + self._bytes(step) for step in leaves if not is_in_memory(step.source)
         )
 
     def score(self) -> float | None:
         """None if no kernel can have this epilogue."""
-        outputs = self.outputs()
+        outputs = self.outputs
         tensors: list[Output | Step] = [*outputs, *inputs_of(output.step for output in outputs)]
         sizes = [self._bytes(each) for each in tensors]
         if not outputs or len(tensors) - 2 > MOST_TENSORS or sum(map(bool, sizes)) - 2 > MOST_WHOLE_TENSORS:

@@ -20,7 +20,7 @@ Apply = Callable[..., Any]
 def replaced_nodes(region: Region) -> list[Node]:
     pairs = [node for node in region.reductions if node.target is not aten.sum.dim_IntList]
     return [
-        *region.stores(),
+        *region.stores,
         *(each for node in region.reductions for each in (node.users if node in pairs else [node])),
     ]
 
@@ -32,9 +32,9 @@ def _as(node: Node, result: Any, dtype: torch.dtype, shape: Any, apply: Apply) -
 
 def result_for(node: Node, region: Region, outputs: Sequence[Any], apply: Apply) -> Any:
     """For one of `replaced_nodes`."""
-    written = dict(zip(region.outputs(), outputs, strict=True))
+    written = dict(zip(region.outputs, outputs, strict=True))
     if node in region.members:
-        output = region.stores()[node]
+        output = region.stores[node]
         # A member's shape is the product's, or comes from a reshape, whose sizes may be nodes themselves.
         reshapes = (
             each for each in region.members if each.target in RESHAPES and sizes_of(each) == sizes_of(node)

@@ -51,6 +51,15 @@ def in_order(values: Iterable[Value]) -> list[Step]:
     return list(found)
 
 
+def substituted(value: Value, old: Value, new: Step) -> Value:
+    """The value, computed from `new` wherever it used `old`."""
+    changed: dict[Any, Step] = {old: new}
+    for step in in_order([value]):
+        if step not in changed and any(each in changed for each in step.arguments):
+            changed[step] = Step(step.name, tuple(changed.get(each, each) for each in step.arguments))
+    return changed.get(value, value)
+
+
 def inputs_of(values: Iterable[Value]) -> list[Step]:
     """The steps that read memory, the product among them."""
     return [step for step in in_order(values) if step is PRODUCT or step.source]

@@ -139,7 +139,7 @@ class Trial:
                 wrong = ours != right
             else:
                 # A store may be narrower than the node that it stands for.
-                dtype = self._region.stores()[node].dtype if node in self._region.members else ours.dtype
+                dtype = self._region.stores[node].dtype if node in self._region.members else ours.dtype
                 typical = float(right.flatten()[: 1 << 20].nan_to_num(0, 0, 0).abs().mean())
                 wrong = ~_is_close(ours, right, torch.finfo(dtype).eps, typical / 1024)
             if count := int(wrong.count_nonzero()):
