@@ -7,11 +7,13 @@ from .workspace import Workspace
 BARE = "gemm -t bf16 -transA false -transB true -g 1 -m 16384 -n 3072 -k 768"
 FUSED = f"{BARE} -epilogue v1=per_column:f32,v2=add:x:v1,store:v2:bf16,v3=gelu:v2"
 COMMON = f"{BARE} -bias true -activation gelu_tanh"
+VENDORS_SAVING = f"{BARE} -epilogue v1=per_column:bf16,v2=add:x:v1,store:v2:bf16,v3=gelu_tanh:v2"
+LINES = [BARE, FUSED, COMMON, VENDORS_SAVING]
 TARGETS = {"bert-f32": 2.0, "resnet50-f16": 1.6, "gpt2": 1.35, "resnet50": 1.3, "vit-b": 1.2, "llama": 1.1}
 
 
 def time_epilogues(workspace: Workspace) -> None:
-    problems = workspace.write_list("epilogues", [BARE, FUSED, COMMON])
+    problems = workspace.write_list("epilogues", LINES)
     ratios.tune(workspace, problems)
     words = ["-c", problems, "--provider", "warpsmith,vendor", "--tuning-db", workspace.tuning_db]
     cases = ratios.pair_results(workspace.sweep("bench", "epilogues", *words))
@@ -41,7 +43,7 @@ SECTION = Section(
                     ("≤", 1.15),
                 )
             ],
-            ratios.compile_candidates(lambda _: [BARE, FUSED, COMMON]),
+            ratios.compile_candidates(lambda _: LINES),
         ),
         Step(
             "call",

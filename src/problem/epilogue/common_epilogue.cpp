@@ -29,6 +29,11 @@ std::optional<CommonEpilogue> as_common(const EpilogueProgram& program, ElementT
   return common.program(out_type) == program ? std::optional(common) : std::nullopt;
 }
 
+EpilogueProgram saving_gelu(std::optional<ElementType> bias, ElementType saved) {
+  const std::string sum = bias ? fmt::format("bias=per_column:{},sum=add:x:bias", name(*bias)) : "sum=copy:x";
+  return parse_epilogue(fmt::format("{},store:sum:{},gelu_tanh:sum", sum, name(saved)));
+}
+
 EpilogueFlags::EpilogueFlags(Flags& flags) {
   flags.ignore_if_off({"bias", "activation", "epilogue"});
   common.has_bias = flags.boolean({"bias"}).value_or(false);

@@ -19,6 +19,9 @@ ElementType bias_type(ElementType out_type);
 /// Nothing if the program is any other. An empty program has neither part.
 std::optional<CommonEpilogue> as_common(const EpilogueProgram& program, ElementType out_type);
 
+/// cuBLASLt's form for training: any bias, a store of that sum, and its `gelu_tanh`.
+EpilogueProgram saving_gelu(std::optional<ElementType> bias, ElementType saved);
+
 /// What a line's `-bias`, `-activation` and `-epilogue` say.
 struct EpilogueFlags {
   CommonEpilogue common;

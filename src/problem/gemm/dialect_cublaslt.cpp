@@ -116,11 +116,8 @@ std::optional<EpilogueProgram> exact_program(std::string_view epilogue, Flags& c
   if (!aux || compute.integer({"epilogueauxld"}) != gemm.ldd ||
       (gemm.batch > 1 && compute.integer({"epilogueauxbatchstride"}) != gemm.stride_d))
     return std::nullopt;
-  if (epilogue == "gelu_aux") return parse_epilogue(fmt::format("store:x:{},gelu_tanh:x", name(*aux)));
-  if (epilogue == "gelu_aux_bias" && bias) {
-    return parse_epilogue(
-        fmt::format("bias=per_column:{},sum=add:x:bias,store:sum:{},gelu_tanh:sum", name(*bias), name(*aux)));
-  }
+  if (is_one_of(epilogue, {"gelu_aux", "gelu_aux_bias"}))
+    return saving_gelu(common.has_bias ? bias : std::nullopt, *aux);
   const std::string derivative =
       fmt::format("saved=tensor:{},slope=gelu_tanh_derivative:saved,dx=mul:x:slope", name(*aux));
   if (epilogue == "dgelu") return parse_epilogue(derivative);
