@@ -183,8 +183,8 @@ TEST_P(Epilogues, ALogSumExpTakesAnyMagnitudeAndInfinities) {
   const std::vector<double> sums{-INFINITY, -0x1p100, -200, 0, 200, 0x1p100, INFINITY, NAN};
   for (const InputType type : {f32, bf16}) {
     for (const auto& [step, more] : {std::pair{"row_max:x", 0.0}, {"row_logsumexp:x", std::log(4.0)}}) {
-      std::vector<float> right;
-      for (const double sum : sums) right.push_back(static_cast<float>(sum + more));
+      std::vector<float> right(sums.size());
+      for (std::size_t i = 0; i < sums.size(); ++i) right[i] = static_cast<float>(sums[i] + more);
       EXPECT_THAT(results_of(step, type, sums), testing::Pointwise(testing::NanSensitiveFloatEq(), right));
     }
   }

@@ -332,8 +332,8 @@ def test_a_wrong_translation_fails_its_check(device, monkeypatch):
     from warpsmith.torch._backend import race, steps
 
     monkeypatch.setattr(race._core, "recall_race", lambda _: None)
-    for operator in torch.ops.aten.sigmoid, torch.ops.aten.exp:
-        monkeypatch.setitem(steps.RULES, operator, steps.RULES[torch.ops.aten.tanh])
+    for replaced in torch.ops.aten.sigmoid, torch.ops.aten.exp:
+        monkeypatch.setitem(steps.RULES, replaced, steps.RULES[torch.ops.aten.tanh])
     inputs = [torch.randn(16, 16, device=device) for _ in range(2)]
     with (
         warpsmith.torch.report() as report,
