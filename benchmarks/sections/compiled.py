@@ -59,7 +59,7 @@ SECTION = Section(
                 "--loss-steps",
                 200,
                 "--max-autotune",
-                "bert-f32",
+                "resnet50-f16",
                 "vit-b",
             ),
             [
