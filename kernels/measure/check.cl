@@ -64,7 +64,7 @@ FUNCTION void write_block_tally(GLOBAL Tally* out, SHARED_POINTER Tally* all, Ta
 /// that is not finite, any infinity or NaN passes, as it also does where `may_be_non_finite` has a mark. Each
 /// element is poisoned again once read, so that `scan` can then demand poison everywhere.
 KERNEL compare(GLOBAL Tally* tallies, GLOBAL u8* data, Tensor tensor, GLOBAL const double* reference,
-               GLOBAL const u8* may_be_non_finite, GLOBAL const double* rooms, double slack,
+               GLOBAL const u8* may_be_non_finite, GLOBAL const double* rooms, int is_uncertain, double slack,
                double relative_slack, double long_sum_slack, Lines lines, u32 poison) {
   SHARED Tally all[THREADS];
   Tally tally = empty_tally();
@@ -92,7 +92,8 @@ KERNEL compare(GLOBAL Tally* tallies, GLOBAL u8* data, Tensor tensor, GLOBAL con
     const double difference = actual == expected ? 0 : isnan(actual) ? infinity() : fabs(actual - expected);
     const double size = fabs(expected) < tensor.max_value ? fabs(expected) : tensor.max_value;
     // A comparison that could go either way leaves a wide room, which is no error.
-    if (difference - own_room > tally.max_difference) tally.max_difference = difference - own_room;
+    const double error = is_uncertain ? difference - own_room : difference;
+    if (error > tally.max_difference) tally.max_difference = error;
     if (size > tally.max_expected) tally.max_expected = size;
     // A value within the slack is its own rounding, which saves most elements the work.
     if (actual >= exact - room && actual <= exact + room) continue;

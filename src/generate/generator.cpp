@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/text/strings.hpp"
+#include "generate/attention/tiled_attention.hpp"
 #include "generate/conv/cpu_conv.hpp"
 #include "generate/conv/depthwise_conv.hpp"
 #include "generate/conv/gather/gather_conv.hpp"
@@ -59,6 +60,10 @@ std::vector<BoundFamily> conv_families(const Conv& conv) {
                               gather_family, mfma_conv_family, cpu_conv_family, tiled_conv_family});
 }
 
+std::vector<BoundFamily> attention_families(const Attention& attention) {
+  return bind_families(attention, {tiled_attention_family});
+}
+
 /// Sets it in the name of a `wgmma` GEMM, which may stand for a convolution.
 std::string with_flag(const std::string& config, bool WgmmaConfig::* flag) {
   if (std::optional<WgmmaConfig> gemm = parse_wgmma_config(config)) {
@@ -72,7 +77,8 @@ std::string with_flag(const std::string& config, bool WgmmaConfig::* flag) {
 }  // namespace
 
 ByKind<std::vector<BoundFamily>()>& kernel_families() {
-  static ByKind<std::vector<BoundFamily>()> families("the generator", gemm_families, conv_families);
+  static ByKind<std::vector<BoundFamily>()> families("the generator", gemm_families, conv_families,
+                                                     attention_families);
   return families;
 }
 

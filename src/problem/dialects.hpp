@@ -25,6 +25,9 @@ ListEntry read_gemm(Flags flags, const Sweep& sweep);
 /// command, in lower case.
 ListEntry read_conv(std::string_view verb, Flags flags, const Sweep& sweep, std::string_view log_prefix = {});
 
+/// rocMLIR's attention line, with our flags for what it lacks.
+ListEntry read_attention(Flags flags, const Sweep& sweep);
+
 ListEntry read_rocblas(Flags flags);
 ListEntry read_hipblaslt(Flags flags);
 

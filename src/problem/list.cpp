@@ -71,10 +71,9 @@ std::string driver_name(std::string_view word) {
 
 /// The verbs of other operations, as lists hold them with no program before them.
 bool is_other_verb(std::string_view verb) {
-  const Flags::Names stems{"activ",    "addlayernorm", "aten::",    "attention", "bnorm",
-                           "cbainfer", "conv_gemm",    "ctc",       "dropout",   "gemm_gemm",
-                           "gemmfp",   "gemmbfp",      "groupnorm", "layernorm", "lrn",
-                           "pool",     "reduce",       "rnn",       "softmax",   "tensorop"};
+  const Flags::Names stems{"activ",   "addlayernorm", "aten::", "bnorm",   "cbainfer",  "conv_gemm", "ctc",
+                           "dropout", "gemm_gemm",    "gemmfp", "gemmbfp", "groupnorm", "layernorm", "lrn",
+                           "pool",    "reduce",       "rnn",    "softmax", "tensorop"};
   return std::ranges::any_of(stems, [verb](std::string_view stem) { return verb.starts_with(stem); });
 }
 
@@ -91,16 +90,17 @@ ListEntry read_driver_line(const std::string& driver, Words prefix, Words argume
 }
 
 ListEntry read_bare_line(const std::string& verb, Flags flags, const Sweep& sweep) {
-  if (flags.has({"seq_len_q", "seq_len_k", "head_dim_qk"})) other_operation("attention");
   if (flags.has({"gemmo"})) other_operation("a fused pair of operations");
   if (flags.has({"a_h", "a_w", "b_w"})) other_operation("MIOpenDriver's gemm");
   if (verb.starts_with("conv")) return read_conv(verb, std::move(flags), sweep);
   const bool is_conv = flags.has({"c", "C", "H", "h", "W", "y", "x", "in_channels", "in_h", "batchsize"});
-  const std::string found = is_conv ? "conv" : "gemm";
+  const bool is_attention = verb == "attention" || flags.has({"seq_len_q", "seq_len_k", "head_dim_qk"});
+  const std::string found = is_attention ? "attention" : is_conv ? "conv" : "gemm";
   if (const std::string wanted = verb.empty() ? sweep.operation.value_or(found) : verb; wanted != found) {
-    fail(ErrorKind::bad_input, "the flags are those of a {}, but {} {}", found,
+    fail(ErrorKind::bad_input, "the flags are those of {}{}, but {} {}", is_attention ? "" : "a ", found,
          verb.empty() ? "--op is" : "the verb is", wanted);
   }
+  if (is_attention) return read_attention(std::move(flags), sweep);
   return is_conv ? read_conv("", std::move(flags), sweep) : read_gemm(std::move(flags), sweep);
 }
 
@@ -117,13 +117,14 @@ ListEntry read_line(Words words, const Sweep& sweep, bool is_log) {
   const std::string verb = to_lower(words.front());
   if (is_other_verb(verb)) other_operation(verb);
   const bool has_sizes = std::ranges::any_of(words, [](const std::string& word) {
-    return is_one_of(word, {"-m", "-n", "-k", "-H", "-W", "--in_channels", "--lda"});
+    return is_one_of(word, {"-m", "-n", "-k", "-H", "-W", "--in_channels", "--lda", "-seq_len_q"});
   });
   const auto reader = line_readers().find(kind_of_line(verb));
   if (reader != line_readers().end() && (!is_log || has_sizes || first_flag == 1))
     return reader->second(verb, Flags(words.subspan(1)), sweep);
   if (is_log && !has_sizes) fail(ErrorKind::unsupported, "not a command");
-  fail(ErrorKind::bad_input, "a problem starts with gemm, conv, a flag or a driver's name, not '{}'",
+  fail(ErrorKind::bad_input,
+       "a problem starts with gemm, conv, attention, a flag or a driver's name, not '{}'",
        excerpt(words.front()));
 }
 
@@ -167,7 +168,8 @@ std::string_view kind_of_line(std::string_view line) {
 }
 
 std::map<std::string_view, LineReader>& line_readers() {
-  static std::map<std::string_view, LineReader> readers{{"gemm", read_bare_line}, {"conv", read_bare_line}};
+  static std::map<std::string_view, LineReader> readers{
+      {"gemm", read_bare_line}, {"conv", read_bare_line}, {"attention", read_bare_line}};
   return readers;
 }
 

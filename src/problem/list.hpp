@@ -14,7 +14,7 @@ namespace warpsmith {
 
 /// Chooses the values of the fields that a line omits. An empty list keeps perfRunner's sweep.
 struct Sweep {
-  std::optional<std::string> operation;  ///< "gemm" or "conv", for lines with no verb; else by their flags.
+  std::optional<std::string> operation;  ///< The verb of lines that have none; else by their flags.
   std::vector<InputType> types;
   std::vector<std::string> layouts;     ///< NCHW or NHWC; for a GEMM, NN, NT, TN or TT.
   std::vector<std::string> directions;  ///< fwd, bwd or wrw.

@@ -1,6 +1,8 @@
 #include "problem/suites.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "base/text/printable.hpp"
@@ -53,9 +55,43 @@ std::string resnet50_lines() {
   return lines;
 }
 
+/// Forward attention as models call it.
+std::string attention_lines() {
+  struct Layer {
+    int batch, query_heads, key_heads, queries, keys, depth;
+    bool is_causal = false;
+  };
+  constexpr auto layers = std::to_array<Layer>({
+      {16, 12, 12, 1024, 1024, 64, true},  // GPT-2.
+      {32, 12, 12, 384, 384, 64},          // BERT.
+      {128, 12, 12, 197, 197, 64},         // ViT.
+      {32, 16, 16, 1024, 1024, 72},        // DiT.
+      {2, 8, 8, 4096, 4096, 40},           // Stable Diffusion.
+      {2, 10, 10, 4096, 77, 64},           // SDXL's cross-attention.
+      {4096, 3, 3, 49, 49, 32},            // Swin.
+      {256, 8, 8, 77, 77, 64, true},       // CLIP's text.
+      {2, 16, 16, 8192, 8192, 128},        // Long sequences.
+      {2, 16, 16, 8192, 8192, 128, true},
+      {4, 32, 8, 2048, 2048, 128, true},
+      {2, 16, 8, 4096, 4096, 256, true},
+      {1, 32, 8, 1, 8192, 128},  // Decoding.
+      {32, 32, 8, 1, 2048, 128},
+      {8, 32, 8, 4, 8192, 128},
+  });
+  std::string lines;
+  for (const Layer& layer : layers) {
+    lines += fmt::format(
+        "attention -layout bshd -g {0} -num_heads_q {1} -num_heads_kv {2} -seq_len_q {3} -seq_len_k {4} "
+        "-head_dim_qk {5} -head_dim_v {5} -causal {6} -scale {7}\n",
+        layer.batch, layer.query_heads, layer.key_heads, layer.queries, layer.keys, layer.depth,
+        layer.is_causal, 1 / std::sqrt(layer.depth));
+  }
+  return lines;
+}
+
 }  // namespace
 
-std::vector<std::string> suite_names() { return {"default", "demo", "resnet50"}; }
+std::vector<std::string> suite_names() { return {"default", "demo", "resnet50", "attention"}; }
 
 ProblemList builtin_suite(std::string_view name, const Sweep& sweep, InputType default_type) {
   if (name == "default") {
@@ -67,6 +103,10 @@ ProblemList builtin_suite(std::string_view name, const Sweep& sweep, InputType d
     Sweep convolutions = sweep;
     convolutions.operation = "conv";
     return parse_problem_list(resnet50_lines(), "resnet50", convolutions);
+  }
+  if (name == "attention") {
+    return parse_problem_list(attention_lines(), "attention",
+                              {.types = sweep.types.empty() ? std::vector{default_type} : sweep.types});
   }
   fail(ErrorKind::bad_input, "there is no suite '{}'; choose from {}", excerpt(name),
        join(suite_names(), ", "));

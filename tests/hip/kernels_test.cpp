@@ -92,6 +92,14 @@ TEST_P(AmdKernels, EachTypeUsesItsInstruction) {
   }
 }
 
+TEST_P(AmdKernels, AttentionRunsOnThePortableKernel) {
+  const Problem problem = parse_problem(fmt::format(
+      "attention -t f16 -g 2 -seq_len_q 70 -seq_len_k 40 -head_dim_qk 5 -head_dim_v 8 -causal true "
+      "-with-lengths true -backward {}",
+      seed(0) == 1));
+  EXPECT_EQ(fault_of(plan_problem(problem, info()), problem), "");
+}
+
 TEST_P(AmdKernels, PipelinesAndSchedulersDiffer) {
   const Gemm gemm = make_gemm(f16, 72, 80, 456);
   const auto count = [](const std::string& text, const char* word) {

@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "base/text/csv.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/text_input.hpp"
@@ -17,16 +19,15 @@ TEST(ProblemCorpus, TotalsMatchTheManifest) {
   for (; const auto row = rows.next(); ++files) {
     SCOPED_TRACE(row->cells[0]);
     const ProblemList list = parse_problem_list(read_text(folder / row->cells[0]), row->cells[0]);
-    if (contains(row->cells[0], "attention")) {
-      EXPECT_TRUE(list.entries.empty());
-      EXPECT_EQ(std::ssize(list.skipped), parse_integer(row->cells[1]));
-      continue;
-    }
     std::int64_t count = 0;
     std::int64_t total_flops = 0;
     for (const ListEntry& entry : list.entries) {
       count += entry.count;
-      total_flops += entry.count * entry.flops;
+      // The manifest counts the pairs that a causal mask hides too.
+      std::string unmasked = entry.line;
+      if (const std::size_t at = unmasked.find("-causal true"); at != std::string::npos)
+        unmasked.replace(at, std::strlen("-causal true"), "-causal false");
+      total_flops += entry.count * parse_problem_list(unmasked, "").entries.at(0).flops;
       EXPECT_EQ(parse_problem_list(entry.line, "").entries.at(0).cases, entry.cases) << entry.line;
       EXPECT_EQ(parse_problem(entry.cases.back().line()), entry.cases.back());
       EXPECT_EQ(entry.cases.back().unsupported_reason(), "") << entry.line;

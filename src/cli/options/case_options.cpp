@@ -78,12 +78,18 @@ CaseList CaseOptions::with_files(ProblemList list, const DeviceInfo& device,
                          (!sweep.layouts.empty() && std::ranges::all_of(sweep.layouts, is_conv_layout))))
     fail(ErrorKind::bad_input,
          "--size makes GEMMs; for convolutions give -c, --suite resnet50 or a problem after --");
+  if (has_only_sizes && sweep.operation == "attention")
+    fail(ErrorKind::bad_input,
+         "--size makes GEMMs; for attention give -c, --suite attention or a problem after --");
   append(list, parse_problem_words(problem_, sweep));
   append(list, sized_gemms(sizes_, sweep, default_type));
   for (const std::string& suite : suites_) append(list, builtin_suite(suite, sweep, default_type));
   if (files_.empty() && problem_.empty() && sizes_.empty() && suites_.empty()) {
     const bool convolutions = sweep.operation ? sweep.operation == "conv" : convolutions_by_default;
-    list = builtin_suite(convolutions ? "resnet50" : "default", sweep, default_type);
+    list = builtin_suite(sweep.operation == "attention" ? "attention"
+                         : convolutions                 ? "resnet50"
+                                                        : "default",
+                         sweep, default_type);
   }
   warn_of_skipped(list);
   std::vector<CountedProblem> cases = distinct_cases(list);

@@ -23,7 +23,8 @@ std::string choose(std::string_view option, const std::string& text,
 }  // namespace
 
 SweepOptions::SweepOptions(Options& options) {
-  options.option("--op,--operation", "OP", operation_, "gemm or conv: what lines with no verb must be");
+  options.option("--op,--operation", "OP", operation_,
+                 "gemm, conv or attention: what lines with no verb must be");
   options.list("--dtype", "TYPE", types_, fmt::format("For lines with no type: {}", type_names));
   options.list("--layout", "LAYOUT", layouts_, "For lines with no layout: NN, NT, TN, TT; NCHW, NHWC");
   options.list("--direction", "DIR", directions_, "For convolutions with no direction: fwd, bwd, wrw");
@@ -32,7 +33,7 @@ SweepOptions::SweepOptions(Options& options) {
 
 Sweep SweepOptions::sweep() const {
   Sweep sweep;
-  if (!operation_.empty()) sweep.operation = choose("--op", operation_, {"gemm", "conv"});
+  if (!operation_.empty()) sweep.operation = choose("--op", operation_, {"gemm", "conv", "attention"});
   for (const std::string& text : types_) {
     const std::optional<InputType> type = parse_input_type(trim(text));
     if (!type) fail(ErrorKind::bad_input, "--dtype takes {}, not '{}'", type_names, excerpt(text));

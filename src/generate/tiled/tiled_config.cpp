@@ -73,15 +73,15 @@ KernelSource tiled_source(std::string_view file, const Gemm& gemm, const SquareT
 }
 
 std::vector<PlannedLaunch> tiled_launches(const std::string& kernel, std::int64_t blocks,
-                                          const std::vector<PlannedArgument>& arguments) {
+                                          const std::vector<PlannedArgument>& arguments,
+                                          std::int64_t threads) {
   // Some runtimes count a launch's threads in 32 bits.
-  constexpr std::int64_t max_blocks = (std::int64_t{1} << 30) / tiled_block_threads;
+  const std::int64_t max_blocks = (std::int64_t{1} << 30) / threads;
   std::vector<PlannedLaunch> all;
   for (std::int64_t first = 0; first < blocks; first += max_blocks) {
-    all.push_back(
-        {kernel,
-         {.grid = {std::min(max_blocks, blocks - first), 1, 1}, .block = {tiled_block_threads, 1, 1}},
-         arguments});
+    all.push_back({kernel,
+                   {.grid = {std::min(max_blocks, blocks - first), 1, 1}, .block = {threads, 1, 1}},
+                   arguments});
     all.back().arguments.push_back(by_value(first));
   }
   return all;

@@ -33,6 +33,7 @@ KernelSource tiled_source(std::string_view file, const Gemm& gemm, const SquareT
 
 /// Launches of `blocks` in all. Each gets the index of its first block after `arguments`.
 std::vector<PlannedLaunch> tiled_launches(const std::string& kernel, std::int64_t blocks,
-                                          const std::vector<PlannedArgument>& arguments);
+                                          const std::vector<PlannedArgument>& arguments,
+                                          std::int64_t threads = tiled_block_threads);
 
 }  // namespace warpsmith

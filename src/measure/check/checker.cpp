@@ -193,8 +193,8 @@ Verdict Checker::compare(std::size_t output, const Buffer& data, const Reference
   const Tally tally =
       run_tally(device_, *module_, "compare", *tallies_,
                 {&data, to_tensor(layout), reference.values, reference.may_be_non_finite, reference.rooms,
-                 room.absolute, room.relative, room.long_sums, Lines{reference.line_stride, reference.lines},
-                 std::uint32_t{0x01010101} * poison(output)});
+                 reference.is_uncertain ? 1 : 0, room.absolute, room.relative, room.long_sums,
+                 Lines{reference.line_stride, reference.lines}, std::uint32_t{0x01010101} * poison(output)});
   Verdict verdict{.max_error = tally.max_difference / (tally.max_expected > 0 ? tally.max_expected : 1)};
   if (tally.faults == 0) return verdict;
   const std::int64_t row = tally.worst_index / layout.columns;

@@ -40,6 +40,8 @@ struct Reference {
   std::shared_ptr<Buffer> may_be_non_finite;
   /// Null, or a double for each that adds to its slack. An infinite one lets any value pass.
   std::shared_ptr<Buffer> rooms;
+  /// Whether the right value may itself be anywhere in its room, so that only what lies beyond is an error.
+  bool is_uncertain = false;
   /// Element i depends on line `i / line_stride % lines` of the selector; see kernels/measure/patterns.h.
   std::int64_t line_stride = 1, lines = 1;
 };

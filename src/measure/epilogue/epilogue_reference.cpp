@@ -79,6 +79,7 @@ class EpilogueModel final : public ReferenceModel {
       reference.layout = layout_of(first_epilogue_tensor + i);
       all.push_back(std::move(reference));
     }
+    for (Reference& reference : all) reference.is_uncertain = true;
     return all;
   }
 

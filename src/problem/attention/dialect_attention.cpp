@@ -1,0 +1,52 @@
+#include "base/error.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
+#include "problem/attention/attention.hpp"
+#include "problem/dialects.hpp"
+
+namespace warpsmith {
+
+ListEntry read_attention(Flags flags, const Sweep& sweep) {
+  const auto is_on = [&](std::string_view flag) { return flags.boolean({flag}).value_or(false); };
+  const std::string layout = flags.text({"layout"}).value_or("bhsd");
+  if (!is_one_of(layout, {"bhsd", "bshd"}))
+    fail(ErrorKind::bad_input, "-layout is bhsd or bshd, not '{}'", excerpt(layout));
+  const bool heads_inside = layout == "bshd";
+  Attention attention{.batch = flags.integer({"g"}).value_or(1),
+                      .query_heads = flags.integer({"num_heads_q"}).value_or(1),
+                      .key_heads = flags.integer({"num_heads_kv"}).value_or(1),
+                      .queries = flags.required_integer({"seq_len_q"}),
+                      .keys = flags.required_integer({"seq_len_k"}),
+                      .key_depth = flags.required_integer({"head_dim_qk"}),
+                      .value_depth = flags.required_integer({"head_dim_v"}),
+                      .by_channel = {is_on("transq"), !flags.boolean({"transk"}).value_or(heads_inside),
+                                     is_on("transv"), is_on("transo")},
+                      .heads_inside = heads_inside,
+                      .scale = static_cast<float>(flags.real({"scale"}).value_or(1)),
+                      .is_causal = is_on("causal"),
+                      .window = flags.integer({"window"}).value_or(0),
+                      .has_bias = is_on("with-attn-bias"),
+                      .has_lengths = is_on("with-lengths"),
+                      .returns_lse = is_on("return_lse"),
+                      .is_backward = is_on("backward")};
+  if (const std::int64_t splits = flags.integer({"split_kv"}).value_or(1); splits != 1)
+    flags.add_extra(fmt::format("split_kv={}", splits));
+  flags.ignore({"perf_config", "arch", "num_cu", "num_chiplets"});
+  flags.ignore_if_off(
+      {"with-attn-scale", "transbias", "sliding_window_look_back", "sliding_window_size", "dropout"});
+
+  const std::optional<std::string> type = flags.text({"t"});
+  std::vector<InputType> types = type ? std::vector{flags.input_type(*type)} : sweep.types;
+  if (types.empty()) types = {ElementType::f32, ElementType::f16, ElementType::bf16};
+  attention.extras = flags.take_extras();
+  attention = canonical(attention);
+  ListEntry entry{.count = 1};
+  for (const InputType each : types) {
+    attention.type = each;
+    entry.add(attention);
+  }
+  entry.line = attention.line(type.has_value());
+  return entry;
+}
+
+}  // namespace warpsmith
