@@ -106,7 +106,8 @@ ProblemList builtin_suite(std::string_view name, const Sweep& sweep, InputType d
   }
   if (name == "attention") {
     return parse_problem_list(attention_lines(), "attention",
-                              {.types = sweep.types.empty() ? std::vector{default_type} : sweep.types});
+                              {.types = sweep.types.empty() ? std::vector{default_type} : sweep.types,
+                               .directions = sweep.directions});
   }
   fail(ErrorKind::bad_input, "there is no suite '{}'; choose from {}", excerpt(name),
        join(suite_names(), ", "));

@@ -75,6 +75,23 @@ TEST(AttentionFlops, CountThePairsThatTheMaskLeaves) {
   EXPECT_EQ(with("-backward true").signature().flops, 2 * 5 * 7 * (3 * 3 + 2 * 2));
 }
 
+TEST(AttentionBytes, LeaveOutWhatAMaskHidesAltogether) {
+  const auto elements = [](const std::string& flags) { return with(flags).signature().moved_bytes() / 2; };
+  EXPECT_EQ(elements(""), (5 + 7) * (3 + 2));
+  EXPECT_EQ(elements("-causal true"), (5 + 5) * (3 + 2));
+  EXPECT_EQ(elements("-window 2 -with-attn-bias true"), (5 + 6) * (3 + 2) + 14);
+}
+
+TEST(AttentionLine, TakesItsDirectionFromTheSweepUnlessItHasOne) {
+  const auto cases = [](const std::string& flags) {
+    return parse_problem_list("attention -t f16 " + flags + sizes, "", {.directions = {"bwd", "fwd"}})
+        .entries.at(0)
+        .cases;
+  };
+  EXPECT_THAT(cases(""), testing::ElementsAre(with(""), with("-backward true")));
+  EXPECT_THAT(cases("-backward false"), testing::ElementsAre(with("")));
+}
+
 TEST(AttentionSuite, HasOnlyLinesThatRun) {
   const ProblemList list = builtin_suite("attention", {}, ElementType::bf16);
   EXPECT_TRUE(list.skipped.empty());

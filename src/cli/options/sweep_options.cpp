@@ -27,7 +27,8 @@ SweepOptions::SweepOptions(Options& options) {
                  "gemm, conv or attention: what lines with no verb must be");
   options.list("--dtype", "TYPE", types_, fmt::format("For lines with no type: {}", type_names));
   options.list("--layout", "LAYOUT", layouts_, "For lines with no layout: NN, NT, TN, TT; NCHW, NHWC");
-  options.list("--direction", "DIR", directions_, "For convolutions with no direction: fwd, bwd, wrw");
+  options.list("--direction", "DIR", directions_,
+               "For convolutions and attention with no direction: fwd, bwd, wrw");
   options.flag("--skip-damaged", skips_damaged_, "Exit with 0 although lines are damaged");
 }
 

@@ -32,6 +32,24 @@ double flops_of(const Attention& attention) {
   return product(2, attention.batch, attention.query_heads, visible_pairs(attention), depths);
 }
 
+/// A kernel need not read the positions and the bias that a mask hides altogether.
+Signature with_touched_elements(Signature signature, const Attention& attention) {
+  const std::int64_t reach =
+      attention.window > 0 ? attention.window - 1 : std::max(attention.queries, attention.keys);
+  const std::int64_t queries = std::min(attention.queries, attention.keys + reach);
+  const std::int64_t keys = std::min(attention.keys, attention.queries + (attention.is_causal ? 0 : reach));
+  for (std::size_t place = 0; place < signature.tensors.size(); ++place) {
+    TensorSpec& tensor = signature.tensors[place];
+    if (tensor.role != Role::input || place == Attention::lengths) continue;
+    const std::int64_t positions = place == Attention::k || place == Attention::v ? keys : queries;
+    const std::int64_t channels = place == Attention::lse ? 1 : tensor.axes[3].extent;
+    tensor.touched_elements =
+        attention.batch * tensor.axes[1].extent *
+        (place == Attention::bias ? std::llround(visible_pairs(attention)) : positions * channels);
+  }
+  return signature;
+}
+
 }  // namespace
 
 Signature Attention::signature() const {
@@ -51,7 +69,7 @@ Signature Attention::signature() const {
   const auto only_if = [](bool is_used, Role role) { return is_used ? role : Role::unused; };
   const Role result = is_backward ? Role::input : Role::output, gradient = only_if(is_backward, Role::output);
   const ElementType stored = type.stored;
-  return {
+  Signature whole{
       .tensors = {TensorSpec{"Q", Role::input, stored, like_q}, TensorSpec{"K", Role::input, stored, like_k},
                   TensorSpec{"V", Role::input, stored, like_v},
                   TensorSpec{"bias", only_if(has_bias, Role::input), stored,
@@ -63,10 +81,12 @@ Signature Attention::signature() const {
                              ElementType::f32,
                              {{batch, query_heads * queries}, {query_heads, queries}, {queries, 1}}},
                   TensorSpec{"grad_O", only_if(is_backward, Role::input), stored, like_o},
-                  TensorSpec{"grad_Q", gradient, stored, like_q}, TensorSpec{"dK", gradient, stored, like_k},
+                  TensorSpec{"grad_Q", gradient, stored, like_q},
+                  TensorSpec{"grad_K", gradient, stored, like_k},
                   TensorSpec{"grad_V", gradient, stored, like_v}},
       .flops = std::llround(flops_of(*this)),
       .input_type = type};
+  return with_touched_elements(std::move(whole), *this);
 }
 
 std::string Attention::line(bool has_type) const {

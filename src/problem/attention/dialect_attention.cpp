@@ -27,8 +27,7 @@ ListEntry read_attention(Flags flags, const Sweep& sweep) {
                       .window = flags.integer({"window"}).value_or(0),
                       .has_bias = is_on("with-attn-bias"),
                       .has_lengths = is_on("with-lengths"),
-                      .returns_lse = is_on("return_lse"),
-                      .is_backward = is_on("backward")};
+                      .returns_lse = is_on("return_lse")};
   if (const std::int64_t splits = flags.integer({"split_kv"}).value_or(1); splits != 1)
     flags.add_extra(fmt::format("split_kv={}", splits));
   flags.ignore({"perf_config", "arch", "num_cu", "num_chiplets"});
@@ -38,14 +37,21 @@ ListEntry read_attention(Flags flags, const Sweep& sweep) {
   const std::optional<std::string> type = flags.text({"t"});
   std::vector<InputType> types = type ? std::vector{flags.input_type(*type)} : sweep.types;
   if (types.empty()) types = {ElementType::f32, ElementType::f16, ElementType::bf16};
+  const std::optional<bool> is_backward = flags.boolean({"backward"});
+  std::set<bool> directions;
+  for (const std::string& direction : sweep.directions) directions.insert(direction != "fwd");
+  if (is_backward || directions.empty()) directions = {is_backward.value_or(false)};
   attention.extras = flags.take_extras();
-  attention = canonical(attention);
   ListEntry entry{.count = 1};
   for (const InputType each : types) {
     attention.type = each;
-    entry.add(attention);
+    for (const bool direction : directions) {
+      attention.is_backward = direction;
+      entry.add(canonical(attention));
+    }
   }
-  entry.line = attention.line(type.has_value());
+  attention.is_backward = is_backward.value_or(false);
+  entry.line = canonical(attention).line(type.has_value());
   return entry;
 }
 
