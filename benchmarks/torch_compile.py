@@ -259,7 +259,7 @@ def main() -> None:
     workers = {
         name: {
             side: Worker(name, side, lock, bool(options.details))
-            for side in (*SIDES, *["max-autotune"] * (name in options.max_autotune))
+            for side in ((*SIDES, "max-autotune") if name in options.max_autotune else SIDES)
         }
         for name in names
     }

@@ -64,7 +64,7 @@ std::vector<BoundFamily> attention_families(const Attention& attention) {
   return bind_families(attention, {tiled_attention_family});
 }
 
-/// Sets it in the name of a `wgmma` GEMM, which may stand for a convolution.
+/// Sets a flag in the name of a `wgmma` GEMM, which may stand for a convolution. Any other name is unchanged.
 std::string with_flag(const std::string& config, bool WgmmaConfig::* flag) {
   if (std::optional<WgmmaConfig> gemm = parse_wgmma_config(config)) {
     (*gemm).*flag = true;

@@ -7,6 +7,7 @@
 #include "problem/attention/attention.hpp"
 #include "support/checks.hpp"
 #include "support/devices.hpp"
+#include "support/offline_hopper.hpp"
 
 namespace warpsmith {
 namespace {
@@ -110,12 +111,8 @@ ON_CPU(PortableAttention);
 ON_GPU(PortableAttention);
 
 TEST(AttentionCompile, TheKernelsAndTheReferenceBuildForCuda) {
-  std::optional<Target> target;
-  try {
-    target = offline_target("sm_90");
-  } catch (const Error& error) {
-    return test::skip_unless_required("WARPSMITH_REQUIRE_NVRTC", error.what());
-  }
+  const std::optional<Target> target = test::offline_hopper();
+  if (!target) return;
   Attention attention = sized(bf16, 100, 100);
   std::vector<KernelSource> sources = checker_sources(target->device, attention);
   for (const bool is_backward : {false, true}) {

@@ -6,6 +6,7 @@
 #include "measure/check/checker.hpp"
 #include "support/checks.hpp"
 #include "support/devices.hpp"
+#include "support/offline_hopper.hpp"
 #include "support/sweep.hpp"
 
 namespace warpsmith {
@@ -153,13 +154,7 @@ TEST(ConvPlans, SayWhatIsUnsupported) {
 
 class ConvCompile : public testing::Test {
  protected:
-  void SetUp() override {
-    try {
-      offline_target("sm_90");
-    } catch (const Error& error) {
-      test::skip_unless_required("WARPSMITH_REQUIRE_NVRTC", error.what());
-    }
-  }
+  void SetUp() override { test::offline_hopper(); }
 
   static KernelResources expect_clean(const Target& target, const Conv& conv, const std::string& config) {
     const KernelPlan plan = plan_problem({conv}, target.device, config);

@@ -4,6 +4,7 @@
 #include "generate/core/resources.hpp"
 #include "generate/wgmma/wgmma_source.hpp"
 #include "support/devices.hpp"
+#include "support/offline_hopper.hpp"
 
 namespace warpsmith {
 namespace {
@@ -25,13 +26,7 @@ TEST(Resources, ReadsTheLargestOfEach) {
 /// The parameter is a quarter of the work, so that these can run side by side.
 class CudaCompile : public testing::TestWithParam<int> {
  protected:
-  void SetUp() override {
-    try {
-      offline_target("sm_90");
-    } catch (const Error& error) {
-      test::skip_unless_required("WARPSMITH_REQUIRE_NVRTC", error.what());
-    }
-  }
+  void SetUp() override { test::offline_hopper(); }
 
   static void expect_clean(const Target& target, const Gemm& gemm, const std::string& config) {
     const KernelBinary binary =

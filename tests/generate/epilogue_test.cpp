@@ -9,6 +9,7 @@
 #include "generate/core/resources.hpp"
 #include "hopper_kernels.hpp"
 #include "support/checks.hpp"
+#include "support/offline_hopper.hpp"
 
 namespace warpsmith {
 namespace {
@@ -257,12 +258,8 @@ TEST(UpwardConfig, MarksOnlyWhatCanGoEitherWay) {
 }
 
 TEST(EpilogueCompile, TheBestChoicesForUsualProgramsAreStagedAndFreeOfSpills) {
-  std::optional<Target> target;
-  try {
-    target = offline_target("sm_90");
-  } catch (const Error& error) {
-    return test::skip_unless_required("WARPSMITH_REQUIRE_NVRTC", error.what());
-  }
+  const std::optional<Target> target = test::offline_hopper();
+  if (!target) return;
   for (const std::string_view program : usual_programs) {
     Conv conv = test::conv_of("convbfp16 -F 1 -n 64 -c 128 -k 128 -H 28 -W 28 -y 3 -x 3" + nhwc);
     conv.epilogue = parse_epilogue(program);

@@ -42,6 +42,12 @@ ProblemList read_handed_list(const Path& path) {
   return list;
 }
 
+/// The built-in list for an operation that is given no problems.
+std::string_view usual_suite(std::string_view operation) {
+  if (operation == "gemm") return "default";
+  return operation == "conv" ? "resnet50" : "attention";
+}
+
 }  // namespace
 
 CaseOptions::CaseOptions(Options& options) : sweep_(options) {
@@ -74,22 +80,18 @@ CaseList CaseOptions::with_files(ProblemList list, const DeviceInfo& device,
   const Sweep sweep = sweep_.sweep();
   const ElementType default_type = device.is_cpu ? ElementType::f32 : ElementType::bf16;
   const bool has_only_sizes = !sizes_.empty() && files_.empty() && problem_.empty() && suites_.empty();
-  if (has_only_sizes && (sweep.operation == "conv" ||
-                         (!sweep.layouts.empty() && std::ranges::all_of(sweep.layouts, is_conv_layout))))
-    fail(ErrorKind::bad_input,
-         "--size makes GEMMs; for convolutions give -c, --suite resnet50 or a problem after --");
-  if (has_only_sizes && sweep.operation == "attention")
-    fail(ErrorKind::bad_input,
-         "--size makes GEMMs; for attention give -c, --suite attention or a problem after --");
+  const bool has_conv_layouts = !sweep.layouts.empty() && std::ranges::all_of(sweep.layouts, is_conv_layout);
+  if (const std::string operation = sweep.operation.value_or(has_conv_layouts ? "conv" : "gemm");
+      has_only_sizes && operation != "gemm") {
+    fail(ErrorKind::bad_input, "--size makes GEMMs; for {} give -c, --suite {} or a problem after --",
+         operation == "conv" ? "convolutions" : operation, usual_suite(operation));
+  }
   append(list, parse_problem_words(problem_, sweep));
   append(list, sized_gemms(sizes_, sweep, default_type));
   for (const std::string& suite : suites_) append(list, builtin_suite(suite, sweep, default_type));
   if (files_.empty() && problem_.empty() && sizes_.empty() && suites_.empty()) {
-    const bool convolutions = sweep.operation ? sweep.operation == "conv" : convolutions_by_default;
-    list = builtin_suite(sweep.operation == "attention" ? "attention"
-                         : convolutions                 ? "resnet50"
-                                                        : "default",
-                         sweep, default_type);
+    const std::string operation = sweep.operation.value_or(convolutions_by_default ? "conv" : "gemm");
+    list = builtin_suite(usual_suite(operation), sweep, default_type);
   }
   warn_of_skipped(list);
   std::vector<CountedProblem> cases = distinct_cases(list);

@@ -9,6 +9,11 @@ namespace {
 
 constexpr std::array activations{StepKind::relu, StepKind::gelu, StepKind::gelu_tanh, StepKind::silu};
 
+/// The steps that name the product `sum`, with a bias of this type if there is one.
+std::string biased_sum(std::optional<ElementType> bias) {
+  return bias ? fmt::format("bias=per_column:{},sum=add:x:bias", name(*bias)) : "sum=copy:x";
+}
+
 }  // namespace
 
 ElementType bias_type(ElementType out_type) {
@@ -16,8 +21,7 @@ ElementType bias_type(ElementType out_type) {
 }
 
 EpilogueProgram CommonEpilogue::program(ElementType out_type) const {
-  const std::string sum =
-      has_bias ? fmt::format("bias=per_column:{},sum=add:x:bias", name(bias_type(out_type))) : "sum=copy:x";
+  const std::string sum = biased_sum(has_bias ? std::optional(bias_type(out_type)) : std::nullopt);
   return parse_epilogue(activation ? fmt::format("{},{}:sum", sum, name(*activation)) : sum);
 }
 
@@ -30,8 +34,7 @@ std::optional<CommonEpilogue> as_common(const EpilogueProgram& program, ElementT
 }
 
 EpilogueProgram saving_gelu(std::optional<ElementType> bias, ElementType saved) {
-  const std::string sum = bias ? fmt::format("bias=per_column:{},sum=add:x:bias", name(*bias)) : "sum=copy:x";
-  return parse_epilogue(fmt::format("{},store:sum:{},gelu_tanh:sum", sum, name(saved)));
+  return parse_epilogue(fmt::format("{},store:sum:{},gelu_tanh:sum", biased_sum(bias), name(saved)));
 }
 
 EpilogueFlags::EpilogueFlags(Flags& flags) {

@@ -4,6 +4,7 @@
 #include "device/runtimes.hpp"
 #include "generate/generator.hpp"
 #include "generate/tuned_plan.hpp"
+#include "support/offline_hopper.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {
@@ -18,11 +19,7 @@ constexpr const char* winner = "wgmma_64x16_solo_s3_c1x1";
 class TunedExport : public testing::Test {
  protected:
   void SetUp() override {
-    try {
-      hopper_ = offline_target("sm_90").device;
-    } catch (const Error& error) {
-      test::skip_unless_required("WARPSMITH_REQUIRE_NVRTC", error.what());
-    }
+    if (const std::optional<Target> target = test::offline_hopper()) hopper_ = target->device;
   }
 
   void store(const std::string& card, int units, const std::string& config, bool stale = false) {

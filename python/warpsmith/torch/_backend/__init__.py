@@ -2,7 +2,8 @@
 
 `products` finds each product, `region` the pointwise work that can go with it, and `steps` translates that.
 `race` checks and times the replacement, `rewrite` makes it, and `call` launches it. `masks` and `pooling`
-simplify work that stays with PyTorch. `hooks` has all that depends on Inductor's private names, and is imported only when a model is compiled.
+simplify work that stays with PyTorch. `hooks` has all that depends on Inductor's private names, and is imported
+only when a model is compiled.
 """
 
 import functools

@@ -13,7 +13,7 @@ from .steps import Step, Value, in_order, mul
 #: The argument, and a factor such as the gradient that comes in.
 POINTS = [(1.37**power * (-1) ** power / 4, 1.7 - 0.31 * power) for power in range(12)]
 TOLERANCE = 1e-6
-#: Here each has reached its limits exactly, so the epsilon that guards a logarithm shows, however small it is.
+#: This far from zero every activation is at its limit, so even a tiny epsilon that a model has added shows.
 FAR = 700.0
 
 

@@ -113,5 +113,5 @@ def _lower(text: str, inputs: list[Any]) -> Any:
     # PyTorch's dispatcher would take as long again as the launch.
     kernel = next(each for each in reversed(V.graph.operations) if isinstance(each, ir.FallbackKernel))
     is_static = not free_symbols([*map(value, V.graph.current_node.args[1])])
-    kernel.python_kernel_name = "extern_kernels.warpsmith" + "_static" * is_static
+    kernel.python_kernel_name = "extern_kernels.warpsmith_static" if is_static else "extern_kernels.warpsmith"
     return outputs

@@ -17,7 +17,7 @@ from . import nodes
 from .nodes import aten, sizes_of
 
 GRADIENT = aten.max_pool2d_with_indices_backward.default
-#: Of those that one element can be in.
+#: The most windows that may overlap a cell, each of which costs two loads.
 MOST_WINDOWS = 4
 
 

@@ -32,7 +32,7 @@ class Output(NamedTuple):
 
 @dataclasses.dataclass
 class Region:
-    """It must not change once it has been asked what it writes."""
+    """`stores` and `outputs` are cached, so add every member and reduction before you read either."""
 
     product: Product
     #: The nodes that go, from the product on, with their values.
@@ -49,7 +49,7 @@ class Region:
 
     @functools.cached_property
     def _used_outside(self) -> dict[Node, Output]:
-        """A cast to a wider type is left to the kernel that reads it."""
+        """The members that other nodes use. A cast to a wider type is left to the kernel that reads it."""
         found = {}
         for node, step in self.members.items():
             if not self.outside_users(node):
@@ -63,8 +63,12 @@ class Region:
         return found
 
     @functools.cached_property
+    def _has_loss(self) -> bool:
+        return any(map(nodes.is_softmax_statistics, self.reductions))
+
+    @functools.cached_property
     def _product(self) -> Output:
-        """With its bias, as the graph has it."""
+        """The output that would store the product itself, with its bias and in its own type."""
         return Output(self.members[self.product.node], value(self.product.node).dtype)
 
     def _consistent(self, step: Value) -> Value:
@@ -74,8 +78,7 @@ class Region:
         in its gradient would not add up to 1.
         """
         exact, dtype = self._product.step, value(self.product.node).dtype
-        is_loss = any(map(nodes.is_softmax_statistics, self.reductions))
-        if dtype.itemsize == 4 or not (is_loss or self._product in self._used_outside.values()):
+        if dtype.itemsize == 4 or not (self._has_loss or self._product in self._used_outside.values()):
             return step
         return steps.substituted(step, exact, Step("round", (exact, TYPE_NAMES[dtype])))
 
@@ -201,8 +204,7 @@ class Region:
             saved -= sum(map(self._bytes, read_again)) + (LAUNCH_BYTES if read_again else 0)
         # Reductions cost Inductor a pass of their own, which may read a stored value in place of its inputs. But beside a
         # kernel that works along a matrix's rows, as a norm's gradient does, it can add up the columns for nothing.
-        is_loss = any(map(nodes.is_softmax_statistics, self.reductions))
-        if self.reductions and (is_loss or not (self.product.is_gemm and read_again)):
+        if self.reductions and (self._has_loss or not (self.product.is_gemm and read_again)):
             stored = [
                 self._bytes(output) for output in needed if set(self.reductions.values()) == {output.step}
             ]
