@@ -94,6 +94,18 @@ def test_a_graph_that_dynamo_did_not_trace_is_left_alone():
     assert remove_masks(traced.graph, Options(cpu=True)) == 0
 
 
+def test_plain_inductor_keeps_the_masks(monkeypatch):
+    def attend(x):
+        return functional.scaled_dot_product_attention(x, x, x, causal(x))
+
+    torch.compiler.reset()
+    monkeypatch.setattr(torch._TorchCompileInductorWrapper, "__call__", lambda self, graph, inputs: graph)
+    options = {"warpsmith.cpu": True, "cpp_wrapper": True}
+    with pytest.warns(UserWarning, match="plain Inductor"), warpsmith.torch.report() as report:
+        torch.compile(attend, backend=warpsmith.torch.backend, options=options)(torch.ones(1, 1, LENGTH, 16))
+    assert not report.simplified
+
+
 def test_the_back_end_reports_the_masks_and_keeps_the_gradients(device):
     def attend(x, keys):
         mask = causal(x, keys.shape[-2])

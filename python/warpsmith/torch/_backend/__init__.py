@@ -43,8 +43,8 @@ def backend(
     """What `torch.compile(model, backend="warpsmith")` calls. It takes Inductor's modes and options."""
     own, theirs = split_options(options or {})
     inductor = torch._TorchCompileInductorWrapper(mode, theirs, None)
-    if hooks := _hooks():
-        inductor.config.update(hooks.settings(own, inductor.config))
+    if (hooks := _hooks()) and (settings := hooks.settings(own, inductor.config)):
+        inductor.config.update(settings)
         hooks.prepare(graph, own)
     return inductor(graph, example_inputs)
 
