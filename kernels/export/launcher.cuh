@@ -77,7 +77,6 @@ Function* driver_function(const char* name) {
 }
 
 struct Pixels {
-  cuuint64_t images, image_stride_bytes;
   int lower[2], upper[2];
   cuuint32_t strides[2];
 };
@@ -87,13 +86,11 @@ cudaError_t encode(CUtensorMap& map, const void* address, const Boxes<rank>& box
   static const auto encode_pixels =
       driver_function<decltype(cuTensorMapEncodeIm2col)>("cuTensorMapEncodeIm2col");
   if (encode_pixels == nullptr) return cudaErrorInsufficientDriver;
-  const cuuint64_t sizes[] = {boxes.sizes[0], boxes.sizes[1], boxes.sizes[2], pixels.images};
-  const cuuint64_t strides[] = {boxes.stride_bytes[0], boxes.stride_bytes[1], pixels.image_stride_bytes};
   const cuuint32_t steps[] = {1, pixels.strides[0], pixels.strides[1], 1};
   const CUresult result =
-      encode_pixels(&map, static_cast<CUtensorMapDataType>(boxes.type), 4, const_cast<void*>(address), sizes,
-                    strides, pixels.lower, pixels.upper, boxes.box[0], boxes.box[1], steps,
-                    CU_TENSOR_MAP_INTERLEAVE_NONE, static_cast<CUtensorMapSwizzle>(boxes.swizzle),
+      encode_pixels(&map, static_cast<CUtensorMapDataType>(boxes.type), rank, const_cast<void*>(address),
+                    boxes.sizes, boxes.stride_bytes, pixels.lower, pixels.upper, boxes.box[0], boxes.box[1],
+                    steps, CU_TENSOR_MAP_INTERLEAVE_NONE, static_cast<CUtensorMapSwizzle>(boxes.swizzle),
                     static_cast<CUtensorMapL2promotion>(boxes.promotion), CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   return result == CUDA_SUCCESS ? cudaSuccess : cudaErrorInvalidValue;
 }

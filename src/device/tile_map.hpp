@@ -13,8 +13,6 @@ namespace warpsmith {
 /// Makes a box a run of pixels of a channels-last tensor. They are taken `strides` apart, row by row and
 /// image by image, from `lower` to the last position plus `upper`. Pairs are (across, down).
 struct PixelWalk {
-  std::uint64_t images = 1;
-  std::uint64_t image_stride_bytes = 0;
   std::array<int, 2> lower{}, upper{};
   std::array<std::uint32_t, 2> strides{1, 1};
 };
@@ -23,14 +21,17 @@ struct PixelWalk {
 /// Reads outside the tensor give zeros. Writes there are dropped, except that the 16 bytes in which a row
 /// ends are written whole.
 struct TileMapSpec {
-  static constexpr std::size_t rank = 3;
+  InputType type;        ///< Only its size matters, except that tf32 is rounded on the way in.
+  std::size_t rank = 3;  ///< Or 4.
+  std::array<std::uint64_t, 4> sizes{};
+  std::array<std::uint64_t, 3> stride_bytes{};
+  std::array<std::uint32_t, 4> box{};
+  bool swizzles = true;  ///< A box's rows are then 32, 64 or 128 bytes.
+  /// With one, the sizes are channels, width, height and images, and a box's rows are pixels.
+  std::optional<PixelWalk> walk;
 
-  InputType type;  ///< Only its size matters, except that tf32 is rounded on the way in.
-  std::array<std::uint64_t, rank> sizes{};
-  std::array<std::uint64_t, rank - 1> stride_bytes{};
-  std::array<std::uint32_t, rank> box{};  ///< Its rows are 32, 64 or 128 bytes, the swizzle's span.
-  std::optional<PixelWalk>
-      walk;  ///< With one, the sizes are channels, width and height, and a box's rows are pixels.
+  /// The bytes within which 16-byte chunks are exchanged.
+  int swizzle_span() const { return swizzles ? static_cast<int>(box[0]) * size_bytes(type) : 16; }
 };
 
 /// A batch of matrices, addressed as (column, row, batch).

@@ -14,10 +14,9 @@ namespace {
 void require_valid(const MappedTensor& tensor) {
   const TileMapSpec& spec = tensor.spec;
   const Word span = Word{spec.box[0]} * size_bytes(spec.type);
-  const Word addresses = tensor.address | spec.stride_bytes[0] | spec.stride_bytes[1] |
-                         (spec.walk ? spec.walk->image_stride_bytes : 0);
-  if (addresses % 16 != 0 || (span != 32 && span != 64 && span != 128) ||
-      spec.box[1] > (spec.walk ? 1024U : 256U))
+  const Word addresses = tensor.address | spec.stride_bytes[0] | spec.stride_bytes[1] | spec.stride_bytes[2];
+  if ((addresses | span) % 16 != 0 || (spec.swizzles && span != 32 && span != 64 && span != 128) ||
+      std::ranges::max(spec.box) > (spec.walk ? 1024U : 256U))
     fail(ErrorKind::failed, "a tile map is not valid");
 }
 

@@ -72,18 +72,17 @@ void for_elements(const Call& call, std::size_t first, bool stores, Use use) {
   if (at(1) * bytes % 16 != 0) fail(ErrorKind::failed, "a box starts within 16 bytes");
   const auto size = static_cast<std::int64_t>(spec.sizes[0]);
   const Word columns = stores ? round_up(size, 16 / bytes) : size;
-  std::array<std::int64_t, 3> place{at(2), at(3), spec.walk ? at(4) : 0};
-  for (Word row = 0; row < spec.box[1]; ++row) {
-    const std::int64_t y = place[0] + (spec.walk ? at(6) : 0);
-    const std::int64_t z = place[1] + (spec.walk ? at(7) : 0);
+  std::array<std::int64_t, 3> place{at(2), at(3), spec.rank == 4 ? at(4) : 0};
+  for (Word row = 0; row < Word{spec.box[1]} * (spec.walk ? 1 : spec.box[2]); ++row) {
+    const std::int64_t y = place[0] + (spec.walk ? at(6) : static_cast<std::int64_t>(row % spec.box[1]));
+    const std::int64_t z = place[1] + (spec.walk ? at(7) : static_cast<std::int64_t>(row / spec.box[1]));
     const bool exists = inside(y, spec.sizes[1]) && inside(z, spec.sizes[2]) &&
-                        (!spec.walk || inside(place[2], spec.walk->images));
-    const Word start = base + y * spec.stride_bytes[0] + z * spec.stride_bytes[1] +
-                       (spec.walk ? place[2] * spec.walk->image_stride_bytes : 0);
+                        (spec.rank == 3 || inside(place[2], spec.sizes[3]));
+    const Word start =
+        base + y * spec.stride_bytes[0] + z * spec.stride_bytes[1] + place[2] * spec.stride_bytes[2];
     for (std::int64_t x = 0; x < spec.box[0]; ++x)
       use((row * spec.box[0] + x) * bytes,
           exists && inside(at(1) + x, columns) ? start + (at(1) + x) * bytes : 0, spec);
-    if (!spec.walk) ++place[0];
     for (std::size_t i = 0; spec.walk && i < 2; ++i) {
       place[i] += spec.walk->strides[i];
       if (place[i] < static_cast<std::int64_t>(spec.sizes[i + 1]) + spec.walk->upper[i]) break;
@@ -96,10 +95,10 @@ void for_elements(const Call& call, std::size_t first, bool stores, Use use) {
 unsigned char* box_element(const Thread& thread, Word box, Word offset, const TileMapSpec& spec) {
   const Word bytes = size_bytes(spec.type);
   thread.shared(box, 0, 128);
-  return thread.shared(swizzled(box + offset, spec.box[0] * bytes), bytes, bytes);
+  return thread.shared(swizzled(box + offset, spec.swizzle_span()), bytes, bytes);
 }
 
-Action load_box(bool walks, bool multicasts) {
+Action load_box(int rank_of_map, bool multicasts) {
   return [=](Call& call) {
     const Thread& thread = call.thread;
     const Word blocks = multicasts ? call[call.size() - 1] : Word{1} << thread.block->rank;
@@ -114,7 +113,7 @@ Action load_box(bool walks, bool multicasts) {
         std::memcpy(box_element(thread, in_block(call[0], rank), offset, spec), &bits, bytes);
         landed += bytes;
       });
-      update(thread, in_block(call[walks ? 6 : 5], rank), 0, -landed);
+      update(thread, in_block(call[2 + rank_of_map], rank), 0, -landed);
     }
   };
 }
@@ -156,7 +155,7 @@ Action hopper_action(std::string_view opcode) {
   if (is("cp.async.bulk.tensor")) {
     return contains(opcode, ".global.shared")
                ? store_box
-               : load_box(contains(opcode, ".im2col"), contains(opcode, ".multicast"));
+               : load_box(contains(opcode, ".4d.") ? 4 : 3, contains(opcode, ".multicast"));
   }
   if (is("cp.async.bulk.")) return [](Call&) {};
   return {};

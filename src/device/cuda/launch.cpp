@@ -62,14 +62,15 @@ CUlaunchConfig launch_config(const LaunchShape& shape, std::vector<CUlaunchAttri
 
 TileMapModes tile_map_modes(const TileMapSpec& spec) {
   const int bytes = size_bytes(spec.type);
-  const int span = static_cast<int>(spec.box[0]) * bytes;
+  const int span = spec.swizzle_span();
   return {.type = spec.type == tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
                   : bytes == 1      ? CU_TENSOR_MAP_DATA_TYPE_UINT8
                   : bytes == 2      ? CU_TENSOR_MAP_DATA_TYPE_UINT16
                                     : CU_TENSOR_MAP_DATA_TYPE_UINT32,
           .swizzle = span == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
                      : span == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
-                                  : CU_TENSOR_MAP_SWIZZLE_32B,
+                     : span == 32 ? CU_TENSOR_MAP_SWIZZLE_32B
+                                  : CU_TENSOR_MAP_SWIZZLE_NONE,
           .promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_128B};
 }
 
@@ -77,20 +78,18 @@ CUtensorMap encode_tile_map(const TileMapSpec& spec, void* address) {
   const TileMapModes modes = tile_map_modes(spec);
   CUtensorMap map{};
   if (const auto& walk = spec.walk) {
-    const std::array sizes{spec.sizes[0], spec.sizes[1], spec.sizes[2], walk->images};
-    const std::array strides{spec.stride_bytes[0], spec.stride_bytes[1], walk->image_stride_bytes};
     const std::array<cuuint32_t, 4> steps{1, walk->strides[0], walk->strides[1], 1};
     // The corners go width first, like the sizes, although the driver's header lists them the other way.
-    check(driver().cuTensorMapEncodeIm2col(
-              &map, modes.type, sizes.size(), address, sizes.data(), strides.data(), walk->lower.data(),
-              walk->upper.data(), spec.box[0], spec.box[1], steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-              modes.swizzle, modes.promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+    check(driver().cuTensorMapEncodeIm2col(&map, modes.type, spec.rank, address, spec.sizes.data(),
+                                           spec.stride_bytes.data(), walk->lower.data(), walk->upper.data(),
+                                           spec.box[0], spec.box[1], steps.data(),
+                                           CU_TENSOR_MAP_INTERLEAVE_NONE, modes.swizzle, modes.promotion,
+                                           CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
           "describing a tensor's pixels to the copy engine");
     return map;
   }
-  std::array<cuuint32_t, TileMapSpec::rank> steps{};
-  steps.fill(1);
-  check(driver().cuTensorMapEncodeTiled(&map, modes.type, TileMapSpec::rank, address, spec.sizes.data(),
+  const std::array<cuuint32_t, 4> steps{1, 1, 1, 1};
+  check(driver().cuTensorMapEncodeTiled(&map, modes.type, spec.rank, address, spec.sizes.data(),
                                         spec.stride_bytes.data(), spec.box.data(), steps.data(),
                                         CU_TENSOR_MAP_INTERLEAVE_NONE, modes.swizzle, modes.promotion,
                                         CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),

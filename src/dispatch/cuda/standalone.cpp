@@ -88,16 +88,16 @@ std::string declaration(const Signature& signature, const PlannedArgument& argum
     const TileMapSpec& spec = map->spec;
     const cuda::TileMapModes modes = cuda::tile_map_modes(spec);
     const std::string pixels = spec.walk
-                                   ? fmt::format(", {{{}, {}, {{{}}}, {{{}}}, {{{}}}}}", spec.walk->images,
-                                                 spec.walk->image_stride_bytes, listed(spec.walk->lower),
+                                   ? fmt::format(", {{{{{}}}, {{{}}}, {{{}}}}}", listed(spec.walk->lower),
                                                  listed(spec.walk->upper), listed(spec.walk->strides))
                                    : "";
     return fmt::format(
         "    alignas(64) CUtensorMap {0};\n"
         "    status = launcher::encode<{1}>({0}, {2}, {{{{{3}}}, {{{4}}}, {{{5}}}, {6}, {7}, {8}}}{9});\n"
         "    if (status != cudaSuccess) return status;\n",
-        name, spec.sizes.size(), address(signature, map->place), listed(spec.sizes),
-        listed(spec.stride_bytes), listed(spec.box), static_cast<int>(modes.type),
+        name, spec.rank, address(signature, map->place), listed(std::span(spec.sizes).first(spec.rank)),
+        listed(std::span(spec.stride_bytes).first(spec.rank - 1)),
+        listed(std::span(spec.box).first(spec.rank)), static_cast<int>(modes.type),
         static_cast<int>(modes.swizzle), static_cast<int>(modes.promotion), pixels);
   }
   const auto& bytes = std::get<std::string>(argument);

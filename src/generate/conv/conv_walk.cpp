@@ -88,11 +88,10 @@ TileMapSpec pixels_of(const ConvTensor& source, const Walk& walk) {
   const auto size = [](std::int64_t value) { return static_cast<std::uint64_t>(value); };
   const auto bytes = [&](std::int64_t elements) { return size(elements * size_bytes(source.type)); };
   return {.type = source.type,
-          .sizes = {size(source.c), size(source.w), size(source.h)},
-          .stride_bytes = {bytes(source.stride_w), bytes(source.stride_h)},
-          .walk = PixelWalk{.images = size(source.n),
-                            .image_stride_bytes = bytes(source.stride_n),
-                            .lower = {walk.across.start, walk.down.start},
+          .rank = 4,
+          .sizes = {size(source.c), size(source.w), size(source.h), size(source.n)},
+          .stride_bytes = {bytes(source.stride_w), bytes(source.stride_h), bytes(source.stride_n)},
+          .walk = PixelWalk{.lower = {walk.across.start, walk.down.start},
                             .upper = {to_int(overhang(walk.across, walk.per_row.value, source.w)),
                                       to_int(overhang(walk.down, row_count(walk), source.h))},
                             .strides = {static_cast<std::uint32_t>(walk.across.stride),
