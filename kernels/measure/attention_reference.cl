@@ -76,7 +76,7 @@ typedef struct {
 /// A query and a key, and where their rows start.
 typedef struct {
   s64 batch, row, query, key;
-  s64 q, k, v, o;
+  s64 q, k, v, bias, o, d_o, d_q, d_k, d_v;
 } Pair;
 
 /// A value, and how far a kernel's may be from it.
@@ -86,14 +86,21 @@ typedef struct {
 
 FUNCTION Pair pair_of(const AttentionSizes* s, s64 batch, s64 head, s64 query, s64 key) {
   const s64 key_head = head * s->key_heads / s->query_heads;
+#define ROW(tensor, own_head, own_position) \
+  (batch * s->tensor.batch + (own_head) * s->tensor.head + (own_position) * s->tensor.position)
   const Pair pair = {batch,
                      (batch * s->query_heads + head) * s->queries + query,
                      query,
                      key,
-                     batch * s->q.batch + head * s->q.head + query * s->q.position,
-                     batch * s->k.batch + key_head * s->k.head + key * s->k.position,
-                     batch * s->v.batch + key_head * s->v.head + key * s->v.position,
-                     batch * s->o.batch + head * s->o.head + query * s->o.position};
+                     ROW(q, head, query),
+                     ROW(k, key_head, key),
+                     ROW(v, key_head, key),
+                     ROW(bias, head, query) + key,
+                     ROW(o, head, query),
+                     ROW(d_o, head, query),
+                     ROW(d_q, head, query),
+                     ROW(d_k, key_head, key),
+                     ROW(d_v, key_head, key)};
   return pair;
 }
 
@@ -103,7 +110,7 @@ FUNCTION bool is_visible(const Inputs* in, Pair pair) {
   if (s->is_causal && pair.key > pair.query) return false;
   if (s->window > 0 && (pair.key <= pair.query - s->window || pair.key >= pair.query + s->window))
     return false;
-  return !in->bias || in->bias[pair.row * s->keys + pair.key] != -infinity();
+  return !in->bias || in->bias[pair.bias] != -infinity();
 }
 
 /// The room allows for any order of summation in f32.
@@ -121,7 +128,7 @@ FUNCTION Bounded dot_product(DOUBLES a, s64 a_stride, DOUBLES b, s64 b_stride, i
 FUNCTION Bounded score_of(const Inputs* in, Pair pair) {
   const Bounded product =
       dot_product(in->q + pair.q, in->s.q.channel, in->k + pair.k, in->s.k.channel, KEY_DEPTH);
-  const double added = in->bias ? in->bias[pair.row * in->s.keys + pair.key] : 0;
+  const double added = in->bias ? in->bias[pair.bias] : 0;
   const Bounded score = {product.value * in->s.scale + added,
                          product.room * in->s.scale + 4 * ROUNDING * fabs(added)};
   return score;
@@ -194,9 +201,9 @@ FUNCTION Gradient gradient_of(const Inputs* in, const Saved* saved, Pair pair, d
                               s64 terms) {
   const AttentionSizes* s = &in->s;
   const Bounded score = score_of(in, pair);
-  DOUBLES given = saved->d_o + pair.o;
-  const Bounded through = dot_product(given, s->o.channel, in->v + pair.v, s->v.channel, VALUE_DEPTH);
-  const Bounded delta = dot_product(given, s->o.channel, saved->o + pair.o, s->o.channel, VALUE_DEPTH);
+  DOUBLES given = saved->d_o + pair.d_o;
+  const Bounded through = dot_product(given, s->d_o.channel, in->v + pair.v, s->v.channel, VALUE_DEPTH);
+  const Bounded delta = dot_product(given, s->d_o.channel, saved->o + pair.o, s->o.channel, VALUE_DEPTH);
   const double weight = exp(score.value - saved->lse[pair.row]);
   const double error = weight_error(score, saved->lse[pair.row]) + narrowing + summing_error(terms);
   const double slope = s->scale * weight * (through.value - delta.value);
@@ -233,7 +240,7 @@ KERNEL backward(PARAMETERS, DOUBLES o, DOUBLES lse, DOUBLES d_o, RESULT(d_q), RE
       add_row(sums, KEY_DEPTH, gradient_of(&in, &saved, pair, narrowing, least, s.keys).slope, k + pair.k,
               s.k.channel);
     }
-    write_row(d_q, d_q_rooms, pair_of(&s, batch, head, query, 0).q, s.q.channel, sums, KEY_DEPTH,
+    write_row(d_q, d_q_rooms, pair_of(&s, batch, head, query, 0).d_q, s.d_q.channel, sums, KEY_DEPTH,
               has_spoilt_heads && is_spoilt(&s, batch, head / group));
   }
   FOR_EACH(row, (s64)s.batch * s.key_heads * s.keys) {
@@ -244,11 +251,11 @@ KERNEL backward(PARAMETERS, DOUBLES o, DOUBLES lse, DOUBLES d_o, RESULT(d_q), RE
       if (!is_visible(&in, pair)) continue;
       const Gradient gradient = gradient_of(&in, &saved, pair, narrowing, least, group * s.queries);
       add_row(key_sums, KEY_DEPTH, gradient.slope, q + pair.q, s.q.channel);
-      add_row(value_sums, VALUE_DEPTH, gradient.weight, d_o + pair.o, s.o.channel);
+      add_row(value_sums, VALUE_DEPTH, gradient.weight, d_o + pair.d_o, s.d_o.channel);
     }
     const Pair own = pair_of(&s, batch, key_head * group, 0, key);
     const bool is_unknown = has_spoilt_heads && is_spoilt(&s, batch, key_head);
-    write_row(d_k, d_k_rooms, own.k, s.k.channel, key_sums, KEY_DEPTH, is_unknown);
-    write_row(d_v, d_v_rooms, own.v, s.v.channel, value_sums, VALUE_DEPTH, is_unknown);
+    write_row(d_k, d_k_rooms, own.d_k, s.d_k.channel, key_sums, KEY_DEPTH, is_unknown);
+    write_row(d_v, d_v_rooms, own.d_v, s.d_v.channel, value_sums, VALUE_DEPTH, is_unknown);
   }
 }

@@ -6,9 +6,9 @@ typedef struct {
   long batch, head, position, channel;
 } HeadStrides;
 
-// A gradient is laid out as the tensor that it is the gradient of.
+// The bias's channels are the keys.
 typedef struct {
-  HeadStrides q, k, v, o;
+  HeadStrides q, k, v, bias, o, d_o, d_q, d_k, d_v;
   int batch, query_heads, key_heads, queries, keys, is_causal, window;
   float scale;
 } AttentionSizes;

@@ -18,9 +18,7 @@ typedef struct {
   int first, end;
 } Range;
 
-FUNCTION float load(INPUT tensor, s64 at) {
-  return decode(TYPE, TYPE == TYPE_f32 ? ((GLOBAL const int*)tensor)[at] : ((GLOBAL const u16*)tensor)[at]);
-}
+FUNCTION float load(INPUT tensor, s64 at) { return decode(TYPE, load_bits_at(tensor, TYPE, at)); }
 
 FUNCTION s64 offset_of(HeadStrides strides, Site site) {
   return site.batch * strides.batch + site.head * strides.head + site.position * strides.position;
@@ -33,11 +31,9 @@ FUNCTION void load_row(float* row, int depth, INPUT tensor, HeadStrides strides,
 
 FUNCTION void store_row(const float* row, float factor, int depth, GLOBAL u8* tensor, HeadStrides strides,
                         Site site) {
-  for (int c = 0; c < depth; ++c) {
-    const s64 at = offset_of(strides, site) + c * strides.channel;
-    if (TYPE == TYPE_f32) ((GLOBAL int*)tensor)[at] = encode(TYPE, row[c] * factor);
-    if (TYPE != TYPE_f32) ((GLOBAL u16*)tensor)[at] = (u16)encode(TYPE, row[c] * factor);
-  }
+  for (int c = 0; c < depth; ++c)
+    store_bits_at(tensor, TYPE, offset_of(strides, site) + c * strides.channel,
+                  encode(TYPE, row[c] * factor));
 }
 
 // Positions from `end` on are never read, since a NaN there would survive a weight of zero.
@@ -97,7 +93,7 @@ FUNCTION float score(const AttentionSizes* sizes, INPUT bias, Site query, int ke
   if (query.position >= sizes->queries || key >= keys || (sizes->is_causal && back < 0) ||
       (sizes->window > 0 && max(back, -back) >= sizes->window))
     return MINUS_INFINITY;
-  return product * sizes->scale + (bias ? load(bias, row_index(sizes, query) * sizes->keys + key) : 0);
+  return product * sizes->scale + (bias ? load(bias, offset_of(sizes->bias, query) + key) : 0);
 }
 
 FUNCTION float weight(float own_score, float shift) {
@@ -152,7 +148,7 @@ KERNEL attention_queries(PARAMETERS, INPUT o, GLOBAL const float* lse, INPUT d_o
   const float shift = is_inside ? lse[row_index(&sizes, own)] : 0;
   float query[KEY_DEPTH], given[VALUE_DEPTH], sums[KEY_DEPTH] = {0}, delta = 0;
   load_row(query, KEY_DEPTH, q, sizes.q, own, is_inside);
-  load_row(given, VALUE_DEPTH, d_o, sizes.o, own, is_inside);
+  load_row(given, VALUE_DEPTH, d_o, sizes.d_o, own, is_inside);
   for (int c = 0; is_inside && c < VALUE_DEPTH; ++c)
     delta += given[c] * load(o, offset_of(sizes.o, own) + c * sizes.o.channel);
   for (int first = range.first; first < range.end; first += TILE) {
@@ -170,7 +166,7 @@ KERNEL attention_queries(PARAMETERS, INPUT o, GLOBAL const float* lse, INPUT d_o
   }
   if (!is_inside) return;
   deltas[row_index(&sizes, own)] = delta;
-  store_row(sums, sizes.scale, KEY_DEPTH, d_q, sizes.q, own);
+  store_row(sums, sizes.scale, KEY_DEPTH, d_q, sizes.d_q, own);
 }
 
 KERNEL attention_keys(PARAMETERS, GLOBAL const float* lse, INPUT d_o, GLOBAL const float* deltas,
@@ -187,7 +183,7 @@ KERNEL attention_keys(PARAMETERS, GLOBAL const float* lse, INPUT d_o, GLOBAL con
     const Site staged = {own.batch, own.head * group + (int)(step / tiles),
                          range.first + (int)(step % tiles) * TILE};
     stage(q_tile, KEY_DEPTH, q, sizes.q, staged, sizes.queries);
-    stage(given_tile, VALUE_DEPTH, d_o, sizes.o, staged, sizes.queries);
+    stage(given_tile, VALUE_DEPTH, d_o, sizes.d_o, staged, sizes.queries);
     SYNC_BLOCK();
     float weights[TILE], slopes[TILE];
     dot_with_tile(weights, key, KEY_DEPTH, q_tile);
@@ -203,8 +199,8 @@ KERNEL attention_keys(PARAMETERS, GLOBAL const float* lse, INPUT d_o, GLOBAL con
     SYNC_BLOCK();
   }
   if (own.position >= sizes.keys) return;
-  store_row(key_sums, sizes.scale, KEY_DEPTH, d_k, sizes.k, own);
-  store_row(value_sums, 1, VALUE_DEPTH, d_v, sizes.v, own);
+  store_row(key_sums, sizes.scale, KEY_DEPTH, d_k, sizes.d_k, own);
+  store_row(value_sums, 1, VALUE_DEPTH, d_v, sizes.d_v, own);
 }
 
 #endif

@@ -39,6 +39,17 @@ enum { TYPE_f32, TYPE_f16, TYPE_bf16, TYPE_fp8, TYPE_bf8, TYPE_i8, TYPE_i32 };
 FUNCTION bool is_integer(int type) { return type == TYPE_i8 || type == TYPE_i32; }
 FUNCTION float power_of_two(int exponent) { return FLOAT_FROM_BITS((exponent + 127) << 23); }
 
+FUNCTION int load_bits_at(GLOBAL const u8* tensor, int type, s64 index) {
+  if (BYTES_OF(type) == 4) return ((GLOBAL const int*)tensor)[index];
+  return BYTES_OF(type) == 2 ? ((GLOBAL const u16*)tensor)[index] : tensor[index];
+}
+
+FUNCTION void store_bits_at(GLOBAL u8* tensor, int type, s64 index, int bits) {
+  if (BYTES_OF(type) == 4) ((GLOBAL int*)tensor)[index] = bits;
+  if (BYTES_OF(type) == 2) ((GLOBAL u16*)tensor)[index] = (u16)bits;
+  if (BYTES_OF(type) == 1) tensor[index] = (u8)bits;
+}
+
 // The value of a narrow float's `code`, which is finite and has no sign.
 FUNCTION Real decode_magnitude(Word code, int fraction_bits, int bias) {
   const Real normal = REAL_FROM_BITS((code << (23 - fraction_bits)) + ((127 - bias) << 23));

@@ -83,17 +83,6 @@ FUNCTION s64 index_in(int kind, const EpilogueGrid* grid, s64 batch, int row, in
          column * grid->column_stride;
 }
 
-FUNCTION int load_bits_at(GLOBAL const u8* tensor, int type, s64 index) {
-  if (BYTES_OF(type) == 4) return ((GLOBAL const int*)tensor)[index];
-  return BYTES_OF(type) == 2 ? ((GLOBAL const u16*)tensor)[index] : tensor[index];
-}
-
-FUNCTION void store_bits_at(GLOBAL u8* tensor, int type, s64 index, int bits) {
-  if (BYTES_OF(type) == 4) ((GLOBAL int*)tensor)[index] = bits;
-  if (BYTES_OF(type) == 2) ((GLOBAL u16*)tensor)[index] = (u16)bits;
-  if (BYTES_OF(type) == 1) tensor[index] = (u8)bits;
-}
-
 // Reads an input's element into `value`, or writes an output's.
 FUNCTION void move_element(Real* value, GLOBAL u8* tensor, int kind, int type, const EpilogueGrid* grid,
                            Coordinates at) {

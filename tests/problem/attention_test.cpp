@@ -21,9 +21,11 @@ std::vector<std::int64_t> strides_of(const Problem& problem, Attention::Operand 
 }
 
 TEST(AttentionLine, ReadsBackAsTheSameProblem) {
-  for (const char* flags : {"", "-transQ true -transK true -transV true -transO true -return_lse true",
-                            "-g 2 -num_heads_q 6 -num_heads_kv 2 -layout bshd -scale 0.1 -backward true",
-                            "-causal true -window 2 -with-attn-bias True -with-lengths true -dropout 0.1"})
+  for (const char* flags :
+       {"", "-transQ true -transK true -transV true -transO true -return_lse true",
+        "-g 2 -num_heads_q 6 -num_heads_kv 2 -layout bshd -scale 0.1 -backward true",
+        "-g 2 -backward true -strides_grad_q 100,0,9 -with-attn-bias true -strides_bias 0,0,7",
+        "-causal true -window 2 -with-attn-bias True -with-lengths true -dropout 0.1"})
     EXPECT_EQ(parse_problem(with(flags).line()), with(flags)) << flags;
   EXPECT_EQ(with("-window 7 -layout bshd -split_kv 1 -with-attn-scale False"), with("-transK true"));
 }
@@ -45,12 +47,24 @@ TEST(AttentionLine, HasKByChannelUnlessItIsTransposed) {
   EXPECT_THAT(strides_of(with(heads + " -layout bshd"), Attention::q), testing::ElementsAre(60, 3, 12, 1));
 }
 
+TEST(AttentionLine, KeepsOnlyStridesThatChangeAnAddress) {
+  EXPECT_THAT(strides_of(with("-g 2 -strides_q 100,0,9"), Attention::q), testing::ElementsAre(100, 15, 9, 1));
+  EXPECT_THAT(strides_of(with("-strides_q 0,0,9 -backward true"), Attention::d_q),
+              testing::ElementsAre(15, 15, 3, 1));
+  EXPECT_EQ(with("-strides_q 77,88,3 -strides_grad_v 1,1,1 -strides_bias 0,0,0"), with(""));
+}
+
 TEST(AttentionLine, NamesWhatIsWrongOrUnsupported) {
   for (const auto& [flags, cause] : {std::pair{"-num_heads_q 3 -num_heads_kv 2", "a multiple of"},
                                      {"-scale 0", "above 0"},
                                      {"-scale 1e60", "range of f32"},
                                      {"-window -1", "at least 0"},
                                      {"-layout bshd -transV true", "no other transpose"},
+                                     {"-strides_q 4,4", "the batch, the head and the position"},
+                                     {"-g 2 -strides_o 9,0,2", "two elements of O"},
+                                     {"-g 2 -strides_v 0,0,2", "two elements of V"},
+                                     {"-strides_k 0,0,3", "position by channel"},
+                                     {"-g 2 -strides_q -1,0,3", "at least 0"},
                                      {"-layout nhwc", "bhsd or bshd"},
                                      {"-g 500000000 -num_heads_q 500000000", "too large"}})
     EXPECT_THAT(test::error_of(ErrorKind::bad_input, [given = flags] { with(given); }), HasSubstr(cause));

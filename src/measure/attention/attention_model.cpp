@@ -86,7 +86,7 @@ class AttentionModel final : public ReferenceModel {
   }
 
  private:
-  /// No tensor has gaps, so a reference has its elements in the order of memory.
+  /// A reference has its elements in the order of memory. In a gap it is a NaN, as an unwritten output is.
   Matrix flat(std::size_t place) const {
     const TensorSpec& tensor = signature_.tensors[place];
     const std::int64_t elements = tensor.span_bytes() / size_bytes(tensor.type);
@@ -131,6 +131,8 @@ class AttentionModel final : public ReferenceModel {
       const std::int64_t bytes = 8 * flat(place).columns;
       all.push_back(
           {.values = device.allocate(bytes), .layout = flat(place), .rooms = device.allocate(bytes)});
+      device.fill(*all.back().values, 0xff);
+      device.fill(*all.back().rooms, 0);
       arguments.insert(arguments.end(), {all.back().values, all.back().rooms});
     }
     run(device, kernel, arguments);

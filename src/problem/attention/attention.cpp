@@ -1,5 +1,7 @@
 #include "problem/attention/attention.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -50,6 +52,41 @@ Signature with_touched_elements(Signature signature, const Attention& attention)
   return signature;
 }
 
+/// Only a bias may repeat its elements, and then along whole axes.
+void require_distinct_elements(const TensorSpec& tensor, std::string_view flag, bool may_repeat) {
+  std::vector<Axis> axes = tensor.axes;
+  std::erase_if(axes, [&](const Axis& axis) { return axis.extent == 1 || (may_repeat && axis.stride == 0); });
+  std::ranges::sort(axes, {}, &Axis::stride);
+  double span = 1;
+  for (const Axis& axis : axes) {
+    if (static_cast<double>(axis.stride) < span)
+      fail(ErrorKind::bad_input, "-{} gives two elements of {} the same address", flag, tensor.name);
+    span += product(axis.extent - 1, axis.stride);
+  }
+  require_below(max_bytes / 8, 8 * span, "bytes");
+}
+
+/// Keeps only the strides that differ from the layout's and that some element depends on.
+void simplify_strides(Attention& attention) {
+  const auto given = std::exchange(attention.strides, {});
+  const std::vector<TensorSpec> dense = attention.signature().tensors;
+  for (const auto& [operand, flag] : Attention::stride_flags) {
+    if (!given.contains(operand) || !dense[operand].is_used()) continue;
+    TensorSpec tensor = dense[operand];
+    if (tensor.axes[3].stride != 1)
+      fail(ErrorKind::bad_input, "-{} needs {} to be position by channel", flag, tensor.name);
+    std::array<std::int64_t, 3> own = given.at(operand);
+    bool is_dense = true;
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      require_range(fmt::format("-{}", flag), own[i], 0);
+      if (tensor.axes[i].extent == 1) own[i] = tensor.axes[i].stride;
+      is_dense &= std::exchange(tensor.axes[i].stride, own[i]) == own[i];
+    }
+    require_distinct_elements(tensor, flag, operand == Attention::bias);
+    if (!is_dense) attention.strides[operand] = own;
+  }
+}
+
 }  // namespace
 
 Signature Attention::signature() const {
@@ -86,6 +123,9 @@ Signature Attention::signature() const {
                   TensorSpec{"grad_V", gradient, stored, like_v}},
       .flops = std::llround(flops_of(*this)),
       .input_type = type};
+  for (const auto& [operand, own] : strides) {
+    for (std::size_t i = 0; i < own.size(); ++i) whole.tensors[operand].axes[i].stride = own[i];
+  }
   return with_touched_elements(std::move(whole), *this);
 }
 
@@ -99,6 +139,9 @@ std::string Attention::line(bool has_type) const {
       by_channel[3], is_causal, returns_lse, batch, query_heads, key_heads, queries, keys, key_depth,
       value_depth);
   if (heads_inside) text += " -layout bshd";
+  for (const auto& [operand, flag] : stride_flags) {
+    if (strides.contains(operand)) text += fmt::format(" -{} {}", flag, fmt::join(strides.at(operand), ","));
+  }
   if (scale != 1) text += fmt::format(" -scale {}", scale);
   if (window > 0) text += fmt::format(" -window {}", window);
   if (has_bias) text += " -with-attn-bias true";
@@ -173,6 +216,7 @@ Attention canonical(Attention attention) {
       std::max({attention.key_depth, attention.value_depth, attention.has_bias ? attention.keys : 1});
   require_below(max_bytes / 8, product(8, attention.batch, attention.query_heads, longer, widest), "bytes");
   require_below(max_flops, flops_of(attention), "FLOPs");
+  simplify_strides(attention);
   sort_extras(attention.extras);
   return attention;
 }

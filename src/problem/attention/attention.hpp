@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 
 #include "problem/problem.hpp"
 
@@ -12,6 +13,17 @@ struct Attention {
   /// The places of its tensors in a call.
   enum Operand : std::size_t { q, k, v, bias, lengths, o, lse, d_o, d_q, d_k, d_v };
   static constexpr std::int64_t most_depth = 512;
+  /// The tensors that may have strides of their own, and the flag that gives them.
+  static constexpr std::array<std::pair<Operand, std::string_view>, 9> stride_flags{
+      {{q, "strides_q"},
+       {k, "strides_k"},
+       {v, "strides_v"},
+       {bias, "strides_bias"},
+       {o, "strides_o"},
+       {d_o, "strides_grad_o"},
+       {d_q, "strides_grad_q"},
+       {d_k, "strides_grad_k"},
+       {d_v, "strides_grad_v"}}};
 
   InputType type = ElementType::f16;
   std::int64_t batch = 1;
@@ -21,6 +33,8 @@ struct Attention {
   /// For Q, K, V and O, whether positions and not channels are next to each other in memory.
   std::array<bool, 4> by_channel{};
   bool heads_inside = false;  ///< Whether the order in memory is batch, position, head, channel.
+  /// Of the batch, the head and the position, in elements, for each tensor that is not dense in that layout.
+  std::map<Operand, std::array<std::int64_t, 3>> strides;
   float scale = 1;
   bool is_causal = false;
   std::int64_t window = 0;  ///< If not 0, a query sees only keys that are fewer positions away than this.

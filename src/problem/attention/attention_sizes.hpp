@@ -13,12 +13,25 @@ inline HeadStrides head_strides(const TensorSpec& tensor) {
 
 inline AttentionSizes attention_sizes(const Attention& attention) {
   const std::vector<TensorSpec> tensors = attention.signature().tensors;
-  return {head_strides(tensors[Attention::q]),   head_strides(tensors[Attention::k]),
-          head_strides(tensors[Attention::v]),   head_strides(tensors[Attention::o]),
-          static_cast<int>(attention.batch),     static_cast<int>(attention.query_heads),
-          static_cast<int>(attention.key_heads), static_cast<int>(attention.queries),
-          static_cast<int>(attention.keys),      attention.is_causal ? 1 : 0,
-          static_cast<int>(attention.window),    attention.scale};
+  const auto of = [&](Attention::Operand operand) { return head_strides(tensors[operand]); };
+  using enum Attention::Operand;
+  return {of(q),
+          of(k),
+          of(v),
+          of(bias),
+          of(o),
+          of(d_o),
+          of(d_q),
+          of(d_k),
+          of(d_v),
+          static_cast<int>(attention.batch),
+          static_cast<int>(attention.query_heads),
+          static_cast<int>(attention.key_heads),
+          static_cast<int>(attention.queries),
+          static_cast<int>(attention.keys),
+          attention.is_causal ? 1 : 0,
+          static_cast<int>(attention.window),
+          attention.scale};
 }
 
 }  // namespace warpsmith

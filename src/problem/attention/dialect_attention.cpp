@@ -5,6 +5,24 @@
 #include "problem/dialects.hpp"
 
 namespace warpsmith {
+namespace {
+
+std::array<std::int64_t, 3> read_strides(std::string_view flag, std::string_view text) {
+  const std::vector<std::string_view> words = split(text, ',');
+  std::array<std::int64_t, 3> strides{};
+  for (std::size_t i = 0; i < strides.size(); ++i) {
+    const std::optional<std::int64_t> stride = words.size() == 3 ? parse_integer(words[i]) : std::nullopt;
+    if (!stride) {
+      fail(ErrorKind::bad_input,
+           "-{} takes the strides of the batch, the head and the position, as in 4096,64,512, not '{}'", flag,
+           excerpt(text));
+    }
+    strides[i] = *stride;
+  }
+  return strides;
+}
+
+}  // namespace
 
 ListEntry read_attention(Flags flags, const Sweep& sweep) {
   const auto is_on = [&](std::string_view flag) { return flags.boolean({flag}).value_or(false); };
@@ -28,6 +46,10 @@ ListEntry read_attention(Flags flags, const Sweep& sweep) {
                       .has_bias = is_on("with-attn-bias"),
                       .has_lengths = is_on("with-lengths"),
                       .returns_lse = is_on("return_lse")};
+  for (const auto& [operand, flag] : Attention::stride_flags) {
+    if (const std::optional<std::string> text = flags.text({flag}))
+      attention.strides[operand] = read_strides(flag, *text);
+  }
   if (const std::int64_t splits = flags.integer({"split_kv"}).value_or(1); splits != 1)
     flags.add_extra(fmt::format("split_kv={}", splits));
   flags.ignore({"perf_config", "arch", "num_cu", "num_chiplets"});
