@@ -88,6 +88,15 @@ FUNCTION void load_box(u32 to, const TileMap& map, int column, int row, int batc
       : "memory");
 }
 
+/// As `load_box`, for a map with four dimensions.
+FUNCTION void load_box(u32 to, const TileMap& map, int column, int head, int row, int batch, Barrier done) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      " [%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(to),
+      "l"(&map), "r"(column), "r"(head), "r"(row), "r"(batch), "r"(done.address)
+      : "memory");
+}
+
 /// Writes the box, and signals the barrier, at the same offsets in every block of the mask.
 FUNCTION void multicast_box(u32 to, const TileMap& map, int column, int row, int batch, Barrier done,
                             u16 blocks) {
@@ -148,6 +157,15 @@ FUNCTION void store_matrices(u32 address, u32 m0, u32 m1, u32 m2, u32 m3) {
 template <int span>
 FUNCTION u32 swizzled(u32 offset) {
   return offset ^ ((offset >> 7) & (span / 16 - 1)) << 4;
+}
+
+/// The bits of wgmma's descriptor that give an operand's layout: strips whose swizzled rows are `span` bytes.
+/// The address, in units of 16 bytes, is added to them.
+template <int span>
+constexpr __device__ u64 matrix_layout(u64 bytes_between_strips) {
+  constexpr u64 between_eight_rows = 8 * span / 16;
+  constexpr u64 swizzle = span == 128 ? 1 : span == 64 ? 2 : 3;
+  return bytes_between_strips / 16 << 16 | between_eight_rows << 32 | swizzle << 62;
 }
 
 FUNCTION void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }

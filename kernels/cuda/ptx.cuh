@@ -6,6 +6,12 @@
 
 FUNCTION u32 shared_address(const void* pointer) { return (u32)__cvta_generic_to_shared(pointer); }
 
+/// The start of dynamic shared memory.
+FUNCTION u32 shared_base() {
+  extern __shared__ __align__(1024) u8 memory[];
+  return shared_address(memory);
+}
+
 /// Programmatic dependent launch: no global memory may be read or written before the wait.
 FUNCTION void wait_for_previous_kernel() {
 #if __CUDA_ARCH__ >= 900

@@ -54,10 +54,7 @@ struct OperandTile {
 
   /// wgmma's descriptor for the tile's first slice of K. Add `offset` for any other part.
   static __device__ u64 descriptor(u32 tile) {
-    constexpr u64 between_strips = k_major ? 1 : strip_rows * pitch / 16;
-    constexpr u64 between_eight_rows = 8 * pitch / 16;
-    constexpr u64 swizzle = pitch == 128 ? 1 : pitch == 64 ? 2 : 3;
-    return (tile & 0x3ffff) / 16 | between_strips << 16 | between_eight_rows << 32 | swizzle << 62;
+    return (tile & 0x3ffff) / 16 | matrix_layout<pitch>(k_major ? 16 : strip_rows * pitch);
   }
 
   /// To element `across`, a multiple of 64, of a slice.

@@ -34,11 +34,6 @@ constexpr int consumer_warps = Shared::consumer_warps;
 constexpr int multicast_blocks = Shared::multicast_blocks;
 constexpr int cluster_blocks = multicast_blocks * Config::split;
 
-FUNCTION u32 shared_base() {
-  extern __shared__ __align__(1024) u8 memory[];
-  return shared_address(memory);
-}
-
 /// This block's place in its cluster.
 struct Rank {
   int m = blockIdx.x % Config::cluster_m;

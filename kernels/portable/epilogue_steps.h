@@ -7,6 +7,7 @@
 #pragma once
 
 #include "portable/elements.h"
+#include "portable/fast_math.h"
 
 FUNCTION Real step_add(Real a, Real b) { return a + b; }
 FUNCTION Real step_sub(Real a, Real b) { return a - b; }
@@ -56,14 +57,6 @@ FUNCTION Real step_div(Real a, Real b) { return a / b; }
 #endif
 
 #if __CUDA_ARCH__ >= 800 && EPILOGUE_APPROXIMATES
-FUNCTION float fast_exp2(float a) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(a));
-  return a;
-}
-FUNCTION float fast_reciprocal(float a) {
-  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(a));
-  return a;
-}
 FUNCTION float step_exp(float a) { return fast_exp2(a * 1.44269504f); }
 FUNCTION float step_sigmoid(float a) { return fast_reciprocal(1 + fast_exp2(a * -1.44269504f)); }
 

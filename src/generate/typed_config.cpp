@@ -6,6 +6,7 @@
 #include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
 #include "generate/async/async_config.hpp"
+#include "generate/attention/flash_config.hpp"
 #include "generate/conv/gather/gather_product.hpp"
 #include "generate/conv/im2col/im2col_product.hpp"
 #include "generate/conv/planes/planes_product.hpp"
@@ -63,6 +64,7 @@ constexpr Syntax syntaxes[] = {
        const std::string_view inner = name.substr(std::min(name.size(), strict_prefix.size()));
        return !contains(inner, strict_prefix) && typed_config(inner) == inner;
      }},
+    {"flash_192x128_s3x2", [](std::string_view name) { return parse_flash_config(name).has_value(); }},
     {"depthwise_t4", [](std::string_view name) { return form_of(name) == "depthwise_t0"; }},
     {"tiled_128x128x8", [](std::string_view name) { return form_of(name) == "tiled_0x0x0"; }},
     {"cpu_12x32_b512x256x128", [](std::string_view name) { return form_of(name) == "cpu_0x0_b0x0x0"; }},

@@ -1,4 +1,5 @@
 // Loads, stores, cp.async, barriers and conversions.
+#include <algorithm>
 #include <bit>
 #include <cfloat>
 #include <cmath>
@@ -47,11 +48,10 @@ void wait_for_copies(Call& call) {
   if (call.thread.copy_groups > call[0]) call.thread.land_copies(call.thread.copy_groups - call[0]);
 }
 
-void synchronise(Call& call) {
+Meeting& meeting_of(const Call& call) {
   Block& block = *call.thread.block;
-  if (call.size() == 1) return call.thread.meet(block.meeting);
-  call.thread.meet(
-      block.named_meetings.try_emplace(call[0], Meeting{static_cast<int>(call[1])}).first->second);
+  if (call.size() == 1) return block.meeting;
+  return block.named_meetings.try_emplace(call[0], Meeting{static_cast<int>(call[1])}).first->second;
 }
 
 Action conversion(std::string_view opcode) {
@@ -86,6 +86,7 @@ Action float_arithmetic(std::string_view opcode) {
   if (opcode == "max.NaN.f32") return of([](float a, float b) { return a > b || std::isnan(a) ? a : b; });
   if (opcode == "div.full.f32") return of([](float a, float b) { return a / b; });
   if (opcode == "ex2.approx.ftz.f32") return of([](float a, float) { return std::exp2(a); }, true);
+  if (opcode == "lg2.approx.ftz.f32") return of([](float a, float) { return std::log2(a); }, true);
   if (opcode == "rcp.approx.ftz.f32") return of([](float a, float) { return 1 / a; }, true);
   return {};
 }
@@ -108,6 +109,11 @@ void shuffle(const Lanes& lanes) {
   for (Call* lane : lanes) lane->set(0, values[(*lane)[2] % warp_lanes]);
 }
 
+void vote(const Lanes& lanes) {
+  const bool any = std::ranges::any_of(lanes, [](const Call* lane) { return (*lane)[1] != 0; });
+  for (Call* lane : lanes) lane->set(0, any ? 1 : 0);
+}
+
 }  // namespace
 
 Action basic_action(std::string_view opcode) {
@@ -123,7 +129,9 @@ Action basic_action(std::string_view opcode) {
   if (Action action = float_arithmetic(opcode)) return action;
   if (opcode == "prmt.b32") return permute;
   if (is("selp.")) return [](Call& call) { call.set(0, call[call[3] != 0 ? 1 : 2]); };
-  if (is("bar.sync")) return synchronise;
+  if (is("bar.sync")) return [](Call& call) { call.thread.meet(meeting_of(call)); };
+  if (is("bar.arrive")) return [](Call& call) { meeting_of(call).arrive(); };
+  if (is("vote.sync.any")) return [](Call& call) { call.thread.with_warp(call, vote); };
   if (is("bar.warp.sync")) return [](Call& call) { call.thread.with_warp(call, [](const Lanes&) {}); };
   if (is("shfl.sync.idx")) return [](Call& call) { call.thread.with_warp(call, shuffle); };
   if (is("elect.sync")) return [](Call& call) { call.set(1, call.thread.lane() == 0 ? 1 : 0); };

@@ -11,6 +11,7 @@
 #define __builtin_assume(condition)
 #define memcpy __builtin_memcpy
 #define fmaf __builtin_fmaf
+#define fmaxf __builtin_fmaxf
 
 #define threadIdx emulator::host->thread
 #define blockIdx emulator::host->block
@@ -146,5 +147,13 @@ inline void __syncwarp() { emulator::ptx("bar.warp.sync -1;"); }
 template <typename Value>
 Value __shfl_sync(unsigned, Value value, int lane) {
   emulator::ptx("shfl.sync.idx.b32 %0, %0, %1;", emulator::Written<Value>{value}, lane);
+  return value;
+}
+template <typename Value>
+Value __shfl_xor_sync(unsigned mask, Value value, int bits) {
+  return __shfl_sync(mask, value, threadIdx.x ^ bits);
+}
+inline bool __any_sync(unsigned, bool value) {
+  emulator::ptx("vote.sync.any.pred %0, %0;", emulator::Written<bool>{value});
   return value;
 }

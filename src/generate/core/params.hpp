@@ -6,6 +6,7 @@
 
 namespace warpsmith {
 
+#include <params/attention_passes.h>
 #include <params/conv_passes.h>
 #include <params/conv_products.h>
 #include <params/epilogue.h>

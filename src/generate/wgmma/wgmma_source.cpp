@@ -24,38 +24,38 @@ int tallest_band(const WgmmaConfig& config, const WgmmaLayout& layout, const Dev
   return bytes <= device.cache_bytes / 2 ? 4 : 8;
 }
 
-/// The instruction names each accumulator register, so it is written out for each width.
-std::string multiply_function(const WgmmaConfig& config, const WgmmaLayout& layout) {
-  const auto& [a, b] = layout.tiles;
-  const int count = config.tile_n / 2;
-  const int bytes = size_bytes(b.type);
-  const bool integers = is_integer(b.type);
-  const int a_operands = layout.a_in_registers ? 4 : 1;
+}  // namespace
+
+std::string wgmma_function(std::string_view function, const WgmmaInstruction& instruction) {
+  const auto& [columns, a_type, b_type, a_in_registers, a_k_major, b_k_major] = instruction;
+  const int count = columns / 2;
+  const int bytes = size_bytes(b_type);
+  const bool integers = is_integer(b_type);
+  const int a_operands = a_in_registers ? 4 : 1;
   std::string modifiers = integers ? "" : ", 1, 1";
-  if (bytes == 2 && !layout.a_in_registers) modifiers += fmt::format(", {:d}", !a.k_major);
-  if (bytes == 2) modifiers += fmt::format(", {:d}", !b.k_major);
+  if (bytes == 2 && !a_in_registers) modifiers += fmt::format(", {:d}", !a_k_major);
+  if (bytes == 2) modifiers += fmt::format(", {:d}", !b_k_major);
   return fmt::format(
-      R"(static __device__ __forceinline__ void multiply(Sum (&d)[{count}], {a_parameter}, u64 b, bool accumulate) {{
+      R"(static __device__ __forceinline__ void {function}(Sum (&d)[{count}], {a_parameter}, u64 b, bool accumulate) {{
   asm volatile("{{ .reg .pred keep; setp.ne.u32 keep, %{flag}, 0;"
       " wgmma.mma_async.sync.aligned.m64n{n}k{k}.{sum}.{a_type}.{b_type} {{{registers}}},"
       " {a}, %{b}, keep{modifiers}; }}"
       : {sums}
       : {a_inputs}, "l"(b), "r"((u32)accumulate));
 }})",
-      fmt::arg("count", count),
-      fmt::arg("a_parameter", layout.a_in_registers ? "const u32 (&a)[4]" : "u64 a"),
-      fmt::arg("b", count + a_operands), fmt::arg("flag", count + a_operands + 1),
-      fmt::arg("n", config.tile_n), fmt::arg("k", 32 / bytes), fmt::arg("sum", integers ? "s32" : "f32"),
-      fmt::arg("a_type", ptx_type(layout.pieces > 1 ? b.type : a.type)), fmt::arg("b_type", ptx_type(b.type)),
+      fmt::arg("function", function), fmt::arg("count", count),
+      fmt::arg("a_parameter", a_in_registers ? "const u32 (&a)[4]" : "u64 a"),
+      fmt::arg("b", count + a_operands), fmt::arg("flag", count + a_operands + 1), fmt::arg("n", columns),
+      fmt::arg("k", 32 / bytes), fmt::arg("sum", integers ? "s32" : "f32"),
+      fmt::arg("a_type", ptx_type(a_type)), fmt::arg("b_type", ptx_type(b_type)),
       fmt::arg("registers", placeholders(0, count)),
-      fmt::arg("a", layout.a_in_registers ? "{" + placeholders(count, 4) + "}" : placeholders(count, 1)),
+      fmt::arg("a", a_in_registers ? "{" + placeholders(count, 4) + "}" : placeholders(count, 1)),
       fmt::arg("modifiers", modifiers), fmt::arg("sums", constraints(integers ? "+r" : "+f", "d", count)),
-      fmt::arg("a_inputs", layout.a_in_registers ? constraints("r", "a", 4) : "\"l\"(a)"));
+      fmt::arg("a_inputs", a_in_registers ? constraints("r", "a", 4) : "\"l\"(a)"));
 }
 
-}  // namespace
-
 Settings wgmma_settings(const WgmmaConfig& config, const Gemm& gemm, const WgmmaLayout& layout) {
+  const auto& [a, b] = layout.tiles;
   Settings settings(gemm);
   settings.number("tile_m", config.tile_m)
       .number("tile_n", config.tile_n)
@@ -77,7 +77,8 @@ Settings wgmma_settings(const WgmmaConfig& config, const Gemm& gemm, const Wgmma
       .flag("swapped", config.swap)
       .flag("tma_stores", layout.tma_stores)
       .flag("moves_registers", layout.moves_registers)
-      .code(multiply_function(config, layout));
+      .code(wgmma_function("multiply", {config.tile_n, layout.pieces > 1 ? b.type : a.type, b.type,
+                                        layout.a_in_registers, a.k_major, b.k_major}));
   for (std::size_t i = 0; i < layout.tiles.size(); ++i) {
     const OperandLayout& tile = layout.tiles[i];
     settings.nest(i == 0 ? "A" : "B", Settings()

@@ -6,6 +6,16 @@
 
 namespace warpsmith {
 
+struct WgmmaInstruction {
+  int columns;
+  InputType a_type, b_type;
+  bool a_in_registers, a_k_major, b_k_major;
+};
+
+/// A static member for a struct that has the type `Sum`. The instruction names each accumulator register, so
+/// it is written out for each width.
+std::string wgmma_function(std::string_view function, const WgmmaInstruction& instruction);
+
 Settings wgmma_settings(const WgmmaConfig& config, const Gemm& gemm, const WgmmaLayout& layout);
 EpilogueSite epilogue_site(const WgmmaConfig& config, const Gemm& gemm, const WgmmaLayout& layout);
 

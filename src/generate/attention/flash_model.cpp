@@ -1,0 +1,7 @@
+#include "generate/attention/flash_model.hpp"
+
+namespace warpsmith {
+
+std::vector<Estimate> flash_estimates(const Attention&, const DeviceInfo&) { return {}; }
+
+}  // namespace warpsmith
