@@ -185,3 +185,12 @@ FUNCTION void pin(Value (&values)[count]) {
 #pragma unroll
   for (int i = 0; i < count; ++i) pin(values[i]);
 }
+
+/// Leaves a value undefined. It costs no instruction, and lets the compiler reuse the register until here.
+FUNCTION void forget(float& value) { asm volatile("" : "=f"(value)); }
+FUNCTION void forget(u32& value) { asm volatile("" : "=r"(value)); }
+template <typename Value, int count>
+FUNCTION void forget(Value (&values)[count]) {
+#pragma unroll
+  for (int i = 0; i < count; ++i) forget(values[i]);
+}

@@ -81,11 +81,13 @@ struct Consumer {
     if (uses(1)) Memory::release(shared.full(at.stage, 1));
   }
 
-  template <int side = 0>
+  template <int side>
   __device__ void start_scores(typename Math::Scores (&scores)[2], Position at) const {
     using Resident = ResidentTile<Pass, side>;
+    if constexpr (has_scores<Pass>(side)) forget(scores[side]);
     const u32 own = shared.resident(resident_stage, side) + 64 * turns.consumer * Resident::pitch;
-    for_slices<Resident::slices>([&](int a_piece, int b_piece, int slice, bool accumulates) {
+    for_slices<has_scores<Pass>(side) ? Resident::slices : 0>([&](int a_piece, int b_piece, int slice,
+                                                                  bool accumulates) {
       const u64 b = channels_of<StreamedTile<Pass, side>>(shared.streamed(at.stage, side), b_piece, slice);
       if constexpr (Pass::rows_in_registers) {
         Pass::multiply_scores(scores[side], residents[side][slice], b, accumulates);
@@ -93,7 +95,6 @@ struct Consumer {
         Pass::multiply_scores(scores[side], channels_of<Resident>(own, a_piece, slice), b, accumulates);
       }
     });
-    if constexpr (side == 0 && has_scores<Pass>(1)) start_scores<1>(scores, at);
   }
 
   template <int side, typename Sums>
@@ -122,6 +123,7 @@ struct Consumer {
       pin(own);
 #pragma unroll
       for (int i = 0; i < count; ++i) math.template sums<side>()[i] += own[i];
+      wgmma_fence();
     }
     if constexpr (side == 0) start_sums<1>(weights, at);
   }
@@ -146,13 +148,13 @@ struct Consumer {
     const auto weighed = [](int side) { return Pass::has_key_rows && !has_scores<Pass>(side); };
     const auto only_summed = [](int side) { return !Pass::has_key_rows && !has_scores<Pass>(side); };
 
-    typename Math::Scores scores[2] = {};
+    typename Math::Scores scores[2];
     Weights<Pass> weights[2];
     wait_for(ring, scored);
     turns.take();
-    pin_scores(scores);
     wgmma_fence();
-    start_scores(scores, ring);
+    start_scores<0>(scores, ring);
+    start_scores<1>(scores, ring);
     wgmma_commit();
     turns.pass();
     wgmma_wait<0>();
@@ -162,33 +164,35 @@ struct Consumer {
       release(ring, only_scored);
       if (tile + 1 == count) after_scores();
       wait_for(ring, weighed);
-      if (math.rows.exists) {
+      // Weights that may be undefined keep their registers throughout.
+      if (Pass::is_lean || Config::pieces > 1 || math.rows.exists) {
         math.rows.finish_scores(scores[0], column, head);
         math.weigh(weights, scores, shared.statistics(ring.stage), tile == 0);
       } else {
-        weights[0].leave_unset();
-        weights[1].leave_unset();
+        forget(weights[0].fragments);
+        forget(weights[1].fragments);
       }
       wait_for(ring, only_summed);
       if (++tile == count) break;
 
       const Position previous = ring;
       ring.advance();
-      if constexpr (!Pass::is_lean) wait_for(ring, scored);
+      wait_for(ring, scored);
       turns.take();
       pin_sums(weights);
       wgmma_fence();
       start_sums(weights, previous);
+      if constexpr (Pass::is_lean) wgmma_commit();
+      start_scores<0>(scores, ring);
       if constexpr (Pass::is_lean) {
-        // The scores then take the weights' registers.
+        // The second scores take the weights' registers, while the first keep the tensor cores busy.
         wgmma_commit();
-        wgmma_wait<0>();
+        wgmma_wait<1>();
         pin_sums(weights);
         release(previous, summed);
-        wait_for(ring, scored);
         wgmma_fence();
       }
-      start_scores(scores, ring);
+      start_scores<1>(scores, ring);
       wgmma_commit();
       turns.pass();
       wgmma_wait<0>();

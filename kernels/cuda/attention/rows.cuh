@@ -191,13 +191,6 @@ template <typename Pass>
 struct Weights {
   u32 fragments[Config::pieces][Pass::columns / 16][4];
 
-  /// For rows whose sums nobody reads. It costs no instruction, and frees the registers' old values.
-  __device__ void leave_unset() {
-#pragma unroll
-    for (int i = 0; i < Config::pieces * Pass::columns / 4; ++i)
-      asm("" : "=r"(fragments[i / (Pass::columns / 4)][i / 4 % (Pass::columns / 16)][i % 4]));
-  }
-
   /// Takes a lane's values `i` and `i + 1`.
   __device__ void set(int i, float first, float second) {
     u32 pieces[Config::pieces];

@@ -13,8 +13,7 @@ struct PassConfig {
   int stages = 0, resident_stages = 0;
   int resident_blocks = 1;
   bool takes_turns = false;
-  bool is_lean =
-      false;  ///< It waits for a tile's sums before it starts the next scores, which saves registers.
+  bool is_lean = false;  ///< It waits for a tile's sums before it starts dP, which saves registers.
   bool rows_in_registers = false;
   bool packs_heads = false;  ///< A block's rows are of several query heads that share their keys.
   int parts = 1;             ///< The columns are divided among this many blocks.

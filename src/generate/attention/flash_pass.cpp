@@ -133,9 +133,9 @@ int FlashPass::tile_registers() const {
     weights += pieces * config.columns / 4;
     if (pieces > 1) step_sums = std::max(step_sums, sides[side].channels / 2);
   }
-  // The softmax may need its scores a second time.
-  const bool keeps_scores = !config.is_lean || (kind.is_forward() && pieces == 1);
-  return kept + (keeps_scores ? scores + weights + step_sums : std::max(scores, weights + step_sums));
+  // f32 waits for its sums before it starts the next scores.
+  if (pieces > 1) return kept + weights + std::max(step_sums, scores / 2);
+  return kept + (config.is_lean ? std::max(scores, weights + scores / 2) : scores + weights);
 }
 
 FlashPass flash_pass(const Attention& attention, const PassKind& kind, const PassConfig& config,
@@ -168,6 +168,8 @@ std::string pass_obstacle(const Attention& attention, const PassKind& kind, cons
     return "an SM has at most 256 rows";
   if (config.parts < 1) return "it has at least one part";
   if (config.takes_turns && config.rows == 64) return "one consumer cannot take turns";
+  if (config.is_lean && (!kind.has_scores(1) || pieces_of(attention) > 1))
+    return "only a 16-bit pass with two scores can be lean";
   if (config.packs_heads && kind.has_key_rows) return "only queries are packed";
   if (config.rows_in_registers && pieces_of(attention) > 1)
     return "the pieces of f32 do not fit in registers";
@@ -181,7 +183,7 @@ std::string pass_obstacle(const Attention& attention, const PassKind& kind, cons
   if (pass.shared_bytes > shared_bytes)
     return fmt::format("it needs {} bytes of shared memory, and has {}", pass.shared_bytes, shared_bytes);
   // Addresses and counters take at least this many.
-  if (pass.tile_registers() + 14 > pass.consumer_registers)
+  if (pass.tile_registers() + 20 > pass.consumer_registers)
     return fmt::format("its tiles need {} of a thread's {} registers", pass.tile_registers(),
                        pass.consumer_registers);
   return {};
