@@ -62,7 +62,7 @@ std::vector<BoundFamily> conv_families(const Conv& conv) {
 }
 
 std::vector<BoundFamily> attention_families(const Attention& attention) {
-  return bind_families(attention, {flash_family, tiled_attention_family});
+  return bind_families(attention, {flash_family, flash_mma_family, tiled_attention_family});
 }
 
 /// Sets a flag in the name of a `wgmma` GEMM, which may stand for a convolution. Any other name is unchanged.

@@ -29,7 +29,7 @@ std::string_view f32_products(InputType type, std::string_view config) {
   if (strict_if_f16x3(type) != ElementType::f32) return {};
   for (const std::string_view word : split(config, '_')) {
     if (word == "fma") return "fma";
-    if (word == "wgmma" || word == "mma" || word == "im2col" || word == "flash")
+    if (word == "wgmma" || word == "mma" || word == "im2col" || word.starts_with("flash"))
       return type == f16x3 && !config.starts_with(strict_prefix) ? "f16x3" : "bf16x6";
   }
   return {};

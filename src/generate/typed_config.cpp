@@ -37,6 +37,8 @@ struct Syntax {
 
 constexpr auto is_async = [](std::string_view name) { return parse_async_config(name).has_value(); };
 
+constexpr auto is_flash = [](std::string_view name) { return parse_flash_config(name).has_value(); };
+
 constexpr Syntax syntaxes[] = {
     {"wgmma_128x256_coop_s4_c2x1",
      [](std::string_view name) { return parse_wgmma_config(name).has_value(); }},
@@ -64,7 +66,8 @@ constexpr Syntax syntaxes[] = {
        const std::string_view inner = name.substr(std::min(name.size(), strict_prefix.size()));
        return !contains(inner, strict_prefix) && typed_config(inner) == inner;
      }},
-    {"flash_192x128_s3x2", [](std::string_view name) { return parse_flash_config(name).has_value(); }},
+    {"flash_192x128_s3x2", is_flash},
+    {"flashmma_128x64_s2x1_b2", is_flash},
     {"depthwise_t4", [](std::string_view name) { return form_of(name) == "depthwise_t0"; }},
     {"tiled_128x128x8", [](std::string_view name) { return form_of(name) == "tiled_0x0x0"; }},
     {"cpu_12x32_b512x256x128", [](std::string_view name) { return form_of(name) == "cpu_0x0_b0x0x0"; }},

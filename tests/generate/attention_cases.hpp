@@ -55,15 +55,16 @@ class AttentionDraws {
   }
 
   /// Any that has no obstacle, however slow.
-  FlashConfig config(const Attention& attention, const DeviceInfo& device) {
+  FlashConfig config(const Attention& attention, const DeviceInfo& device, bool uses_mma) {
     for (;;) {
       FlashConfig config{.any_address = one_in(10)};
       const std::vector<PassKind> kinds = pass_kinds(attention, !attention.is_backward ? 1
                                                                 : one_in(3)            ? 3
                                                                                        : 2);
       for (const PassKind& kind : kinds) {
-        for (int tries = 0; tries < 2000; ++tries) {
-          const PassConfig pass = pass_config();
+        for (int tries = 0; tries < 20000; ++tries) {
+          PassConfig pass = pass_config();
+          pass.uses_mma = uses_mma;
           if (!pass_obstacle(attention, kind, pass, device).empty()) continue;
           config.passes.push_back(pass);
           break;

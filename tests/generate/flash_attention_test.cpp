@@ -24,7 +24,7 @@ TEST_P(FlashAttention, IsRightInASeededSweep) {
   for (int index = part; index < test::sweep_length(is_emulated ? 10 : 125); index += parts) {
     test::AttentionDraws draws(index);
     const Attention variant = draws.variant();
-    const std::string config = name(draws.config(variant, test::hopper));
+    const std::string config = name(draws.config(variant, test::hopper, index % 4 == 3));
     for (int size = 0; size < (is_emulated ? 1 : 8); ++size) {
       const Attention attention = draws.sized(variant, is_emulated ? 300 : 900);
       EXPECT_EQ(fault_of(attention, plan_of({attention}, config)), "")

@@ -270,7 +270,7 @@ FUNCTION void consume(FlashMemory<Pass> shared, const AttentionPass& work, const
 
 template <typename Pass, typename Math>
 FUNCTION void run_pass(const AttentionPass& work, const PassMaps& maps, const RowMemory& memory) {
-  const FlashMemory<Pass> shared{shared_base()};
+  const FlashMemory<Pass> shared{{shared_base()}};
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
   if (warp == shared.warps && elect_one()) {
 #pragma unroll

@@ -12,36 +12,20 @@ struct PassMaps {
   const TileMap* statistics;
 };
 
-/// A ring of resident rows, a ring of streamed tiles for each side, the columns' statistics, then the
-/// barriers.
+/// The tiles, and then the barriers that guard them.
 template <typename Pass>
-struct FlashMemory {
+struct FlashMemory : PassTiles<Pass> {
   static constexpr int warps = Pass::rows / 16;
-  static constexpr int resident_bytes =
-      ResidentTile<Pass, 0>::padded_bytes + (has_scores<Pass>(1) ? ResidentTile<Pass, 1>::padded_bytes : 0);
-  static constexpr int stage_bytes =
-      StreamedTile<Pass, 0>::padded_bytes + StreamedTile<Pass, 1>::padded_bytes;
-  static constexpr int statistics_bytes = Pass::has_key_rows ? 8 * Pass::columns : 0;
   /// The statistics arrive with a tile that is kept until they have been read.
   static constexpr int statistics_side = Pass::sums_keys ? 0 : 1;
-  static constexpr int stages_at = Pass::resident_stages * resident_bytes;
-  static constexpr int statistics_at = stages_at + Pass::stages * stage_bytes;
-  static constexpr int barriers_at = statistics_at + Pass::stages * statistics_bytes;
+  static constexpr int barriers_at = PassTiles<Pass>::bytes;
   static constexpr int buffers = 2 * Pass::stages + Pass::resident_stages;
   static_assert(barriers_at + 16 * buffers <= Pass::shared_bytes);
 
-  u32 base;
-
-  __device__ u32 resident(int stage, int side) const {
-    return base + stage * resident_bytes + side * ResidentTile<Pass, 0>::padded_bytes;
-  }
-  __device__ u32 streamed(int stage, int side) const {
-    return base + stages_at + stage * stage_bytes + side * StreamedTile<Pass, 0>::padded_bytes;
-  }
-  __device__ u32 statistics(int stage) const { return base + statistics_at + stage * statistics_bytes; }
-
   /// Each completes when a buffer's bytes have landed.
-  __device__ Barrier full(int stage, int side) const { return {base + barriers_at + 32 * stage + 16 * side}; }
+  __device__ Barrier full(int stage, int side) const {
+    return {this->base + barriers_at + 32 * stage + 16 * side};
+  }
   __device__ Barrier resident_full(int stage) const { return {full(Pass::stages, 0).address + 16 * stage}; }
   /// Completes when every consumer warp is done with that buffer.
   static __device__ Barrier empty(Barrier full) { return {full.address + 8}; }

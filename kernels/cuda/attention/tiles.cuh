@@ -4,10 +4,12 @@
 #include "cuda/hopper.cuh"
 #include "cuda/pieces.cuh"
 
-/// `rows` positions, in strips of channels that lie side by side. A strip's rows are `pitch` bytes, and
-/// swizzled. An f32 tensor has the strips of each bf16 piece in turn.
-template <typename Side, int rows>
+/// A row for each position, in strips of channels that lie side by side. A strip's rows are `pitch` bytes,
+/// and swizzled. An f32 tensor has the strips of each bf16 piece in turn.
+template <typename Side, int positions>
 struct HeadTile {
+  static constexpr int rows = positions;
+  static constexpr int piece_pitch = Side::piece_pitch;  ///< In global memory.
   static constexpr int pitch = Side::span;
   static constexpr int slices = (Side::channels + 15) / 16;  ///< Of 16 channels.
   static constexpr int strips = (2 * Side::channels + pitch - 1) / pitch;
@@ -28,7 +30,7 @@ struct HeadTile {
   static __device__ void for_strips(Use use) {
 #pragma unroll
     for (int i = 0; i < Config::pieces * strips; ++i)
-      use(i * strip_bytes, i / strips * Side::piece_pitch + i % strips * (pitch / 2));
+      use(i * strip_bytes, i / strips * piece_pitch + i % strips * (pitch / 2));
   }
 };
 
@@ -55,6 +57,29 @@ template <typename Pass>
 constexpr __device__ bool has_sums(int side) {
   return side == 0 ? Pass::sums_keys : Pass::sums_values;
 }
+
+/// A ring of resident rows, a ring of streamed tiles for each side, then the columns' statistics.
+template <typename Pass>
+struct PassTiles {
+  static constexpr int resident_bytes =
+      ResidentTile<Pass, 0>::padded_bytes + (has_scores<Pass>(1) ? ResidentTile<Pass, 1>::padded_bytes : 0);
+  static constexpr int stage_bytes =
+      StreamedTile<Pass, 0>::padded_bytes + StreamedTile<Pass, 1>::padded_bytes;
+  static constexpr int statistics_bytes = Pass::has_key_rows ? 8 * Pass::columns : 0;
+  static constexpr int stages_at = Pass::resident_stages * resident_bytes;
+  static constexpr int statistics_at = stages_at + Pass::stages * stage_bytes;
+  static constexpr int bytes = statistics_at + Pass::stages * statistics_bytes;
+
+  u32 base;
+
+  __device__ u32 resident(int stage, int side) const {
+    return base + stage * resident_bytes + side * ResidentTile<Pass, 0>::padded_bytes;
+  }
+  __device__ u32 streamed(int stage, int side) const {
+    return base + stages_at + stage * stage_bytes + side * StreamedTile<Pass, 0>::padded_bytes;
+  }
+  __device__ u32 statistics(int stage) const { return base + statistics_at + stage * statistics_bytes; }
+};
 
 /// Calls `multiply` for each slice of each product of pieces, and says whether an earlier one has started the
 /// sum.

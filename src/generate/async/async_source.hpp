@@ -6,6 +6,9 @@
 
 namespace warpsmith {
 
+/// `multiply`, a static member for a struct that has the type `Sum`.
+std::string mma_function(InputType a_type, InputType b_type);
+
 Settings async_settings(const AsyncConfig& config, const Gemm& gemm, const AsyncLayout& layout);
 
 }  // namespace warpsmith

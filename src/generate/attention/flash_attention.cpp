@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "generate/attention/flash_model.hpp"
 #include "generate/attention/flash_source.hpp"
+#include "generate/core/cuda_source.hpp"
 #include "problem/attention/attention_sizes.hpp"
 
 namespace warpsmith {
@@ -65,18 +66,19 @@ class Planner {
   }
 
   PlannedArgument rows_argument(Attention::Operand operand) const {
-    const TensorSpec& tensor = tensors_[operand];
+    return rows_argument(tensors_[operand], is_aligned(operand));
+  }
+  static PlannedArgument rows_argument(const TensorSpec& tensor, bool is_aligned) {
     return by_value(AttentionRows{head_strides(tensor), rows_of(tensor), divisor(tensor.axes[1].extent),
                                   divisor(tensor.axes[2].extent), to_int(tensor.axes[3].extent),
-                                  is_aligned(operand) ? 1 : 0});
+                                  is_aligned ? 1 : 0});
   }
 
   PlannedLaunch row_pass(const std::string& kernel, Attention::Operand operand, std::int64_t threads_of_row,
                          std::vector<PlannedArgument> arguments) const {
     return {kernel,
             {.grid = {ceil_div(rows_of(tensors_[operand]) * threads_of_row, row_pass_threads), 1, 1},
-             .block = {row_pass_threads, 1, 1},
-             .overlaps_previous = true},
+             .block = {row_pass_threads, 1, 1}},
             std::move(arguments)};
   }
 
@@ -165,20 +167,22 @@ class Planner {
     }
 
     std::vector<PlannedArgument> arguments{by_value(work)};
-    for (std::size_t side = 0; side < 2; ++side) {
-      arguments.push_back(kind.has_scores(side) ? tile_map(resident[side], pass.sides[side],
-                                                           work.packed.value, work.block_positions)
-                                                : by_value(TileMap{}));
-    }
-    for (std::size_t side = 0; side < 2; ++side)
-      arguments.push_back(tile_map(streamed[side], pass.sides[side], 1, pass.config.columns));
-    arguments.insert(arguments.end(), {statistics_map(pass), outputs[0], outputs[1], statistics_argument(),
-                                       Place{bias}, Place{lengths}});
+    const auto add_tiles = [&](const View& view, std::size_t side, std::uint32_t heads, int positions) {
+      if (pass.config.uses_mma)
+        arguments.insert(arguments.end(), {view.place, rows_argument(view.tensor, true)});
+      if (!pass.config.uses_mma) arguments.push_back(tile_map(view, pass.sides[side], heads, positions));
+    };
+    // A side with no scores has no resident tensor, and the other stands in for it.
+    for (const std::size_t side : {0, kind.has_scores(1) ? 1 : 0})
+      add_tiles(resident[side], side, work.packed.value, work.block_positions);
+    for (const std::size_t side : {0, 1}) add_tiles(streamed[side], side, 1, pass.config.columns);
+    if (!pass.config.uses_mma) arguments.push_back(statistics_map(pass));
+    arguments.insert(arguments.end(),
+                     {outputs[0], outputs[1], statistics_argument(), Place{bias}, Place{lengths}});
     plan_.launches.push_back({kernel_name(pass),
                               {.grid = {pass.blocks, 1, 1},
                                .block = {pass.threads, 1, 1},
                                .shared_bytes = pass.shared_bytes,
-                               .overlaps_previous = true,
                                .carveout_percent = 100},
                               std::move(arguments)});
     return writes_parts;
@@ -208,12 +212,16 @@ KernelPlan plan(std::string_view text, const Attention& attention, const DeviceI
       fail(ErrorKind::unsupported, "{} cannot run the {} pass: {}", text, kinds[i].name, obstacle);
     passes.push_back(flash_pass(attention, kinds[i], config->passes[i], device));
   }
-  return Planner(attention, *config).plan(passes);
+  KernelPlan result = Planner(attention, *config).plan(passes);
+  for (PlannedLaunch& launch : result.launches)
+    launch.shape.overlaps_previous = cuda_capability(device) >= 90;
+  return result;
 }
 
 }  // namespace
 }  // namespace flash_attention
 
 const Family<Attention> flash_family{"flash", flash_estimates, flash_attention::plan};
+const Family<Attention> flash_mma_family{"flashmma", flash_mma_estimates, flash_attention::plan};
 
 }  // namespace warpsmith

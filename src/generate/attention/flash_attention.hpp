@@ -1,4 +1,4 @@
-// Attention and its gradients on Hopper's tensor cores, with kernels/cuda/attention.
+// Attention and its gradients on NVIDIA's tensor cores, with kernels/cuda/attention.
 #pragma once
 
 #include "generate/core/family.hpp"
@@ -6,6 +6,7 @@
 
 namespace warpsmith {
 
-extern const Family<Attention> flash_family;
+extern const Family<Attention> flash_family;      ///< For Hopper.
+extern const Family<Attention> flash_mma_family;  ///< From sm_80 on.
 
 }  // namespace warpsmith

@@ -38,7 +38,8 @@ std::string name(const FlashConfig& config) {
   std::vector<std::string> passes;
   passes.reserve(config.passes.size());
   for (const PassConfig& pass : config.passes) passes.push_back(pass_name(pass));
-  return fmt::format("flash_{}{}", join(passes, between_passes), config.any_address ? "_any" : "");
+  return fmt::format("flash{}_{}{}", config.passes.at(0).uses_mma ? "mma" : "", join(passes, between_passes),
+                     config.any_address ? "_any" : "");
 }
 
 std::optional<FlashConfig> parse_flash_config(std::string_view text) {
@@ -46,6 +47,7 @@ std::optional<FlashConfig> parse_flash_config(std::string_view text) {
   for (std::size_t at = 0; at != std::string_view::npos;) {
     const std::size_t end = text.find(between_passes, at + 1);
     config.passes.push_back(read_pass(text.substr(at, end - at)));
+    config.passes.back().uses_mma = family_of(text) == "flashmma";
     at = end;
   }
   return name(config) == text ? std::optional(config) : std::nullopt;

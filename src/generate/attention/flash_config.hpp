@@ -9,6 +9,7 @@ namespace warpsmith {
 
 /// "192x128_s3x2_b2_turns_lean_regs_pack_r4", of which only the first two fields are always there.
 struct PassConfig {
+  bool uses_mma = false;  ///< In place of Hopper's wgmma and TMA. All the passes of a configuration agree.
   int rows = 0, columns = 0;
   int stages = 0, resident_stages = 0;
   int resident_blocks = 1;
@@ -21,7 +22,7 @@ struct PassConfig {
   bool operator==(const PassConfig&) const = default;
 };
 
-/// "flash_", the passes joined by "_and_", and "_any" for operands at any address.
+/// "flash_" or "flashmma_", the passes joined by "_and_", and "_any" for operands at any address.
 struct FlashConfig {
   /// The forward pass alone; or that for the gradient of Q, and then one for those of K and V, or one for
   /// each.

@@ -7,5 +7,6 @@
 namespace warpsmith {
 
 std::vector<Estimate> flash_estimates(const Attention& attention, const DeviceInfo& device);
+std::vector<Estimate> flash_mma_estimates(const Attention& attention, const DeviceInfo& device);
 
 }  // namespace warpsmith

@@ -30,10 +30,10 @@ SideLayout side_layout(std::int64_t depth) {
 /// A scheduler's 512 registers for each lane are divided among its warps, in eights.
 void divide_registers(FlashPass& pass) {
   const int consumers = pass.consumers(), blocks = pass.config.resident_blocks;
-  pass.threads = 128 * consumers + (consumers == 1 ? 32 : 128);
+  pass.threads = 128 * consumers + (pass.config.uses_mma ? 0 : consumers == 1 ? 32 : 128);
   const int each = 512 / to_int(ceil_div(pass.threads / 32 * std::int64_t{blocks}, 4)) / 8 * 8;
   pass.consumer_registers = std::min(each, 255);
-  if (consumers == 1) return;
+  if (pass.threads % 128 != 0 || pass.config.uses_mma) return;
   pass.consumer_registers = (each * (consumers + 1) - 24) / consumers / 8 * 8;
   pass.producer_registers = each * (consumers + 1) - consumers * pass.consumer_registers;
 }
@@ -94,7 +94,8 @@ void divide_work(FlashPass& pass, const Attention& attention, const DeviceInfo& 
                .is_reversed = pass.kind.is_reversed ? 1 : 0,
                .is_independent = has_key_rows ? 1 : 0,
                .scale = attention.scale};
-  pass.blocks = std::min<std::int64_t>(pass.work.units, concurrent);
+  // Only a producer can run ahead to the next item, so other blocks gain nothing by being persistent.
+  pass.blocks = pass.config.uses_mma ? pass.work.units : std::min<std::int64_t>(pass.work.units, concurrent);
 }
 
 }  // namespace
@@ -133,6 +134,8 @@ int FlashPass::tile_registers() const {
     weights += pieces * config.columns / 4;
     if (pieces > 1) step_sums = std::max(step_sums, sides[side].channels / 2);
   }
+  // mma is done with the scores before it reads the weights, and has the fragments of two operands.
+  if (config.uses_mma) return kept + scores + weights / 2 + 16;
   // f32 waits for its sums before it starts the next scores.
   if (pieces > 1) return kept + weights + std::max(step_sums, scores / 2);
   return kept + (config.is_lean ? std::max(scores, weights + scores / 2) : scores + weights);
@@ -154,7 +157,11 @@ FlashPass flash_pass(const Attention& attention, const PassKind& kind, const Pas
 
 std::string pass_obstacle(const Attention& attention, const PassKind& kind, const PassConfig& config,
                           const DeviceInfo& device) {
-  if (cuda_capability(device) != 90) return "it needs Hopper";
+  if (!config.uses_mma && cuda_capability(device) != 90) return "it needs Hopper";
+  if (cuda_capability(device) < 80) return "it needs sm_80 or later";
+  if (config.uses_mma &&
+      (config.takes_turns || config.is_lean || config.rows_in_registers || config.resident_stages > 1))
+    return "mma has no turns, no lean form, and one copy of its rows in shared memory";
   if (attention.is_backward && std::max(attention.key_depth, attention.value_depth) > most_channels)
     return fmt::format("its gradients have at most {} channels", most_channels);
   if (config.rows % 64 != 0 || config.rows < 64 || config.rows > 256)

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "base/arithmetic.hpp"
+#include "generate/async/async_source.hpp"
 #include "generate/wgmma/wgmma_source.hpp"
 
 namespace warpsmith {
@@ -35,16 +36,17 @@ Settings pass_settings(const Attention& attention, const FlashPass& pass, bool w
       .flag("is_lean", config.is_lean)
       .flag("rows_in_registers", config.rows_in_registers)
       .flag("packs_heads", config.packs_heads)
-      .flag("writes_parts", writes_parts)
-      .code(wgmma_function("multiply_scores",
-                           {config.columns, type, type, config.rows_in_registers, true, true}));
+      .flag("writes_parts", writes_parts);
+  if (!config.uses_mma)
+    settings.code(wgmma_function("multiply_scores",
+                                 {config.columns, type, type, config.rows_in_registers, true, true}));
   for (std::size_t side = 0; side < 2; ++side) {
     const SideLayout& layout = pass.sides[side];
     Settings own;
     own.number("channels", layout.channels)
         .number("span", layout.span)
         .number("piece_pitch", piece_pitch(attention, side));
-    if (pass.kind.sums[side])
+    if (pass.kind.sums[side] && !config.uses_mma)
       own.code(wgmma_function("multiply", {layout.channels, type, type, true, true, false}));
     settings.nest(side == 0 ? "Keys" : "Values", own);
   }
@@ -81,7 +83,9 @@ KernelSource flash_source(const Attention& attention, const std::vector<FlashPas
     kernels += fmt::format("PASS_KERNEL({}, Config::Pass{}, {})\n", kernel_name(passes[i]), i,
                            attention.is_backward ? "Gradients" : "Softmax");
   }
-  KernelSource source = settings.source("cuda/attention/flash.cu");
+  const bool uses_mma = passes.front().config.uses_mma;
+  if (uses_mma) settings.code(mma_function(tile_type(attention), tile_type(attention)));
+  KernelSource source = settings.source(uses_mma ? "cuda/attention/flash_mma.cu" : "cuda/attention/flash.cu");
   source.text += kernels;
   return source;
 }
