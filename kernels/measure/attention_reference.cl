@@ -1,136 +1,106 @@
-// Attention's test data, and its right results in f64 with the room that each may be off by. The host defines
-// KEY_DEPTH and VALUE_DEPTH. docs/reference/attention.md explains the bound.
-#include "measure/patterns.h"
-#include "measure/sweep.h"
-#include "params/attention.h"
+// Attention's right results in f64, with the room that each may be off by. A block takes a tile of a result's
+// rows at a time. docs/reference/attention.md explains the bound.
+#include "measure/attention_data.h"
+#include "measure/attention_tiles.h"
 
 #define ROUNDING 0x1p-24
 #define DOUBLES GLOBAL const double*
 #define RESULT(name) GLOBAL double *name, GLOBAL double *name##_rooms
-
-/// Where lengths vary, the first sequence has all but one key and the third has none.
-FUNCTION int length_of(const AttentionSizes* s, s64 batch, int lengths_vary) {
-  if (!lengths_vary) return s->keys;
-  return batch == 0 ? s->keys - 1 : batch == 2 ? 0 : (int)(mix_bits(batch) % (s->keys + 1));
-}
-
-/// The non-finite pattern has nothing but NaNs in the keys and values of every third head.
-FUNCTION bool is_spoilt(const AttentionSizes* s, s64 batch, s64 key_head) {
-  return (batch * s->key_heads + key_head) % 3 == 1;
-}
-
-/// Of a tensor with `heads`, `positions` and `depth`. With a `range` of 0 it is sparse: each position has a 1
-/// or a -1 in one channel. `hides` puts NaNs where no result may depend on them.
-KERNEL fill_heads(GLOBAL u8* data, Tensor type, HeadStrides at, AttentionSizes s, s64 heads, s64 positions,
-                  s64 depth, u64 seed, double range, int hides, int lengths_vary) {
-  FOR_EACH(index, s.batch * heads * positions * depth) {
-    const s64 line = index / depth, c = index - line * depth, position = line % positions;
-    const s64 head = line / positions % heads, batch = line / positions / heads;
-    const double uniform = (double)(mix_bits(seed + index) >> 11) * 0x1p-52 - 1;
-    const double value = range > 0 ? uniform * range : c == position % depth ? copysign(1.0, uniform) : 0;
-    const bool is_hidden =
-        hides && (is_spoilt(&s, batch, head) || position >= length_of(&s, batch, lengths_vary));
-    store_bits(&type, data, batch * at.batch + head * at.head + position * at.position + c * at.channel,
-               is_hidden ? ~0u : encode(&type, nearest(&type, value)));
-  }
-}
-
-FUNCTION u32 bits_of(const Tensor* type, double value) {
-  const u32 minus_infinity = ~0u << type->fraction_bits;
-  return is_finite(value) ? encode(type, nearest(type, value)) : value < 0 ? minus_infinity : ~0u;
-}
-
-/// A mask hides a quarter of the pairs, and all of every seventh row.
-KERNEL fill_bias(GLOBAL u8* data, Tensor type, s64 keys, int is_mask) {
-  FOR_EACH(index, type.columns) {
-    const u64 bits = mix_bits(index + 0x5bd1e995);
-    const double value = (double)(bits >> 11) * 0x1p-51 - 2;
-    store_bits(&type, data, index,
-               bits_of(&type, !is_mask                                 ? value
-                              : bits % 4 == 0 || index / keys % 7 == 5 ? -infinity()
-                                                                       : 0));
-  }
-}
-
-KERNEL fill_lengths(GLOBAL int* lengths, AttentionSizes s, int lengths_vary) {
-  FOR_EACH(batch, s.batch) lengths[batch] = length_of(&s, batch, lengths_vary);
-}
-
-KERNEL widen(GLOBAL double* values, GLOBAL const u8* data, Tensor type) {
-  FOR_EACH(index, type.columns) values[index] = decode(&type, load_bits(&type, data, index));
-}
-
-KERNEL narrow(GLOBAL u8* data, Tensor type, DOUBLES values) {
-  FOR_EACH(index, type.columns) store_bits(&type, data, index, bits_of(&type, values[index]));
-}
-
-typedef struct {
-  AttentionSizes s;
-  DOUBLES q;
-  DOUBLES k;
-  DOUBLES v;
-  DOUBLES bias;
-  DOUBLES lengths;
-} Inputs;
-
-/// A query and a key, and where their rows start.
-typedef struct {
-  s64 batch, row, query, key;
-  s64 q, k, v, bias, o, d_o, d_q, d_k, d_v;
-} Pair;
 
 /// A value, and how far a kernel's may be from it.
 typedef struct {
   double value, room;
 } Bounded;
 
-FUNCTION Pair pair_of(const AttentionSizes* s, s64 batch, s64 head, s64 query, s64 key) {
-  const s64 key_head = head * s->key_heads / s->query_heads;
-#define ROW(tensor, own_head, own_position) \
-  (batch * s->tensor.batch + (own_head) * s->tensor.head + (own_position) * s->tensor.position)
-  const Pair pair = {batch,
-                     (batch * s->query_heads + head) * s->queries + query,
-                     query,
-                     key,
-                     ROW(q, head, query),
-                     ROW(k, key_head, key),
-                     ROW(v, key_head, key),
-                     ROW(bias, head, query) + key,
-                     ROW(o, head, query),
-                     ROW(d_o, head, query),
-                     ROW(d_q, head, query),
-                     ROW(d_k, key_head, key),
-                     ROW(d_v, key_head, key)};
-  return pair;
+/// A tile of the queries that share one head of K and V, or of that head's keys.
+typedef struct {
+  s64 batch, key_head;
+  int group;   // The query heads for each head of K and V.
+  int length;  // The keys of this sequence.
+  int first;   // The tile's first row.
+  bool has_keys;
+} Job;
+
+FUNCTION int tiles_of_head(const AttentionSizes* s, bool has_keys) {
+  return ((has_keys ? s->keys : s->query_heads / s->key_heads * s->queries) + TILE - 1) / TILE;
 }
 
-FUNCTION bool is_visible(const Inputs* in, Pair pair) {
-  const AttentionSizes* s = &in->s;
-  if (in->lengths && pair.key >= in->lengths[pair.batch]) return false;
-  if (s->is_causal && pair.key > pair.query) return false;
-  if (s->window > 0 && (pair.key <= pair.query - s->window || pair.key >= pair.query + s->window))
-    return false;
-  return !in->bias || in->bias[pair.bias] != -infinity();
+#define FOR_EACH_JOB(index, s, has_keys)                                                                \
+  for (s64 index = BLOCK_INDEX; index < (s64)(s).batch * (s).key_heads * tiles_of_head(&(s), has_keys); \
+       index += GRID_BLOCKS)
+
+FUNCTION Job job_at(const AttentionSizes* s, DOUBLES lengths, s64 index, bool has_keys) {
+  const s64 head = index / tiles_of_head(s, has_keys), batch = head / s->key_heads;
+  const Job job = {batch,
+                   head - batch * s->key_heads,
+                   s->query_heads / s->key_heads,
+                   lengths ? (int)lengths[batch] : s->keys,
+                   (int)(index - head * tiles_of_head(s, has_keys)) * TILE,
+                   has_keys};
+  return job;
 }
 
-/// The room allows for any order of summation in f32.
-FUNCTION Bounded dot_product(DOUBLES a, s64 a_stride, DOUBLES b, s64 b_stride, int depth) {
-  Bounded sum = {0, 0};
-  for (int c = 0; c < depth; ++c) {
-    const double term = a[c * a_stride] * b[c * b_stride];
-    sum.value += term;
-    sum.room += fabs(term);
+FUNCTION Rows query_rows(const AttentionSizes* s, Job job, HeadStrides at, int depth) {
+  const Rows rows = {job.batch * at.batch + job.key_head * job.group * at.head,
+                     at.head,
+                     at.position,
+                     at.channel,
+                     job.group,
+                     job.group * s->queries,
+                     depth};
+  return rows;
+}
+
+/// They end with the sequence, since what lies beyond may be NaNs.
+FUNCTION Rows key_rows(Job job, HeadStrides at, int depth) {
+  const Rows rows = {
+      job.batch * at.batch + job.key_head * at.head, 0, at.position, at.channel, 1, job.length, depth};
+  return rows;
+}
+
+/// Of a tensor with one number for each query, as the log-sum-exp is.
+FUNCTION Rows statistic_rows(const AttentionSizes* s, Job job) {
+  const HeadStrides at = {(s64)s->query_heads * s->queries, s->queries, 1, 1};
+  return query_rows(s, job, at, 1);
+}
+
+typedef struct {
+  int first, end;
+} Span;
+
+/// The rows of keys for a tile of queries, or of queries for a tile of keys, outside which a mask hides all.
+FUNCTION Span partners_of(const AttentionSizes* s, Job job) {
+  const int heads = job.has_keys ? 1 : job.group;
+  const int lowest = job.first / heads, highest = (job.first + TILE - 1) / heads;
+  Span span = {0, !job.has_keys ? job.length : lowest < job.length ? s->queries : 0};
+  if (s->window > 0) {
+    span.first = max(0, lowest - s->window + 1);
+    span.end = min(span.end, highest + s->window);
   }
-  sum.room *= (depth + 8) * ROUNDING;
-  return sum;
+  if (s->is_causal && job.has_keys) span.first = lowest;
+  if (s->is_causal && !job.has_keys) span.end = min(span.end, highest + 1);
+  if (job.has_keys) {
+    span.first = min(span.first, span.end) * job.group;
+    span.end *= job.group;
+  }
+  return span;
 }
 
-FUNCTION Bounded score_of(const Inputs* in, Pair pair) {
-  const Bounded product =
-      dot_product(in->q + pair.q, in->s.q.channel, in->k + pair.k, in->s.k.channel, KEY_DEPTH);
-  const double added = in->bias ? in->bias[pair.bias] : 0;
-  const Bounded score = {product.value * in->s.scale + added,
-                         product.room * in->s.scale + 4 * ROUNDING * fabs(added)};
+/// What is added to the score of a row of queries and a key: minus infinity if the pair is hidden.
+FUNCTION double bias_of(const AttentionSizes* s, Job job, DOUBLES bias, int row, int key) {
+  const int query = row / job.group;
+  if (query >= s->queries || key >= job.length || (s->is_causal && key > query)) return -infinity();
+  if (s->window > 0 && (key <= query - s->window || key >= query + s->window)) return -infinity();
+  return bias ? bias[row_start(query_rows(s, job, s->bias, s->keys), row) + key] : 0;
+}
+
+/// What a dot product in f32 may lose in any order of summation, of the sum of its terms' magnitudes.
+FUNCTION double dot_error(int depth) { return (depth + 8) * ROUNDING; }
+
+FUNCTION Bounded score_of(const AttentionSizes* s, double product, double magnitude, int depth,
+                          double added) {
+  const Bounded score = {product * s->scale + added,
+                         magnitude * dot_error(depth) * s->scale + 4 * ROUNDING * fabs(added)};
   return score;
 }
 
@@ -140,122 +110,157 @@ FUNCTION double weight_error(Bounded score, double shift) {
 }
 
 /// What a long sum in f32 may lose, of the sum of its terms' magnitudes.
-FUNCTION double summing_error(s64 terms) { return ROUNDING * (16 + 2 * sqrt((double)terms)); }
+FUNCTION double summing_error(double terms) { return ROUNDING * (16 + 2 * sqrt(terms)); }
+
+/// The sum, or the greatest, of what the threads that share a row have of it.
+FUNCTION double across_row(SHARED_POINTER Stage* stage, double own, bool is_maximum) {
+  stage->left[THREAD_INDEX] = own;
+  SYNC_TILE();
+  double all = 0;
+  for (int i = 0; i < SIDE; ++i) {
+    const double part = stage->left[ROW(0) * SIDE + i];
+    all = is_maximum ? fmax(all, part) : all + part;
+  }
+  SYNC_TILE();
+  return all;
+}
 
 /// `narrowing` is the relative error of a weight in the inputs' type, and `least` is the absolute one. With
 /// `has_spoilt_heads`, any result passes in those. If `is_uniform`, a row's weights are all equal, and so
 /// have one error between them.
-#define PARAMETERS                                                                                   \
-  AttentionSizes s, double narrowing, double least, int has_spoilt_heads, int is_uniform, DOUBLES q, \
-      DOUBLES k, DOUBLES v, DOUBLES bias, DOUBLES lengths
+#define PARAMETERS                                                                                        \
+  AttentionSizes s, int key_depth, int value_depth, double narrowing, double least, int has_spoilt_heads, \
+      int is_uniform, DOUBLES q, DOUBLES k, DOUBLES v, DOUBLES bias, DOUBLES lengths
 
 KERNEL forward(PARAMETERS, RESULT(o), RESULT(lse)) {
-  const Inputs in = {s, q, k, v, bias, lengths};
-  FOR_EACH(row, (s64)s.batch * s.query_heads * s.queries) {
-    const s64 query = row % s.queries, head = row / s.queries % s.query_heads,
-              batch = row / s.queries / s.query_heads;
-    double sums[VALUE_DEPTH] = {0}, sizes[VALUE_DEPTH] = {0}, total = 0, error = 0;
-    s64 count = 0;
-    // The test data's scores are far too small to overflow an exponential in f64.
-    for (s64 key = 0; key < s.keys; ++key) {
-      const Pair pair = pair_of(&s, batch, head, query, key);
-      if (!is_visible(&in, pair)) continue;
-      const Bounded score = score_of(&in, pair);
-      const double weight = exp(score.value);
-      total += weight;
-      error = fmax(error, weight_error(score, score.value));
-      ++count;
-      for (int c = 0; c < VALUE_DEPTH; ++c) {
-        const double term = weight * v[pair.v + c * s.v.channel];
-        sums[c] += term;
-        sizes[c] += fabs(term);
+  SHARED Stage stage;
+  FOR_EACH_JOB(index, s, false) {
+    const Job job = job_at(&s, lengths, index, false);
+    const Result result = {o, o_rooms, query_rows(&s, job, s.o, value_depth), job.first};
+    start_result(result, 0);
+    double totals[EACH] = {0}, errors[EACH] = {0};
+    int counts[EACH] = {0};
+    const Span keys = partners_of(&s, job);
+    for (int key = keys.first; key < keys.end; key += TILE) {
+      Tile tile;
+      dot_products(&tile, &stage, q, query_rows(&s, job, s.q, key_depth), job.first, k,
+                   key_rows(job, s.k, key_depth), key);
+      FOR_OWN(i) FOR_OWN(j) {
+        const double added = bias_of(&s, job, bias, job.first + ROW(i), key + COLUMN(j));
+        double weight = 0;
+        if (added != -infinity()) {
+          const Bounded score = score_of(&s, tile.values[i][j], tile.rooms[i][j], key_depth, added);
+          // The test data's scores are far too small to overflow an exponential in f64.
+          weight = exp(score.value);
+          totals[i] += weight;
+          errors[i] = fmax(errors[i], weight_error(score, score.value));
+          ++counts[i];
+        }
+        tile.values[i][j] = tile.rooms[i][j] = weight;
+      }
+      add_product(result, &stage, &tile, v, key_rows(job, s.v, value_depth), key);
+    }
+
+    const double unknown = has_spoilt_heads && is_spoilt(&s, job.batch, job.key_head) ? infinity() : 0;
+    FOR_OWN(i) {
+      const double total = across_row(&stage, totals[i], false), count = across_row(&stage, counts[i], false);
+      const double error = across_row(&stage, errors[i], true) + summing_error(count);
+      FOR_OWN_ELEMENTS(at, result, i) {
+        const double value = count > 0 ? o[at] / total : 0, size = o_rooms[at] / total;
+        const double room = is_uniform ? narrowing * fabs(value) : narrowing * size + least * count;
+        o[at] = value;
+        o_rooms[at] = unknown > 0 || count == 0 ? unknown : room + 2 * error * size;
+      }
+      const Result statistics = {lse, lse_rooms, statistic_rows(&s, job), job.first};
+      FOR_OWN_ELEMENTS(at, statistics, i) {
+        lse[at] = log(total);
+        lse_rooms[at] =
+            unknown > 0 || count == 0 ? unknown : error + narrowing / 2 + 4 * ROUNDING * fabs(lse[at]);
       }
     }
-    const double unknown =
-        has_spoilt_heads && is_spoilt(&s, batch, head * s.key_heads / s.query_heads) ? infinity() : 0;
-    error += summing_error(count);
-    for (int c = 0; c < VALUE_DEPTH; ++c) {
-      const s64 at = pair_of(&s, batch, head, query, 0).o + c * s.o.channel;
-      o[at] = count > 0 ? sums[c] / total : 0;
-      const double room = is_uniform ? narrowing * fabs(o[at]) : narrowing * sizes[c] / total + least * count;
-      o_rooms[at] = unknown > 0 || count == 0 ? unknown : room + 2 * error * sizes[c] / total;
-    }
-    lse[row] = log(total);
-    lse_rooms[row] =
-        unknown > 0 || count == 0 ? unknown : error + narrowing / 2 + 4 * ROUNDING * fabs(lse[row]);
   }
 }
 
-typedef struct {
-  DOUBLES o;
-  DOUBLES lse;
-  DOUBLES d_o;
-} Saved;
-
-/// A pair's probability, and the gradient of its dot product.
-typedef struct {
-  Bounded weight, slope;
-} Gradient;
-
-FUNCTION Gradient gradient_of(const Inputs* in, const Saved* saved, Pair pair, double narrowing, double least,
-                              s64 terms) {
-  const AttentionSizes* s = &in->s;
-  const Bounded score = score_of(in, pair);
-  DOUBLES given = saved->d_o + pair.d_o;
-  const Bounded through = dot_product(given, s->d_o.channel, in->v + pair.v, s->v.channel, VALUE_DEPTH);
-  const Bounded delta = dot_product(given, s->d_o.channel, saved->o + pair.o, s->o.channel, VALUE_DEPTH);
-  const double weight = exp(score.value - saved->lse[pair.row]);
-  const double error = weight_error(score, saved->lse[pair.row]) + narrowing + summing_error(terms);
-  const double slope = s->scale * weight * (through.value - delta.value);
-  const double slope_room = fabs(slope) * error + s->scale * weight * (through.room + delta.room);
-  const Gradient gradient = {{weight, weight * error + least}, {slope, slope_room + least * (1 + s->scale)}};
-  return gradient;
-}
-
-FUNCTION void add_row(Bounded* sums, int depth, Bounded factor, DOUBLES row, s64 stride) {
-  for (int c = 0; c < depth; ++c) {
-    sums[c].value += factor.value * row[c * stride];
-    sums[c].room += factor.room * fabs(row[c * stride]);
-  }
-}
-
-FUNCTION void write_row(RESULT(to), s64 at, s64 stride, const Bounded* sums, int depth, bool is_unknown) {
-  for (int c = 0; c < depth; ++c) {
-    to[at + c * stride] = sums[c].value;
-    to_rooms[at + c * stride] = is_unknown ? infinity() : sums[c].room;
-  }
-}
-
-KERNEL backward(PARAMETERS, DOUBLES o, DOUBLES lse, DOUBLES d_o, RESULT(d_q), RESULT(d_k), RESULT(d_v)) {
-  const Inputs in = {s, q, k, v, bias, lengths};
-  const Saved saved = {o, lse, d_o};
-  const s64 group = s.query_heads / s.key_heads;
+/// The dot product of each query's O with its gradient.
+KERNEL find_deltas(GLOBAL Bounded* deltas, AttentionSizes s, int depth, DOUBLES o, DOUBLES d_o) {
   FOR_EACH(row, (s64)s.batch * s.query_heads * s.queries) {
     const s64 query = row % s.queries, head = row / s.queries % s.query_heads,
               batch = row / s.queries / s.query_heads;
-    Bounded sums[KEY_DEPTH] = {{0, 0}};
-    for (s64 key = 0; key < s.keys; ++key) {
-      const Pair pair = pair_of(&s, batch, head, query, key);
-      if (!is_visible(&in, pair)) continue;
-      add_row(sums, KEY_DEPTH, gradient_of(&in, &saved, pair, narrowing, least, s.keys).slope, k + pair.k,
-              s.k.channel);
+    Bounded sum = {0, 0};
+    for (int c = 0; c < depth; ++c) {
+      const double term =
+          o[batch * s.o.batch + head * s.o.head + query * s.o.position + c * s.o.channel] *
+          d_o[batch * s.d_o.batch + head * s.d_o.head + query * s.d_o.position + c * s.d_o.channel];
+      sum.value += term;
+      sum.room += fabs(term) * dot_error(depth);
     }
-    write_row(d_q, d_q_rooms, pair_of(&s, batch, head, query, 0).d_q, s.d_q.channel, sums, KEY_DEPTH,
-              has_spoilt_heads && is_spoilt(&s, batch, head / group));
+    deltas[row] = sum;
   }
-  FOR_EACH(row, (s64)s.batch * s.key_heads * s.keys) {
-    const s64 key = row % s.keys, key_head = row / s.keys % s.key_heads, batch = row / s.keys / s.key_heads;
-    Bounded key_sums[KEY_DEPTH] = {{0, 0}}, value_sums[VALUE_DEPTH] = {{0, 0}};
-    for (s64 i = 0; i < group * s.queries; ++i) {
-      const Pair pair = pair_of(&s, batch, key_head * group + i / s.queries, i % s.queries, key);
-      if (!is_visible(&in, pair)) continue;
-      const Gradient gradient = gradient_of(&in, &saved, pair, narrowing, least, group * s.queries);
-      add_row(key_sums, KEY_DEPTH, gradient.slope, q + pair.q, s.q.channel);
-      add_row(value_sums, VALUE_DEPTH, gradient.weight, d_o + pair.d_o, s.d_o.channel);
+}
+
+/// The dot products of a job's rows with those from `partner` on, where one side is `of_queries` and the
+/// other `of_keys`.
+FUNCTION void pair_products(Tile* tile, SHARED_POINTER Stage* stage, Job job, int partner, DOUBLES of_queries,
+                            Rows queries, DOUBLES of_keys, Rows keys) {
+  dot_products(tile, stage, job.has_keys ? of_keys : of_queries, job.has_keys ? keys : queries, job.first,
+               job.has_keys ? of_queries : of_keys, job.has_keys ? queries : keys, partner);
+}
+
+/// Computes the gradient of Q, K or V, as `which` is 0, 1 or 2. `at` has its strides.
+KERNEL backward(PARAMETERS, DOUBLES lse, DOUBLES d_o, GLOBAL const Bounded* deltas, int which, HeadStrides at,
+                RESULT(gradient)) {
+  SHARED Stage stage;
+  const bool has_keys = which > 0, is_of_values = which == 2;
+  FOR_EACH_JOB(index, s, has_keys) {
+    const Job job = job_at(&s, lengths, index, has_keys);
+    const Rows q_rows = query_rows(&s, job, s.q, key_depth), k_rows = key_rows(job, s.k, key_depth);
+    const Rows d_o_rows = query_rows(&s, job, s.d_o, value_depth);
+    const int depth = is_of_values ? value_depth : key_depth;
+    Result result = {gradient, gradient_rooms,
+                     has_keys ? key_rows(job, at, depth) : query_rows(&s, job, at, depth), job.first};
+    // The keys beyond a sequence's length have gradients too, which are zero.
+    if (has_keys) result.rows.count = s.keys;
+    const bool is_unknown = has_spoilt_heads && is_spoilt(&s, job.batch, job.key_head);
+    start_result(result, is_unknown ? infinity() : 0);
+    if (is_unknown) continue;
+
+    const double common_error = narrowing + summing_error(has_keys ? q_rows.count : s.keys);
+    const Span partners = partners_of(&s, job);
+    for (int partner = partners.first; partner < partners.end; partner += TILE) {
+      Tile tile, through;
+      pair_products(&tile, &stage, job, partner, q, q_rows, k, k_rows);
+      if (is_of_values) {
+        clear(&through);
+      } else {
+        pair_products(&through, &stage, job, partner, d_o, d_o_rows, v, key_rows(job, s.v, value_depth));
+      }
+      FOR_OWN(i) FOR_OWN(j) {
+        const int row = has_keys ? partner + COLUMN(j) : job.first + ROW(i);
+        const double added = bias_of(&s, job, bias, row, has_keys ? job.first + ROW(i) : partner + COLUMN(j));
+        Bounded factor = {0, 0};
+        if (added != -infinity()) {
+          const s64 place = row_start(statistic_rows(&s, job), row);
+          const Bounded score = score_of(&s, tile.values[i][j], tile.rooms[i][j], key_depth, added);
+          const double weight = exp(score.value - lse[place]);
+          const double error = weight_error(score, lse[place]) + common_error;
+          // The gradient of the pair's dot product.
+          const double slope = s.scale * weight * (through.values[i][j] - deltas[place].value);
+          const double lost = through.rooms[i][j] * dot_error(value_depth) + deltas[place].room;
+          factor.value = is_of_values ? weight : slope;
+          factor.room = is_of_values ? weight * error + least
+                                     : fabs(slope) * error + s.scale * weight * lost + least * (1 + s.scale);
+        }
+        tile.values[i][j] = factor.value;
+        tile.rooms[i][j] = factor.room;
+      }
+      add_product(result, &stage, &tile,
+                  is_of_values ? d_o
+                  : has_keys   ? q
+                               : k,
+                  is_of_values ? d_o_rows
+                  : has_keys   ? q_rows
+                               : k_rows,
+                  partner);
     }
-    const Pair own = pair_of(&s, batch, key_head * group, 0, key);
-    const bool is_unknown = has_spoilt_heads && is_spoilt(&s, batch, key_head);
-    write_row(d_k, d_k_rooms, own.d_k, s.d_k.channel, key_sums, KEY_DEPTH, is_unknown);
-    write_row(d_v, d_v_rooms, own.d_v, s.d_v.channel, value_sums, VALUE_DEPTH, is_unknown);
   }
 }
