@@ -54,6 +54,13 @@ class AttentionModel final : public ReferenceModel {
 
   std::vector<Pattern> untimed_patterns() const override { return {Pattern::exact, Pattern::non_finite}; }
 
+  /// With a bias or lengths, the exact pattern has queries that see no key and keys that no query may read. A
+  /// library does not promise what it writes for those.
+  bool binds_vendors(Pattern pattern) const override {
+    return pattern == Pattern::random ||
+           (pattern == Pattern::exact && !attention_.has_bias && !attention_.has_lengths);
+  }
+
   void fill(Device& device, Module& module, std::size_t input, const Buffer& data,
             Pattern pattern) const override {
     // Timing needs every key, since the problem's FLOPs count them all.

@@ -27,11 +27,11 @@ std::string_view pattern_name(Pattern pattern) {
 }
 
 /// Whether `launchable` must pass on `pattern`.
-bool is_held_to(Pattern pattern, const Launchable& launchable) {
-  if (pattern == Pattern::exact || pattern == Pattern::random) return true;
+bool is_held_to(Pattern pattern, const Launchable& launchable, const ReferenceModel& model) {
+  if (arithmetic_of(launchable).is_vendors && !model.binds_vendors(pattern)) return false;
   // A transform mixes each input into the outputs around it, so it has no bound for a single element.
-  if (launchable.method() == Method::transformed) return false;
-  return pattern == Pattern::precise || dynamic_cast<const VendorCall*>(&launchable) == nullptr;
+  return pattern == Pattern::exact || pattern == Pattern::random ||
+         launchable.method() != Method::transformed;
 }
 
 KernelSource check_source(const DeviceInfo& device) { return sweep_source(device, "measure/check.cl"); }
@@ -148,7 +148,7 @@ std::uint8_t Checker::poison(std::size_t output) const {
 }
 
 Verdict Checker::check(Launchable& launchable) {
-  if (!is_held_to(pattern_, launchable)) return {.work_ns = std::numeric_limits<double>::infinity()};
+  if (!is_held_to(pattern_, launchable, *model_)) return {.work_ns = std::numeric_limits<double>::infinity()};
   return judge([&] { launchable.enqueue(sets_.front()); }, 1, arithmetic_of(launchable));
 }
 

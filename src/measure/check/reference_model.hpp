@@ -57,6 +57,8 @@ class ReferenceModel {
   virtual std::vector<double> reference_bytes(const DeviceInfo& device) const = 0;
   /// What to check on before `Pattern::random`, which is loaded last, since launches are timed on it.
   virtual std::vector<Pattern> untimed_patterns() const = 0;
+  /// Whether a vendor's library must be right on `pattern` too. None promises to contain a NaN.
+  virtual bool binds_vendors(Pattern pattern) const { return pattern != Pattern::non_finite; }
   /// `module` is built from kernels/measure/check.cl.
   virtual void fill(Device& device, Module& module, std::size_t input, const Buffer& data,
                     Pattern pattern) const = 0;
