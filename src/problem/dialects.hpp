@@ -18,6 +18,11 @@ using LineReader = ListEntry (*)(const std::string& verb, Flags flags, const Swe
 /// For each kind of problem, by its verb, the reader of the lines that start with it.
 std::map<std::string_view, LineReader>& line_readers();
 
+/// Takes the flags by which rocMLIR names a GPU and a tuned configuration, neither of which changes the work.
+inline void ignore_rocmlir_tuning(Flags& flags) {
+  flags.ignore({"perf_config", "arch", "num_cu", "num_chiplets"});
+}
+
 /// rocMLIR's GEMM line, with our flags for scalars, pitches and strides.
 ListEntry read_gemm(Flags flags, const Sweep& sweep);
 

@@ -301,6 +301,28 @@ TEST_F(AmdDrivers, BatchBothPutsRocmlirBesideMiopen) {
   EXPECT_THAT(calls("rocmlir-gen").back(), HasSubstr("--operation conv2d_bwd_weight"));
 }
 
+TEST_F(AmdDrivers, RocmlirRunsTheAttentionThatItsFlagsCanDescribe) {
+  const std::string line =
+      "attention -t f16 -g 2 -num_heads_q 4 -num_heads_kv 2 -seq_len_q 5 -seq_len_k 7 -head_dim_qk 16 "
+      "-head_dim_v 8 "
+      "-transK true -transO true -causal true -with-attn-bias true";
+  const json all = results({"--batch_both", "--mlir-build-dir", mlir},
+                           fmt::format("{0}\n{0} -scale 0.5\n{0} -backward true\n", line));
+  ASSERT_EQ(all.size(), 3);
+  EXPECT_EQ(all[0]["status"], "ok");
+  EXPECT_EQ(all[0]["checked_by"], "rocmlir-gen");
+  EXPECT_THAT(all[1]["reason"], HasSubstr("-scale"));
+  EXPECT_THAT(all[2]["reason"], HasSubstr("forward only"));
+  const std::string flags =
+      "--operation attention -g 2 -seq_len_q 5 -seq_len_k 7 -head_dim_qk 16 -head_dim_v 8 -num_heads_q 4 "
+      "-num_heads_kv 2 -transK=true -transO=true -with-attn-bias=true -causal=true -t f16 --arch gfx90a "
+      "--num_cu 104 ";
+  EXPECT_THAT(calls("rocmlir-gen"), testing::ElementsAre(HasSubstr(flags + "-pv -relDiff_threshold=0.02 "),
+                                                         HasSubstr(flags + "-ph --kernel-repeats 100")));
+  variables = {"STAND_IN=mlir-runner:wrong"};
+  EXPECT_EQ(results({"-b", "--mlir-build-dir", mlir}, line, 1)[0]["status"], "wrong");
+}
+
 TEST_F(AmdDrivers, AModeSearchesForTheBuildFolders) {
   create_directories(folder / "rocMLIR");
   rename(mlir, folder / "rocMLIR/build");

@@ -135,7 +135,7 @@ case $name in
   mlir-runner)
     module=$(cat)
     [[ $module == "compiled module "* ]] || exit 9
-    if [[ $module == *-pv_with_gpu* ]]; then
+    if [[ $module == *" -pv"* ]]; then
       if [[ $fault == wrong ]]; then echo "[1 0 1]"; else echo "[1 1 1]"; fi
     else
       printf '%s\n' "zero 0 20" "rock_conv 20 110" "__amd_rocclr_copyBuffer 110 900" "rock_conv 900 1020" | hip_program

@@ -52,7 +52,7 @@ ListEntry read_attention(Flags flags, const Sweep& sweep) {
   }
   if (const std::int64_t splits = flags.integer({"split_kv"}).value_or(1); splits != 1)
     flags.add_extra(fmt::format("split_kv={}", splits));
-  flags.ignore({"perf_config", "arch", "num_cu", "num_chiplets"});
+  ignore_rocmlir_tuning(flags);
   flags.ignore_if_off(
       {"with-attn-scale", "transbias", "sliding_window_look_back", "sliding_window_size", "dropout"});
 

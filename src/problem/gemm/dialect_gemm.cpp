@@ -70,7 +70,7 @@ ListEntry read_gemm(Flags flags, const Sweep& sweep) {
   }
   const std::optional<std::string> out_type = flags.text({"out_datatype"});
   if (out_type) gemm.out_type = flags.input_type(*out_type).stored;
-  flags.ignore({"perf_config", "arch", "num_cu", "num_chiplets"});
+  ignore_rocmlir_tuning(flags);
   flags.ignore_if_off({"transc", "transo", "transscalea", "transscaleb", "scaledgemm"});
   const EpilogueFlags epilogue(flags);
   gemm.extras = flags.take_extras();
