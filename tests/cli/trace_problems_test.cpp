@@ -137,6 +137,65 @@ TEST_F(TraceProblems, ReadTransposedAndOneDimensionalConvolutions) {
                              HasSubstr("-m trans"), Not(HasSubstr("NHWC"))));
 }
 
+TEST_F(TraceProblems, HaveAttentionFromEveryBackEnd) {
+  const std::string heads = R"([[2, 4, 9, 16], [576, 16, 64, 1], "c10::Half"], )";
+  const std::string qkv = heads + heads + heads;
+  const std::string mask = R"([[2, 1, 1, 9], [9, 9, 9, 1], "c10::Half"], )";
+  const std::string sizes =
+      "attention -t f16 -layout bshd -g 2 -num_heads_q 4 -num_heads_kv 4 -seq_len_q 9 -seq_len_k 9 "
+      "-head_dim_qk 16 "
+      "-head_dim_v 16 -causal true -scale 0.5 ";
+  const std::string biased = "-with-attn-bias true -strides_bias 9,0,0 ";
+  const std::string given = heads + qkv;
+  for (const auto& [name, inputs, flags] : std::vector<std::array<std::string, 3>>{
+           {"attention_math", qkv + mask + R"("0.", "True", "", "0.5", "False")", biased},
+           {"flash_attention", qkv + R"("0.", "True", "False", "0.5")", "-return_lse true"},
+           {"flash_attention_for_cpu", qkv + R"("0.", "True", )" + mask + R"("0.5")",
+            biased + "-return_lse true"},
+           {"efficient_attention", qkv + mask + R"("False", "0.", "True", "0.5")", biased},
+           {"cudnn_attention", qkv + R"("", "True", "0.", "True", "False", "0.5")", "-return_lse true"},
+           {"fused_attention_overrideable", qkv + mask + R"("0.", "True", "False", "0.5")",
+            biased + "-return_lse true"},
+           {"flash_attention_backward",
+            given + heads + R"("", "", "", "9", "9", "0.", "True", "", "", "0.5")", "-backward true"},
+           {"flash_attention_for_cpu_backward", given + heads + R"("", "0.", "True", )" + mask + R"("0.5")",
+            biased + "-backward true"},
+           {"efficient_attention_backward", given + mask + heads + R"("", "", "", "0.", "", "True", "0.5")",
+            biased + "-backward true"},
+           {"cudnn_attention_backward",
+            given + heads + R"("", "", "", )" + mask + R"("", "", "9", "9", "0.", "True", "0.5")",
+            biased + "-backward true"},
+           {"fused_attention_overrideable_backward",
+            given + mask + R"("", )" + heads + R"("", "", "", "9", "9", "0.", "True", "", "", "0.5")",
+            biased + "-backward true"}}) {
+    events.clear();
+    add({"scaled_dot_product_attention", "_scaled_dot_product_" + name, "bmm"}, inputs);
+    const Json entries = problems()["entries"];
+    ASSERT_EQ(entries.size(), 1) << name;
+    EXPECT_THAT(test::run_warpsmith({"problems", "-"}, sizes + flags).out,
+                StartsWith(entries[0]["line"].get<std::string>() + "\n"))
+        << name;
+    EXPECT_EQ(entries[0]["device_time_ns"], 10'000) << name;
+    EXPECT_EQ(entries[0]["notes"], Json::array()) << name;
+  }
+}
+
+TEST_F(TraceProblems, KeepAttentionsStridesAndNoteWhatNoLineHolds) {
+  const std::string packed = R"([[2, 4, 9, 16], [1728, 16, 192, 1], "float"], )";
+  const std::string repeated = R"([[2, 2, 7, 16], [0, 112, 16, 1], "float"], )";
+  const std::string values = R"([[2, 2, 7, 8], [112, 56, 8, 1], "float"], )";
+  add({"_scaled_dot_product_efficient_attention"},
+      packed + repeated + values + R"("", "False", "0.1", "False", "")");
+  add({"_scaled_dot_product_flash_attention"}, packed + values + values + R"("0.", "False")");
+  EXPECT_THAT(
+      line(0),
+      AllOf(HasSubstr("-num_heads_q 4 -num_heads_kv 2 -seq_len_q 9 -seq_len_k 7"),
+            testing::EndsWith(
+                "-head_dim_v 8 -layout bshd -strides_q 1728,16,192 -strides_v 112,56,8 -scale 0.25")));
+  EXPECT_EQ(problems()["entries"][0]["notes"], Json({"applies dropout", "its K has other strides"}));
+  EXPECT_THAT(problems()["skipped"].dump(), HasSubstr("do not fit together"));
+}
+
 TEST_F(TraceProblems, SayHowToRecordShapes) {
   add({"mm"}, "");
   const auto run = test::run_warpsmith({"problems", "-"}, trace());

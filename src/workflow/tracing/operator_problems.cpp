@@ -9,6 +9,7 @@
 #include "problem/epilogue/common_epilogue.hpp"
 #include "problem/flags.hpp"
 #include "problem/gemm/gemm.hpp"
+#include "workflow/tracing/attention_problems.hpp"
 #include "workflow/tracing/operator_inputs.hpp"
 
 namespace warpsmith {
@@ -248,7 +249,7 @@ Gemm product_of(InputType type, const OperatorInput& a, const OperatorInput& b) 
 }
 
 bool is_problem_operator(std::string_view name) {
-  return is_matmul(name) ||
+  return is_matmul(name) || is_attention_operator(name) ||
          is_one_of(name, {"aten::convolution", "aten::_convolution", "aten::convolution_backward"});
 }
 
@@ -256,6 +257,7 @@ std::vector<ListEntry> operator_problems(const StringTable& strings, const Trace
                                          bool used_tf32) {
   if (op.shapes == 0) fail(ErrorKind::unsupported, "its shapes were not recorded");
   const std::string& name = strings[op.name];
+  if (is_attention_operator(name)) return {attention_entry(strings, op)};
   const std::vector<OperatorInput> inputs = inputs_of(strings, op, longest_signature);
   if (is_matmul(name)) return {matmul_entry(name, inputs, used_tf32)};
   if (name == "aten::convolution_backward") return backward_entries(inputs, used_tf32);

@@ -1,4 +1,4 @@
-// The GEMM or the convolutions that one call of a PyTorch operator stands for.
+// The GEMM, the convolutions or the attention that one call of a PyTorch operator stands for.
 #pragma once
 
 #include <string_view>

@@ -11,6 +11,7 @@
 #include "trace/operators.hpp"
 #include "trace/read.hpp"
 #include "trace/readers/chrome_events.hpp"
+#include "workflow/tracing/attention_problems.hpp"
 #include "workflow/tracing/operator_problems.hpp"
 
 namespace warpsmith {
@@ -56,26 +57,33 @@ Usage usage_of_kernel(std::string_view kernel) {
 
 /// Products that no problem line can hold.
 bool is_other_product(std::string_view name) {
-  return name.starts_with("aten::") &&
+  return name.starts_with("aten::") && !is_problem_operator(name) &&
          (contains(name, "_scaled_dot_product_") || contains(name, "grouped_mm") ||
           contains(name, "_scaled_mm_v2") || contains(name, "pack_mm"));
 }
 
-/// Each innermost operator of interest, with the work of everything below it.
+/// Each innermost operator of interest, with the work of everything below it. The products within an
+/// attention operator belong to it.
 std::map<Index, Usage> innermost_usages(const Trace& trace) {
   const std::vector<Index> parents = enclosing_operators(trace);
   std::vector<bool> is_wanted(trace.strings.size());
   for (StringId id = 0; id < is_wanted.size(); ++id) {
     is_wanted[id] = is_problem_operator(trace.strings[id]) || is_other_product(trace.strings[id]);
   }
-  const auto owner_of = [&](Index op) {
+  const auto nearest_wanted = [&](Index op) {
     while (op != no_index && !is_wanted[trace.operators[op].name]) op = parents[op];
     return op;
+  };
+  const auto owner_of = [&](Index op) {
+    const Index inner = nearest_wanted(op);
+    const Index outer = inner == no_index ? no_index : nearest_wanted(parents[inner]);
+    return outer != no_index && is_attention_operator(trace.strings[trace.operators[outer].name]) ? outer
+                                                                                                  : inner;
   };
   std::map<Index, Usage> usages;
   std::vector<Index> outer;
   for (Index op = 0; op < parents.size(); ++op) {
-    if (!is_wanted[trace.operators[op].name]) continue;
+    if (!is_wanted[trace.operators[op].name] || owner_of(op) != op) continue;
     usages[op].calls = 1;
     outer.push_back(owner_of(parents[op]));
   }
@@ -137,7 +145,7 @@ ProblemList trace_problems(const Trace& trace, const std::string& file) {
   }
   if (groups.empty()) {
     fail(ErrorKind::bad_input,
-         "{} has no matmul or convolution operators; those inside a CUDA graph are not "
+         "{} has no matmul, convolution or attention operators; those inside a CUDA graph are not "
          "recorded, so trace a step that runs without one",
          file);
   }

@@ -1,4 +1,4 @@
-// Turns the matmul and convolution operators of a trace into a problem list.
+// Turns the matmul, convolution and attention operators of a trace into a problem list.
 #pragma once
 
 #include <string>
@@ -9,9 +9,9 @@
 
 namespace warpsmith {
 
-/// Of operators that call one another, the innermost counts. Entries are in order of device time, the longest
-/// first. Throws `bad_input`, naming `file` and saying what to record, for a trace with no operators or
-/// shapes.
+/// Of operators that call one another, the innermost counts, except within attention. Entries are in order of
+/// device time, the longest first. Throws `bad_input`, naming `file` and saying what to record, for a trace
+/// with no operators or shapes.
 ProblemList trace_problems(const Trace& trace, const std::string& file);
 
 /// Reads and joins lists and traces, gzipped or not; "-" is standard input.
