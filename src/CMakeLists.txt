@@ -64,7 +64,7 @@ warpsmith_module(cli ROW 6 USES report LINKS deps::cli11)
 
 # The public API. What links it gets the headers in include/, and none of our own or our warnings.
 target_include_directories(warpsmith_dispatch PRIVATE ${PROJECT_SOURCE_DIR}/include)
-set_source_files_properties(bench/user_kernel.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(warpsmith_bench PRIVATE ${PROJECT_SOURCE_DIR}/include)
 add_library(warpsmith_api INTERFACE)
 add_library(warpsmith::warpsmith ALIAS warpsmith_api)
 target_include_directories(warpsmith_api INTERFACE ${PROJECT_SOURCE_DIR}/include)

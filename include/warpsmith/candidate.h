@@ -39,6 +39,38 @@ typedef struct {
   int reserved;
 } warpsmith_gemm;
 
+// In elements. The bias's channels are the keys.
+typedef struct {
+  warpsmith_int batch, head, position, channel;
+} warpsmith_strides;
+
+// O = softmax(scale * Q K' + bias) V, or its gradients. docs/reference/attention.md defines each field.
+typedef struct {
+  warpsmith_int batch, query_heads, key_heads, queries, keys;
+  warpsmith_int key_depth, value_depth;  // The channels of a head: of Q and K, and of V and O.
+  warpsmith_int window;                  // 0 for none.
+  warpsmith_strides q, k, v, bias, o, grad_o, grad_q, grad_k, grad_v;
+  int type;  // Of every tensor but the lengths, which are i32, and the log-sum-exp, which is dense f32.
+  int is_causal, has_bias, has_lengths, returns_lse, is_backward;
+  float scale;
+  int reserved;
+} warpsmith_attention;
+
+// The places of attention's tensors. One that the problem does not use is null.
+enum {
+  WARPSMITH_Q,
+  WARPSMITH_K,
+  WARPSMITH_V,
+  WARPSMITH_BIAS,
+  WARPSMITH_LENGTHS,
+  WARPSMITH_O,
+  WARPSMITH_LSE,
+  WARPSMITH_GRAD_O,
+  WARPSMITH_GRAD_Q,
+  WARPSMITH_GRAD_K,
+  WARPSMITH_GRAD_V
+};
+
 #ifndef __OPENCL_VERSION__
 
 typedef struct {
@@ -52,18 +84,23 @@ typedef struct {
   const void* b;
   const void* c;
   void* d;
-  void* workspace;                // It has no initial value.
-  warpsmith_int workspace_bytes;  // The query sets this.
-  void* stream;                   // The cudaStream_t that all work must go to.
-  const char* message;            // Set this to the reason for any answer but WARPSMITH_OK.
-  void* const* tensors;           // All of the problem's, in order: a, b, c and d for a GEMM.
+  void* workspace;                       // It has no initial value.
+  warpsmith_int workspace_bytes;         // The query sets this.
+  void* stream;                          // The cudaStream_t that all work must go to.
+  const char* message;                   // Set this to the reason for any answer but WARPSMITH_OK.
+  void* const* tensors;                  // All of the problem's, in order: a, b, c and d for a GEMM.
+  const warpsmith_attention* attention;  // For attention this is set, and gemm, a, b, c and d are null.
 } warpsmith_call;
 
 #ifdef __cplusplus
-extern "C"
+extern "C" {
 #endif
-    __attribute__((visibility("default"))) int
-    warpsmith_candidate(warpsmith_call* call);
+// Define either or both. The first gets only GEMMs, and the second only attention.
+__attribute__((visibility("default"))) int warpsmith_candidate(warpsmith_call* call);
+__attribute__((visibility("default"))) int warpsmith_attention_candidate(warpsmith_call* call);
+#ifdef __cplusplus
+}
+#endif
 
 #endif
 
@@ -72,7 +109,12 @@ extern "C"
 //
 //   __kernel void warpsmith_candidate(warpsmith_gemm gemm, __global warpsmith_plan* plan)
 //
-// Each kernel that it names takes (warpsmith_gemm gemm, a, b, c, d, workspace), the last five __global.
+// Each kernel that it names takes (warpsmith_gemm gemm, a, b, c, d, workspace), the last five __global. For
+// attention the entry point is
+//
+//   __kernel void warpsmith_attention_candidate(warpsmith_attention attention, __global warpsmith_plan* plan)
+//
+// and each kernel takes that struct, the eleven tensors and the workspace.
 
 enum { WARPSMITH_MAX_LAUNCHES = 8, WARPSMITH_TEXT_BYTES = 256 };
 

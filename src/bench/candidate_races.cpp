@@ -6,6 +6,7 @@
 
 #include "base/refusal.hpp"
 #include "device/runtimes.hpp"
+#include "problem/attention/attention.hpp"
 #include "problem/by_kind.hpp"
 #include "problem/gemm/gemm.hpp"
 
@@ -23,18 +24,40 @@ std::shared_ptr<Buffer> varied_buffer(Device& device, const TensorSpec& tensor, 
   return buffer;
 }
 
-/// Dense, with sizes of at most `most`, and K of at most twice that. Each keeps its remainder by 16, so that
-/// the same edges and alignments remain.
+/// The size keeps its remainder by 16, so that the same edges and alignments remain.
+void shrink(std::int64_t& size, std::int64_t limit) {
+  if (size > limit) size = limit - (16 - size % 16) % 16;
+}
+
+/// Dense, with sizes of at most `most`, and K of at most twice that.
 Problem shrunk_gemm(const Gemm& large, std::int64_t most) {
   Gemm gemm = large;
-  const auto shrink = [](std::int64_t& size, std::int64_t limit) {
-    if (size > limit) size = limit - (16 - size % 16) % 16;
-  };
   shrink(gemm.m, most);
   shrink(gemm.n, most);
   shrink(gemm.k, 2 * most);
   gemm.batch = std::min<std::int64_t>(gemm.batch, 2);
   return packed(gemm);
+}
+
+/// Dense, with one sequence of at most `most` queries and keys, and at most two query heads.
+Problem shrunk_attention(const Attention& large, std::int64_t most) {
+  Attention attention = large;
+  shrink(attention.queries, most);
+  shrink(attention.keys, most);
+  shrink(attention.window, most - 16);
+  attention.batch = 1;
+  attention.query_heads = std::min<std::int64_t>(large.query_heads, 2);
+  attention.key_heads = large.key_heads == large.query_heads ? attention.query_heads : 1;
+  attention.strides.clear();
+  return canonical(attention);
+}
+
+/// Arbitrary bytes would be lengths far beyond the keys.
+void write_lengths(const Attention& attention, Device& device, const BufferSet& buffers) {
+  if (!attention.has_lengths) return;
+  const std::vector lengths(static_cast<std::size_t>(attention.batch),
+                            static_cast<std::int32_t>(attention.keys - 1));
+  device.write(*buffers[Attention::lengths], 0, lengths.data(), 4 * attention.batch);
 }
 
 }  // namespace
@@ -43,7 +66,7 @@ CandidateRaces::CandidateRaces(std::vector<std::string> worker_command, std::str
     : worker_command_(std::move(worker_command)), device_(std::move(device)), timeout_s_(timeout_s) {}
 
 void CandidateRaces::examine(const UserKernel& kernel, const Problem& problem, Result& result) {
-  static const ByKind<Problem(std::int64_t)> shrunk("the race detector", shrunk_gemm);
+  static const ByKind<Problem(std::int64_t)> shrunk("the race detector", shrunk_gemm, shrunk_attention);
   const bool is_cuda = device_.starts_with("cuda");
   if (!is_cuda && !kernel.library.empty()) {
     result.note = "races were not examined: there is no detector for code that runs on the host";
@@ -80,6 +103,8 @@ RaceLaunch launch_for_race_detector(const Json& request) {
     BufferSet buffers;
     for (const TensorSpec& tensor : problem.signature().tensors)
       buffers.push_back(varied_buffer(*device, tensor, random));
+    static const ByKind<void(Device&, const BufferSet&)> make_valid("the race detector", write_lengths);
+    if (make_valid.has(problem)) make_valid(problem, *device, buffers);
     candidates.front().launchable->enqueue(buffers);
     device->synchronize();
     return {device->info().name};

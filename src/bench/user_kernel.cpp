@@ -1,7 +1,7 @@
 #include "bench/user_kernel.hpp"
 
 #include <dlfcn.h>
-#include <warpsmith/candidate.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
@@ -9,62 +9,21 @@
 
 #include "base/error.hpp"
 #include "base/text/printable.hpp"
+#include "bench/candidate_problem.hpp"
 #include "generate/core/plan.hpp"
-#include "problem/by_kind.hpp"
 #include "problem/gemm/gemm.hpp"
 
 namespace warpsmith {
 namespace {
 
-constexpr const char* entry_name = "warpsmith_candidate";
+const char* entry_name(const CandidateProblem& problem) { return candidate_entries.at(problem.index()); }
 
-int type_code(InputType type) {
-  constexpr std::pair<InputType, int> codes[] = {
-      {ElementType::f32, WARPSMITH_F32}, {tf32, WARPSMITH_TF32},
-      {ElementType::f16, WARPSMITH_F16}, {ElementType::bf16, WARPSMITH_BF16},
-      {ElementType::fp8, WARPSMITH_FP8}, {ElementType::bf8, WARPSMITH_BF8},
-      {ElementType::i8, WARPSMITH_I8},   {ElementType::i32, WARPSMITH_I32}};
-  for (const auto& [known, code] : codes) {
-    if (known == strict_if_f16x3(type)) return code;
-  }
-  fail(ErrorKind::unsupported, "candidates are not given {}", name(type));
-}
-
-warpsmith_gemm describe_gemm(const Gemm& g) {
-  if (!g.epilogue.program.empty())
-    fail(ErrorKind::unsupported, "candidates are not given a bias, an activation or another epilogue");
-  return {g.batch,
-          g.m,
-          g.n,
-          g.k,
-          g.lda,
-          g.ldb,
-          g.ldc,
-          g.ldd,
-          g.stride_a,
-          g.stride_b,
-          g.stride_c,
-          g.stride_d,
-          type_code(g.a_type),
-          type_code(g.b_type),
-          type_code(g.out_type),
-          g.trans_a ? 1 : 0,
-          g.trans_b ? 1 : 0,
-          static_cast<float>(g.epilogue.alpha),
-          static_cast<float>(g.epilogue.beta)};
-}
-
-warpsmith_gemm describe(const Problem& problem) {
-  static const ByKind<warpsmith_gemm()> descriptions("--candidate", describe_gemm);
-  return descriptions(problem);
-}
-
-void require_ok(int status, std::string_view message, std::int64_t workspace_bytes) {
+void require_ok(const char* entry, int status, std::string_view message, std::int64_t workspace_bytes) {
   const std::string reason = message.empty() ? "it gave no reason" : excerpt(message, 300);
   if (status == WARPSMITH_UNSUPPORTED) fail(ErrorKind::unsupported, "{}", reason);
-  if (status != WARPSMITH_OK) fail(ErrorKind::failed, "{} answered {}: {}", entry_name, status, reason);
+  if (status != WARPSMITH_OK) fail(ErrorKind::failed, "{} answered {}: {}", entry, status, reason);
   if (workspace_bytes < 0)
-    fail(ErrorKind::failed, "{} asks for a workspace of {} bytes", entry_name, workspace_bytes);
+    fail(ErrorKind::failed, "{} asks for a workspace of {} bytes", entry, workspace_bytes);
 }
 
 class UserProvider : public Provider {
@@ -74,11 +33,16 @@ class UserProvider : public Provider {
   std::string name() const override { return kernel_.name; }
   std::string version() const override { return kernel_.version; }
   std::vector<Candidate> candidates(const Problem& problem) override {
-    return {{kernel_.config, bind(problem)}};
+    const CandidateProblem described = candidate_problem(problem);
+    if (!defines(entry_name(described)))
+      fail(ErrorKind::unsupported, "it takes no {}: it does not define {}", problem.kind().plural,
+           entry_name(described));
+    return {{kernel_.config, bind(problem, described)}};
   }
 
  protected:
-  virtual std::shared_ptr<Launchable> bind(const Problem& problem) = 0;
+  virtual bool defines(const std::string& name) const = 0;
+  virtual std::shared_ptr<Launchable> bind(const Problem& problem, const CandidateProblem& described) = 0;
   Device& device() const { return device_; }
 
  private:
@@ -90,8 +54,8 @@ using EntryPoint = decltype(&warpsmith_candidate);
 
 class LibraryCall final : public Launchable {
  public:
-  LibraryCall(Device& device, EntryPoint entry, const Problem& problem)
-      : device_(device), entry_(entry), line_(problem.line()), gemm_(describe(problem)) {
+  LibraryCall(Device& device, EntryPoint entry, const Problem& problem, const CandidateProblem& described)
+      : device_(device), entry_(entry), line_(problem.line()), described_(described) {
     const std::int64_t bytes = invoke({.is_query = 1});
     if (bytes > 0) workspace_ = device.allocate(bytes);
   }
@@ -103,10 +67,13 @@ class LibraryCall final : public Launchable {
     std::vector<void*> tensors(buffers.size());
     std::ranges::transform(buffers, tensors.begin(), address);
     if (device_.info().is_cpu) device_.synchronize();
-    invoke({.a = tensors[operand_a],
-            .b = tensors[operand_b],
-            .c = tensors[operand_c],
-            .d = tensors[operand_d],
+    const auto operand = [&](GemmOperand place) {
+      return std::holds_alternative<warpsmith_gemm>(described_) ? tensors[place] : nullptr;
+    };
+    invoke({.a = operand(operand_a),
+            .b = operand(operand_b),
+            .c = operand(operand_c),
+            .d = operand(operand_d),
             .workspace = address(workspace_),
             .workspace_bytes = workspace_ ? workspace_->size_bytes() : 0,
             .tensors = tensors.data()});
@@ -119,40 +86,44 @@ class LibraryCall final : public Launchable {
     call.device = info.is_cpu ? "cpu" : info.id.c_str();
     call.stream = info.is_cpu ? nullptr : device_.native_queue();
     call.problem = line_.c_str();
-    call.gemm = &gemm_;
+    call.gemm = std::get_if<warpsmith_gemm>(&described_);
+    call.attention = std::get_if<warpsmith_attention>(&described_);
     const int status = entry_(&call);
     if (status != WARPSMITH_OK || call.is_query != 0)
-      require_ok(status, call.message != nullptr ? call.message : "", call.workspace_bytes);
+      require_ok(entry_name(described_), status, call.message != nullptr ? call.message : "",
+                 call.workspace_bytes);
     return call.workspace_bytes;
   }
 
   Device& device_;
   EntryPoint entry_;
   std::string line_;
-  warpsmith_gemm gemm_;
+  CandidateProblem described_;
   std::shared_ptr<Buffer> workspace_;
 };
 
 class LibraryProvider final : public UserProvider {
  public:
   /// The library stays loaded: a CUDA runtime inside it would not survive being unloaded.
-  LibraryProvider(Device& device, const UserKernel& kernel) : UserProvider(device, kernel) {
-    void* library = dlopen(kernel.library.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr)
+  LibraryProvider(Device& device, const UserKernel& kernel)
+      : UserProvider(device, kernel), library_(dlopen(kernel.library.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+    if (library_ == nullptr)
       fail(ErrorKind::bad_input, "cannot load {}: {}", kernel.name, printable(dlerror()));
-    entry_ = reinterpret_cast<EntryPoint>(dlsym(library, entry_name));
-    if (entry_ == nullptr) {
-      fail(ErrorKind::bad_input, "{} does not export {}; include <warpsmith/candidate.h> and define it",
-           kernel.name, entry_name);
+    if (std::ranges::none_of(candidate_entries, [&](const char* name) { return defines(name); })) {
+      fail(ErrorKind::bad_input, "{} does not export {}; include <warpsmith/candidate.h> and define one",
+           kernel.name, fmt::join(candidate_entries, " or "));
     }
   }
 
  private:
-  std::shared_ptr<Launchable> bind(const Problem& problem) override {
-    return std::make_shared<LibraryCall>(device(), entry_, problem);
+  bool defines(const std::string& name) const override { return dlsym(library_, name.c_str()) != nullptr; }
+
+  std::shared_ptr<Launchable> bind(const Problem& problem, const CandidateProblem& described) override {
+    const auto entry = reinterpret_cast<EntryPoint>(dlsym(library_, entry_name(described)));
+    return std::make_shared<LibraryCall>(device(), entry, problem, described);
   }
 
-  EntryPoint entry_ = nullptr;
+  void* library_;
 };
 
 class OpenClProvider final : public UserProvider {
@@ -164,39 +135,40 @@ class OpenClProvider final : public UserProvider {
     } catch (const Error& error) {
       fail(ErrorKind::bad_input, "{}", error.what());
     }
-    if (!has_kernel(entry_name))
+    if (std::ranges::none_of(candidate_entries, [&](const char* name) { return defines(name); }))
       fail(ErrorKind::bad_input, "{} has no kernel named {}; see docs/reference/candidates.md", kernel.name,
-           entry_name);
+           fmt::join(candidate_entries, " or "));
   }
 
  private:
-  bool has_kernel(const std::string& name) const {
+  bool defines(const std::string& name) const override {
     return std::ranges::count(module_->kernel_names(), name) > 0;
   }
 
-  warpsmith_plan ask(const warpsmith_gemm& gemm) const {
+  warpsmith_plan ask(const CandidateProblem& described) const {
     warpsmith_plan answer{};
     const std::shared_ptr<Buffer> buffer = device().allocate(sizeof(answer));
     device().fill(*buffer, 0);
-    device().launch(*module_->kernel(entry_name), {}, {gemm, buffer});
+    const auto argument = std::visit([](const auto& own) { return KernelArgument(own); }, described);
+    device().launch(*module_->kernel(entry_name(described)), {}, {argument, buffer});
     device().read(&answer, *buffer, 0, sizeof(answer));
     return answer;
   }
 
-  std::shared_ptr<Launchable> bind(const Problem& problem) override {
+  std::shared_ptr<Launchable> bind(const Problem& problem, const CandidateProblem& described) override {
     const auto text = [](const char* field) {
       return std::string(field, strnlen(field, WARPSMITH_TEXT_BYTES));
     };
-    const warpsmith_gemm gemm = describe(problem);
-    const warpsmith_plan answer = ask(gemm);
-    require_ok(answer.status, text(answer.message), answer.workspace_bytes);
+    const warpsmith_plan answer = ask(described);
+    require_ok(entry_name(described), answer.status, text(answer.message), answer.workspace_bytes);
     if (answer.launch_count < 1 || answer.launch_count > WARPSMITH_MAX_LAUNCHES) {
-      fail(ErrorKind::failed, "{} adds {} launches, and must add 1 to {}", entry_name, answer.launch_count,
-           int{WARPSMITH_MAX_LAUNCHES});
+      fail(ErrorKind::failed, "{} adds {} launches, and must add 1 to {}", entry_name(described),
+           answer.launch_count, int{WARPSMITH_MAX_LAUNCHES});
     }
     // The kernels take a workspace whether or not they use it.
     KernelPlan plan{.source = source_, .workspace_bytes = std::max<std::int64_t>(answer.workspace_bytes, 1)};
-    std::vector<PlannedArgument> arguments{by_value(gemm)};
+    std::vector<PlannedArgument> arguments{
+        std::visit([](const auto& own) { return by_value(own); }, described)};
     for (std::size_t place = 0; place < problem.signature().tensors.size(); ++place)
       arguments.emplace_back(Place{place});
     arguments.emplace_back(Place{});
@@ -205,7 +177,7 @@ class OpenClProvider final : public UserProvider {
       const std::string kernel = text(launch.name);
       const LaunchShape shape{.grid = std::to_array(launch.groups),
                               .block = std::to_array(launch.group_size)};
-      if (!has_kernel(kernel)) fail(ErrorKind::failed, "there is no kernel named '{}'", printable(kernel));
+      if (!defines(kernel)) fail(ErrorKind::failed, "there is no kernel named '{}'", printable(kernel));
       if (std::min(std::ranges::min(shape.grid), std::ranges::min(shape.block)) < 1)
         fail(ErrorKind::failed, "the launch of {} has a size below 1", kernel);
       plan.launches.push_back({kernel, shape, arguments});

@@ -61,6 +61,50 @@ TEST(Candidate, TheOpenClTemplateIsRightAndMayRefuse) {
   EXPECT_EQ(json::parse(output.out)["results"][1]["config"], "TILE=4");
 }
 
+const std::string attention_template = WARPSMITH_EXAMPLES "/candidate/my_attention.cl";
+
+std::string attention_line(const std::string& more = "") {
+  return fmt::format("attention -t f32 -seq_len_q 37 -seq_len_k 70 -head_dim_qk 5 -head_dim_v 8 {}\n", more);
+}
+
+TEST(Candidate, TheAttentionTemplateIsRightWithEveryMaskAndLayout) {
+  const test::Output output = bench(
+      {"--candidate", attention_template},
+      attention_line("-transQ true -transO true -window 20 -return_lse true") +
+          attention_line(
+              "-layout bshd -g 3 -num_heads_q 4 -num_heads_kv 2 -causal true -scale 0.4 -with-lengths true "
+              "-with-attn-bias true -strides_bias 0,0,72 -return_lse true") +
+          attention_line("-backward true") + line_of_size(8));
+  ASSERT_EQ(output.exit_code, 0) << output.err;
+  EXPECT_THAT(outcomes(output, "my_attention.cl"),
+              testing::ElementsAre("ok", "ok", "unsupported: it has only the forward pass in f32",
+                                   HasSubstr("it does not define warpsmith_candidate")));
+  EXPECT_THAT(output.out, testing::Not(HasSubstr("races were not examined")));
+}
+
+TEST(Candidate, AttentionThatDropsAKeyOrHasARaceIsWrong) {
+  const auto outcome = [](const std::string& right, const std::string& wrong) {
+    std::string text = read_file(attention_template);
+    text.replace(text.find(right), right.size(), wrong);
+    return outcomes(bench({"--candidate", scratch_file("mine.cl", text)}, attention_line()), "mine.cl").at(0);
+  };
+  EXPECT_THAT(outcome("key < end", "key < end - 1"), HasSubstr("elements wrong on integer data"));
+  EXPECT_THAT(outcome("long end =", "local long s[1]; ((volatile local long*)s)[0] = query; long end ="),
+              testing::StartsWith("wrong: Oclgrind finds a data race"));
+}
+
+TEST(Candidate, OneForGemmsIsNotCalledWithAttention) {
+  const test::Output output =
+      bench({"--candidate", library, "--candidate", opencl_template}, attention_line() + line_of_size(16));
+  ASSERT_EQ(output.exit_code, 0) << output.err;
+  for (const char* name : {"libhost_candidate.so", "my_gemm.cl"}) {
+    EXPECT_THAT(
+        outcomes(output, name),
+        testing::ElementsAre(
+            "unsupported: it takes no attention: it does not define warpsmith_attention_candidate", "ok"));
+  }
+}
+
 TEST(Candidate, IsNotGivenAProblemWithAnEpilogue) {
   const test::Output output = bench({"--candidate", opencl_template},
                                     line_of_size(8, "-t f32 -transA false -transB false -bias true"));

@@ -196,6 +196,8 @@ extern "C" int warpsmith_candidate(warpsmith_call* call) {{
   call->message = cudaGetErrorString(status);
   return status == cudaSuccess ? WARPSMITH_OK : WARPSMITH_FAILED;
 }}
+
+extern "C" int warpsmith_attention_candidate(warpsmith_call* call) {{ return warpsmith_candidate(call); }}
 #endif
 )";
 

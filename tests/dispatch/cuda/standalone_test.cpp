@@ -19,6 +19,11 @@ constexpr const char* problems =
     "gemm -t bf16 -transA false -transB false -m 1024 -n 512 -k 769\n";
 const Path nvcc = WARPSMITH_NVCC;
 const Path cuda_template = Path(WARPSMITH_EXAMPLES) / "candidate/my_gemm.cu";
+const Path attention_template = Path(WARPSMITH_EXAMPLES) / "candidate/my_attention.cu";
+constexpr const char* attention_problems =
+    "attention -t bf16 -layout bshd -g 3 -num_heads_q 4 -num_heads_kv 2 -seq_len_q 70 -seq_len_k 90 "
+    "-head_dim_qk 40 "
+    "-head_dim_v 40 -causal true -window 50 -with-attn-bias true -with-lengths true -return_lse true\n";
 
 test::Output export_to(const Path& folder, const std::string& arch, const std::string& list = problems) {
   return run_warpsmith({"compile", "--arch", arch, "-c", "-", "--export", folder, "--format", "json"}, list);
@@ -131,6 +136,20 @@ TEST(CudaCandidate, BuildsAndAnswersAQueryWithNoGpu) {
               HasSubstr("it's $(broken).cu(2)"));
 }
 
+TEST(CudaCandidate, AttentionsTemplateAndExportAnswerAQueryWithNoGpu) {
+  if (!exists(nvcc)) GTEST_SKIP() << "there is no nvcc";
+  const std::string exported = files_of(export_to(test::scratch_folder(), "sm_90", attention_problems)).at(0);
+  const BuiltCandidates built =
+      build_candidates({attention_template, exported}, {}, {.id = "cuda:0", .arch = "sm_90"});
+  const test::Output output =
+      run_warpsmith({"bench", "-c", "-", "--device", "opencl", "--provider", "warpsmith", "--iterations", "1",
+                     "--candidate", built.kernels.at(0).library, "--candidate", built.kernels.at(1).library,
+                     "--format", "json"},
+                    attention_problems);
+  EXPECT_THAT(output.out, HasSubstr("it needs a CUDA device"));
+  EXPECT_THAT(output.out, HasSubstr("exported for another problem"));
+}
+
 class NvccCandidates : public test::DeviceTest {};
 
 TEST_P(NvccCandidates, TheTemplateAndExportedFilesAreRight) {
@@ -151,6 +170,16 @@ TEST_P(NvccCandidates, TheTemplateAndExportedFilesAreRight) {
               << '\n';
   }
   EXPECT_EQ(timed, "yynyynyy") << "each exported file takes its own problem and refuses the other";
+}
+
+TEST_P(NvccCandidates, TheAttentionTemplateIsRight) {
+  if (!exists(nvcc)) GTEST_SKIP() << "there is no nvcc";
+  const test::Output output =
+      run_warpsmith({"bench", "-c", "-", "--device", "cuda", "--provider", "warpsmith", "--iterations", "5",
+                     "--retries", "0", "--format", "json", "--candidate", attention_template},
+                    attention_problems);
+  ASSERT_EQ(output.exit_code, 0) << output.err << output.out;
+  EXPECT_THAT(json::parse(output.out)["results"].at(1)["status"], testing::AnyOf("ok", "disturbed"));
 }
 
 ON_GPU(NvccCandidates);
