@@ -147,27 +147,27 @@ TEST_F(TraceProblems, HaveAttentionFromEveryBackEnd) {
       "-head_dim_v 16 -causal true -scale 0.5 ";
   const std::string biased = "-with-attn-bias true -strides_bias 9,0,0 ";
   const std::string given = heads + qkv;
-  for (const auto& [name, inputs, flags] : std::vector<std::array<std::string, 3>>{
-           {"attention_math", qkv + mask + R"("0.", "True", "", "0.5", "False")", biased},
-           {"flash_attention", qkv + R"("0.", "True", "False", "0.5")", "-return_lse true"},
-           {"flash_attention_for_cpu", qkv + R"("0.", "True", )" + mask + R"("0.5")",
-            biased + "-return_lse true"},
-           {"efficient_attention", qkv + mask + R"("False", "0.", "True", "0.5")", biased},
-           {"cudnn_attention", qkv + R"("", "True", "0.", "True", "False", "0.5")", "-return_lse true"},
-           {"fused_attention_overrideable", qkv + mask + R"("0.", "True", "False", "0.5")",
-            biased + "-return_lse true"},
-           {"flash_attention_backward",
-            given + heads + R"("", "", "", "9", "9", "0.", "True", "", "", "0.5")", "-backward true"},
-           {"flash_attention_for_cpu_backward", given + heads + R"("", "0.", "True", )" + mask + R"("0.5")",
-            biased + "-backward true"},
-           {"efficient_attention_backward", given + mask + heads + R"("", "", "", "0.", "", "True", "0.5")",
-            biased + "-backward true"},
-           {"cudnn_attention_backward",
-            given + heads + R"("", "", "", )" + mask + R"("", "", "9", "9", "0.", "True", "0.5")",
-            biased + "-backward true"},
-           {"fused_attention_overrideable_backward",
-            given + mask + R"("", )" + heads + R"("", "", "", "9", "9", "0.", "True", "", "", "0.5")",
-            biased + "-backward true"}}) {
+  const std::vector<std::array<std::string, 3>> calls{
+      {"attention_math", qkv + mask + R"("0.", "True", "", "0.5", "False")", biased},
+      {"flash_attention", qkv + R"("0.", "True", "False", "0.5")", "-return_lse true"},
+      {"flash_attention_for_cpu", qkv + R"("0.", "True", )" + mask + R"("0.5")", biased + "-return_lse true"},
+      {"efficient_attention", qkv + mask + R"("False", "0.", "True", "0.5")", biased},
+      {"cudnn_attention", qkv + R"("", "True", "0.", "True", "False", "0.5")", "-return_lse true"},
+      {"fused_attention_overrideable", qkv + mask + R"("0.", "True", "False", "0.5")",
+       biased + "-return_lse true"},
+      {"flash_attention_backward", given + heads + R"("", "", "", "9", "9", "0.", "True", "", "", "0.5")",
+       "-backward true"},
+      {"flash_attention_for_cpu_backward", given + heads + R"("", "0.", "True", )" + mask + R"("0.5")",
+       biased + "-backward true"},
+      {"efficient_attention_backward", given + mask + heads + R"("", "", "", "0.", "", "True", "0.5")",
+       biased + "-backward true"},
+      {"cudnn_attention_backward",
+       given + heads + R"("", "", "", )" + mask + R"("", "", "9", "9", "0.", "True", "0.5")",
+       biased + "-backward true"},
+      {"fused_attention_overrideable_backward",
+       given + mask + R"("", )" + heads + R"("", "", "", "9", "9", "0.", "True", "", "", "0.5")",
+       biased + "-backward true"}};
+  for (const auto& [name, inputs, flags] : calls) {
     events.clear();
     add({"scaled_dot_product_attention", "_scaled_dot_product_" + name, "bmm"}, inputs);
     const Json entries = problems()["entries"];
