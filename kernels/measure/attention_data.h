@@ -37,15 +37,15 @@ FUNCTION u32 bits_of(const Tensor* type, double value) {
   return is_finite(value) ? encode(type, nearest(type, value)) : value < 0 ? minus_infinity : ~0u;
 }
 
-/// A mask hides a quarter of the pairs, and all of every seventh row.
-KERNEL fill_bias(GLOBAL u8* data, Tensor type, s64 keys, int is_mask) {
+/// A mask is mostly a band, which leaves whole tiles hidden and others untouched. In a few rows it hides a
+/// quarter of the pairs instead, and all of every seventh row.
+KERNEL fill_bias(GLOBAL u8* data, Tensor type, s64 queries, s64 pitch, int is_mask) {
   FOR_EACH(index, type.columns) {
     const u64 bits = mix_bits(index + 0x5bd1e995);
     const double value = (double)(bits >> 11) * 0x1p-51 - 2;
-    store_bits(&type, data, index,
-               bits_of(&type, !is_mask                                 ? value
-                              : bits % 4 == 0 || index / keys % 7 == 5 ? -infinity()
-                                                                       : 0));
+    const s64 query = index / pitch % queries, ahead = index % pitch - query;
+    const bool is_hidden = query % 512 < 40 ? bits % 4 == 0 || query % 7 == 5 : ahead < -150 || ahead > 90;
+    store_bits(&type, data, index, bits_of(&type, !is_mask ? value : is_hidden ? -infinity() : 0));
   }
 }
 

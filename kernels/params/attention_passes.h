@@ -31,3 +31,16 @@ typedef struct {
   int depth;
   int is_aligned;  // Whether each row can move in pieces of 16 bytes.
 } AttentionRows;
+
+inline constexpr int row_pass_threads = 256;
+inline constexpr int cell_queries = 16, cell_keys = 8;
+
+// The cells into which a mask tensor is divided: so many down its queries, and so many across its keys.
+typedef struct {
+  int batch, down, across;
+} MaskCells;
+
+// For a block of rows, the columns outside which a mask is minus infinity, and those within which it is zero.
+typedef struct {
+  int first_seen, end_seen, first_zero, end_zero;
+} MaskSummary;

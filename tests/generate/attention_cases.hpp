@@ -15,7 +15,7 @@ class AttentionDraws {
   Attention variant() {
     Attention attention{
         .type = one_of({ElementType::bf16, ElementType::bf16, ElementType::f16, ElementType::f32}),
-        .has_bias = one_in(4),
+        .has_bias = one_in(3),
         .has_lengths = one_in(3),
         .is_backward = one_in(2)};
     const std::int64_t deepest = (attention.is_backward ? 256 : 512) / (pieces_of(attention) > 1 ? 2 : 1);
@@ -25,6 +25,7 @@ class AttentionDraws {
     };
     attention.key_depth = depth();
     attention.value_depth = one_in(4) ? depth() : attention.key_depth;
+    if (attention.has_bias && one_in(2)) attention.strides[Attention::bias] = {};
     attention.by_channel = {one_in(12), one_in(12), one_in(12), one_in(12)};
     return attention;
   }
@@ -41,15 +42,18 @@ class AttentionDraws {
     attention.window = one_in(3) ? up_to(longest / 2) : 0;
     attention.returns_lse = one_in(2);
     attention.heads_inside = attention.by_channel == std::array<bool, 4>{} && one_in(2);
+    const bool shares_bias = attention.strides.contains(Attention::bias);
     // Rows of a wider tensor, as in a packed projection.
     for (const auto& [operand, flag] : Attention::stride_flags) {
       Attention dense = attention;
       dense.strides.clear();
       const std::vector<Axis> axes = dense.signature().tensors[operand].axes;
-      if (axes[3].stride != 1 || !one_in(4)) continue;
+      const bool is_bias = operand == Attention::bias;
+      if (axes[3].stride != 1 || !(one_in(4) || (is_bias && shares_bias))) continue;
       const std::int64_t pitch = axes[1].extent * axes[3].extent + 24;
       attention.strides[operand] = {axes[2].extent * pitch, axes[3].extent, pitch};
-      if (operand == Attention::bias) attention.strides[operand][up_to(3) - 1] = 0;
+      if (is_bias && shares_bias) attention.strides[operand][1] = 0;
+      if (is_bias && one_in(2)) attention.strides[operand][one_of({0, 2})] = 0;
     }
     return canonical(attention);
   }

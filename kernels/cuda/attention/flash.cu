@@ -5,7 +5,7 @@
 // next tile's scores together, and waits for both. The other consumers use the tensor cores while it does its
 // arithmetic, so no warp overlaps the two by itself, and none needs a second set of scores.
 #include "cuda/attention/flash_memory.cuh"
-#include "cuda/attention/row_passes.cuh"
+#include "cuda/attention/mask_summary.cuh"
 #include "cuda/attention/softmax.cuh"
 
 /// With `Pass::takes_turns`, consumers start their products in a fixed order, so that they never fall into
@@ -234,8 +234,8 @@ FUNCTION void consume(FlashMemory<Pass> shared, const AttentionPass& work, const
   if (turns.consumer + 1 == turns.consumers) turns.pass();
   PositionIn<Pass::stages> ring;
   PositionIn<Pass::resident_stages> residents;
-  for_items<Pass>(work, memory.lengths, [&](const Item& item) {
-    const WarpRows<Pass> rows(work, memory, item, 16 * warp);
+  for_items<Pass>(work, memory.limits, [&](const Item& item) {
+    WarpRows<Pass> rows(work, memory, item, 16 * warp);
     Math math(rows);
     if (item.tiles > 0) {
       Consumer<Pass, Math> consumer{shared, turns, ring, residents.stage, math};
@@ -288,7 +288,7 @@ FUNCTION void run_pass(const AttentionPass& work, const PassMaps& maps, const Ro
     if constexpr (Pass::producer_registers > 0) shrink_registers<Pass::producer_registers>();
     if (warp == shared.warps && elect_one()) {
       Producer<Pass> producer{shared, work, maps};
-      for_items<Pass>(work, memory.lengths, [&](const Item& item) { producer.load(item); });
+      for_items<Pass>(work, memory.limits, [&](const Item& item) { producer.load(item); });
       // Whatever waits for this kernel must have waited for the previous one too.
       if (work.is_independent) wait_for_previous_kernel();
     }
@@ -303,8 +303,9 @@ FUNCTION void run_pass(const AttentionPass& work, const PassMaps& maps, const Ro
       name(const __grid_constant__ AttentionPass work, const __grid_constant__ TileMap resident_keys,       \
            const __grid_constant__ TileMap resident_values, const __grid_constant__ TileMap streamed_keys,  \
            const __grid_constant__ TileMap streamed_values, const __grid_constant__ TileMap statistics_map, \
-           u8* key_sums, u8* value_sums, float* statistics, const u8* bias, const int* lengths) {           \
+           u8* key_sums, u8* value_sums, float* statistics, const u8* bias, const int* lengths,             \
+           const MaskSummary* summaries) {                                                                  \
     run_pass<Pass, Math<Pass>>(                                                                             \
         work, {{&resident_keys, &resident_values}, {&streamed_keys, &streamed_values}, &statistics_map},    \
-        {{key_sums, value_sums}, statistics, bias, lengths});                                               \
+        {{key_sums, value_sums}, statistics, bias, {lengths, summaries}});                                  \
   }

@@ -2,7 +2,7 @@
 //
 // Each warp owns 16 rows. All threads fill a ring of stages with cp.async, and meet once for each tile.
 #include "cuda/async_copy.cuh"
-#include "cuda/attention/row_passes.cuh"
+#include "cuda/attention/mask_summary.cuh"
 #include "cuda/attention/softmax.cuh"
 #include "cuda/attention/tiles.cuh"
 
@@ -139,7 +139,7 @@ struct Loader {
 
 template <typename Pass, typename Math>
 FUNCTION void multiply_item(Math& math, const Source (&resident)[2], const Source (&streamed)[2]) {
-  const WarpRows<Pass>& rows = math.rows;
+  WarpRows<Pass>& rows = math.rows;
   const Item& item = rows.item;
   const PassTiles<Pass> shared{shared_base()};
   const Range own = tiles_of_rows<Pass>(rows.work, item, rows.first, 16);
@@ -178,8 +178,8 @@ FUNCTION void run_pass(const AttentionPass& work, const Source (&resident)[2], c
                        const RowMemory& memory) {
   wait_for_previous_kernel();
   let_next_kernel_start();
-  for_items<Pass>(work, memory.lengths, [&](const Item& item) {
-    const WarpRows<Pass> rows(work, memory, item, threadIdx.x / 32 * 16);
+  for_items<Pass>(work, memory.limits, [&](const Item& item) {
+    WarpRows<Pass> rows(work, memory, item, threadIdx.x / 32 * 16);
     Math math(rows);
     if (item.tiles > 0) multiply_item<Pass>(math, resident, streamed);
     if (rows.exists) math.write();
@@ -191,9 +191,9 @@ FUNCTION void run_pass(const AttentionPass& work, const Source (&resident)[2], c
   extern "C" __global__ void __launch_bounds__(Pass::threads, Pass::resident_blocks)                        \
       name(const __grid_constant__ AttentionPass work, SOURCE(resident_keys), SOURCE(resident_values),      \
            SOURCE(streamed_keys), SOURCE(streamed_values), u8* key_sums, u8* value_sums, float* statistics, \
-           const u8* bias, const int* lengths) {                                                            \
+           const u8* bias, const int* lengths, const MaskSummary* summaries) {                              \
     run_pass<Pass, Math<Pass>>(                                                                             \
         work, {{resident_keys, resident_keys_rows}, {resident_values, resident_values_rows}},               \
         {{streamed_keys, streamed_keys_rows}, {streamed_values, streamed_values_rows}},                     \
-        {{key_sums, value_sums}, statistics, bias, lengths});                                               \
+        {{key_sums, value_sums}, statistics, bias, {lengths, summaries}});                                  \
   }

@@ -13,10 +13,10 @@ template <typename Pass>
 struct Gradients : Products<Pass> {
   using Scores = typename Products<Pass>::Scores;
 
-  const WarpRows<Pass>& rows;
+  WarpRows<Pass>& rows;
   float shifts[2] = {}, deltas[2] = {};  ///< Where the rows are queries.
 
-  explicit __device__ Gradients(const WarpRows<Pass>& rows) : rows(rows) {
+  explicit __device__ Gradients(WarpRows<Pass>& rows) : rows(rows) {
 #pragma unroll
     for (int half = 0; half < (Pass::has_key_rows ? 0 : 2); ++half) {
       const auto own = rows.row(half);

@@ -26,6 +26,13 @@ struct Item {
   int position;       ///< Of the first row.
   int rows, columns;  ///< The positions that this sequence has.
   int column, tiles;
+  Range unbiased;  ///< Columns in which the bias is known to be zero.
+};
+
+/// What limits the items' columns at run time.
+struct Limits {
+  const int* lengths;
+  const MaskSummary* summaries;
 };
 
 /// The columns that any of these rows sees.
@@ -34,9 +41,13 @@ FUNCTION Range seen_by(const AttentionPass& work, const Item& item, Range rows) 
 }
 
 template <typename Pass>
-FUNCTION void place_tiles(const AttentionPass& work, Item& item) {
-  const Range seen =
-      seen_by(work, item, {item.position, min(item.position + work.block_positions, item.rows)});
+FUNCTION void place_tiles(const AttentionPass& work, const MaskSummary* summaries, int block, Item& item) {
+  Range seen = seen_by(work, item, {item.position, min(item.position + work.block_positions, item.rows)});
+  if constexpr (Config::summarises_mask) {
+    const MaskSummary summary = summaries[(work.bias.batch != 0 ? item.batch : 0) * work.blocks + block];
+    seen = {max(seen.first, summary.first_seen), min(seen.end, summary.end_seen)};
+    item.unbiased = {summary.first_zero, summary.end_zero};
+  }
   item.column = seen.first & ~7;
   const bool is_empty = item.position >= item.rows || seen.end <= seen.first;
   item.tiles = is_empty ? 0 : (u32)(seen.end - item.column + Pass::columns - 1) / Pass::columns;
@@ -54,7 +65,7 @@ FUNCTION void place_tiles(const AttentionPass& work, Item& item) {
 /// Calls `use` with each of this block's items. Blocks that run together have the same head, and so share its
 /// columns in the L2.
 template <typename Pass, typename Use>
-FUNCTION void for_items(const AttentionPass& work, const int* lengths, Use use) {
+FUNCTION void for_items(const AttentionPass& work, Limits limits, Use use) {
   bool is_second = false;
 #pragma unroll 1
   for (u32 unit = blockIdx.x; unit < work.units; unit += is_second ? 0 : gridDim.x) {
@@ -71,16 +82,16 @@ FUNCTION void for_items(const AttentionPass& work, const int* lengths, Use use) 
     }
     item.head *= work.packed.value;
 
-    const int mirrored = work.blocks - 1 - block;
-    item.position = (is_second ? mirrored : block) * work.block_positions;
+    const int mirrored = work.blocks - 1 - block, own_block = is_second ? mirrored : block;
+    item.position = own_block * work.block_positions;
     is_second = work.folds && !is_second && mirrored != block;
     item.rows = work.rows;
     item.columns = work.columns;
     if constexpr (Config::has_lengths) {
       int& keys = Pass::has_key_rows ? item.rows : item.columns;
-      keys = max(0, min(keys, lengths[item.batch]));
+      keys = max(0, min(keys, limits.lengths[item.batch]));
     }
-    place_tiles<Pass>(work, item);
+    place_tiles<Pass>(work, limits.summaries, own_block, item);
     use(item);
   }
 }

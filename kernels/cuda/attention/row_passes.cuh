@@ -4,7 +4,6 @@
 #include "cuda/attention/gradients.cuh"
 
 constexpr int element_bytes = BYTES_OF(Config::type);
-constexpr int row_pass_threads = 256;
 
 /// A thread's place in a tensor whose rows have `runs` runs of eight channels.
 struct Run {

@@ -18,7 +18,7 @@ struct RowMemory {
   u8* outputs[2];
   float* statistics;  ///< The log-sum-exp forward; see `statistics_index` otherwise.
   const u8* bias;
-  const int* lengths;
+  Limits limits;
 };
 
 template <typename Value>
@@ -51,6 +51,7 @@ struct WarpRows {
   int first;    ///< In the item.
   Range plain;  ///< The columns that all of these rows see.
   bool exists;
+  float pending_scale = 1;  ///< The scale, if no bias has been added to the current tile.
 
   __device__ WarpRows(const AttentionPass& work, const RowMemory& memory, const Item& item, int first)
       : work(work), memory(memory), item(item), first(first) {
@@ -72,18 +73,24 @@ struct WarpRows {
   }
 
   /// Leaves the tile's scores as `exponent` takes them, with minus infinity for those that are masked.
-  __device__ void finish_scores(float (&scores)[count], int column, int streamed_head) const {
-    if constexpr (Config::has_bias) add_bias(scores, column, streamed_head);
+  __device__ void finish_scores(float (&scores)[count], int column, int streamed_head) {
+    if constexpr (Config::has_bias) {
+      const bool is_unbiased = Config::summarises_mask && column >= item.unbiased.first &&
+                               min(column + Pass::columns, work.columns) <= item.unbiased.end;
+      pending_scale = is_unbiased ? work.scale : 1;
+      if (!is_unbiased) add_bias(scores, column, streamed_head);
+    }
     if (column < plain.first || column + Pass::columns > plain.end) mask(scores, column);
   }
 
-  /// A bias may be as low as the lowest f32, which no factor may touch. Without one, the scale waits until
-  /// here.
+  /// A bias may be as low as the lowest f32, so with one the shifts are natural logarithms, and otherwise
+  /// binary.
   __device__ float exponent(float score, float shift) const {
-    return Config::has_bias ? (score - shift) * log2_e : fmaf(score, work.scale * log2_e, -shift);
+    return Config::has_bias ? fmaf(score, pending_scale, -shift) * log2_e
+                            : fmaf(score, work.scale * log2_e, -shift);
   }
   __device__ float shift_for(float score) const {
-    return Config::has_bias ? score : score * (work.scale * log2_e);
+    return score * (Config::has_bias ? pending_scale : work.scale * log2_e);
   }
 
   /// Writes the sums of a side, each row's times its factor.
@@ -154,23 +161,36 @@ struct WarpRows {
     }
   }
 
-  /// Places outside the bias read its edge, and are masked or never written.
   __device__ void add_bias(float (&scores)[count], int column, int streamed_head) const {
+    constexpr int bytes = BYTES_OF(Config::type);
+    const s64 column_stride = Pass::has_key_rows ? work.bias.channel : 1;
+    const u8* starts[2];
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const Row own = row(half);
-      const s64 start = item.batch * work.bias.batch +
-                        (Pass::has_key_rows ? streamed_head : own.head) * work.bias.head +
-                        min(own.position, work.rows - 1) * work.bias.position;
-      const u8* const from = memory.bias + BYTES_OF(Config::type) * start;
+      const int head = Pass::has_key_rows ? streamed_head : own.head;
+      starts[half] = memory.bias + bytes * (item.batch * work.bias.batch + head * work.bias.head +
+                                            min(own.position, work.rows - 1) * work.bias.position);
+    }
+    const int first = column + threadIdx.x % 4 * 2;
+    const auto add = [&](int i, int bits) {
+      scores[i] = fmaf(scores[i], work.scale, decode(Config::type, bits));
+    };
+    const bool is_inside = column >= 0 && column + Pass::columns <= work.columns;
+    const bool is_paired = ((u32)(u64)starts[0] | (u32)(u64)starts[1] | 2 * column) % 4 == 0;
+    if (bytes == 2 && !Pass::has_key_rows && is_inside && !__any_sync(~0u, !is_paired)) {
 #pragma unroll
-      for (int i = 0; i < count / 2; ++i) {
-        const u32 own_column =
-            min((u32)(column + i / 2 * 8 + threadIdx.x % 4 * 2 + i % 2), (u32)work.columns - 1);
-        const int bits = load_bits_at(from, Config::type,
-                                      Pass::has_key_rows ? own_column * work.bias.channel : own_column);
-        float& score = scores[i / 2 * 4 + 2 * half + i % 2];
-        score = fmaf(score, work.scale, decode(Config::type, bits));
+      for (int i = 0; i < count; i += 2) {
+        const u32 pair = ((const u32*)(starts[i / 2 % 2] + 2 * first))[i / 4 * 4];
+        add(i, pair & 0xffff);
+        add(i + 1, pair >> 16);
+      }
+    } else {
+      // Places outside the bias read its edge, and are masked or never written.
+#pragma unroll
+      for (int i = 0; i < count; ++i) {
+        const u32 own = min((u32)(first + i / 4 * 8 + i % 2), (u32)work.columns - 1);
+        add(i, load_bits_at(starts[i / 2 % 2], Config::type, own * column_stride));
       }
     }
   }

@@ -19,11 +19,11 @@ struct Softmax : Products<Pass> {
   /// An exponent far from zero has lost bits that f32 would show.
   static constexpr bool always_rescales = Config::type == TYPE_f32;
 
-  const WarpRows<Pass>& rows;
+  WarpRows<Pass>& rows;
   float shifts[2] = {lowest, lowest};
   float totals[2] = {};  ///< Of this lane's weights.
 
-  explicit __device__ Softmax(const WarpRows<Pass>& rows) : rows(rows) {}
+  explicit __device__ Softmax(WarpRows<Pass>& rows) : rows(rows) {}
 
   __device__ void weigh(Weights<Pass> (&weights)[2], Scores (&scores)[2], u32 /*statistics*/, bool is_first) {
     if (!always_rescales && is_first) {

@@ -15,7 +15,14 @@ namespace {
 
 using enum Attention::Operand;
 
-constexpr int row_pass_threads = 256;
+PlannedArgument null_pointer() { return by_value(std::uint64_t{0}); }
+
+PlannedLaunch row_pass(const std::string& kernel, std::int64_t threads,
+                       std::vector<PlannedArgument> arguments) {
+  return {kernel,
+          {.grid = {ceil_div(threads, row_pass_threads), 1, 1}, .block = {row_pass_threads, 1, 1}},
+          std::move(arguments)};
+}
 
 std::int64_t rows_of(const TensorSpec& tensor) {
   return tensor.axes[0].extent * tensor.axes[1].extent * tensor.axes[2].extent;
@@ -50,6 +57,7 @@ class Planner {
     const std::array<View, 2> keys{readable(k, 0), readable(v, 1)};
     const std::array<View, 2> queries{readable(q, 0), attention_.is_backward ? readable(d_o, 1) : View{}};
     if (attention_.is_backward) add_statistics();
+    if (summarises_mask(attention_)) add_summaries(passes);
     std::vector<bool> writes_parts;
     for (const FlashPass& pass : passes) {
       const bool has_key_rows = pass.kind.has_key_rows;
@@ -74,14 +82,6 @@ class Planner {
                                   is_aligned ? 1 : 0});
   }
 
-  PlannedLaunch row_pass(const std::string& kernel, Attention::Operand operand, std::int64_t threads_of_row,
-                         std::vector<PlannedArgument> arguments) const {
-    return {kernel,
-            {.grid = {ceil_div(rows_of(tensors_[operand]) * threads_of_row, row_pass_threads), 1, 1},
-             .block = {row_pass_threads, 1, 1}},
-            std::move(arguments)};
-  }
-
   /// The tensor itself if TMA can read it, and otherwise a copy.
   View readable(Attention::Operand operand, std::size_t side) {
     if (is_aligned(operand) && pieces_of(attention_) == 1) return {{operand}, tensors_[operand]};
@@ -89,14 +89,13 @@ class Planner {
     TensorSpec copy = dense_like(tensors_[operand], pieces_of(attention_) * pitch);
     copy.type = ElementType::bf16;
     const Place place = plan_.reserve(copy.span_bytes());
-    plan_.launches.push_back(row_pass(side == 0 ? "attention_pack_keys" : "attention_pack_values", operand,
-                                      pitch / 8, {Place{operand}, rows_argument(operand), place}));
+    plan_.launches.push_back(row_pass(side == 0 ? "attention_pack_keys" : "attention_pack_values",
+                                      rows_of(copy) * pitch / 8,
+                                      {Place{operand}, rows_argument(operand), place}));
     return {place, copy};
   }
 
-  PlannedArgument lse_argument() const {
-    return attention_.returns_lse ? Place{lse} : by_value(std::uint64_t{0});
-  }
+  PlannedArgument lse_argument() const { return attention_.returns_lse ? Place{lse} : null_pointer(); }
   PlannedArgument statistics_argument() const {
     return statistics_.buffer == lse ? lse_argument() : statistics_;
   }
@@ -106,8 +105,30 @@ class Planner {
   void add_statistics() {
     statistics_ = plan_.reserve(4 * attention_.batch * attention_.query_heads * statistics_pitch());
     plan_.launches.push_back(
-        row_pass("attention_statistics", o, statistics_lanes(attention_),
+        row_pass("attention_statistics", rows_of(tensors_[o]) * statistics_lanes(attention_),
                  {Place{o}, rows_argument(o), Place{d_o}, rows_argument(d_o), Place{lse}, statistics_}));
+  }
+
+  void add_summaries(const std::vector<FlashPass>& passes) {
+    TensorSpec mask = tensors_[bias];
+    mask.axes[1].extent = 1;
+    if (mask.axes[0].stride == 0) mask.axes[0].extent = 1;
+    const MaskCells cells{to_int(mask.axes[0].extent), to_int(ceil_div(attention_.queries, cell_queries)),
+                          to_int(ceil_div(attention_.keys, cell_keys))};
+    const std::int64_t count = std::int64_t{cells.batch} * cells.down * cells.across;
+    const Place flags = plan_.reserve(count);
+    plan_.launches.push_back(
+        row_pass("attention_classify", count,
+                 {Place{bias}, rows_argument(mask, is_aligned(bias)), by_value(cells), flags}));
+    for (const FlashPass& pass : passes) {
+      const std::int64_t blocks = std::int64_t{cells.batch} * pass.work.blocks;
+      const Place summaries = summaries_[pass.kind.name] =
+          plan_.reserve(blocks * std::int64_t{sizeof(MaskSummary)});
+      plan_.launches.push_back(
+          row_pass("attention_summarise", 32 * blocks,
+                   {flags, by_value(cells), by_value(pass.kind.has_key_rows ? 1 : 0),
+                    by_value(pass.work.block_positions), by_value(pass.work.blocks), summaries}));
+    }
   }
 
   PlannedArgument statistics_map(const FlashPass& pass) const {
@@ -158,8 +179,8 @@ class Planner {
         tensor = dense_like(tensor, 8 * runs);
         work.part_strides[side] = rows_of(tensor) * 8 * runs;
         outputs[side] = plan_.reserve(4 * parts * work.part_strides[side]);
-        joins_.push_back(row_pass(side == 0 ? "attention_join_keys" : "attention_join_values", results[side],
-                                  runs,
+        joins_.push_back(row_pass(side == 0 ? "attention_join_keys" : "attention_join_values",
+                                  rows_of(tensor) * runs,
                                   {outputs[side], statistics_, by_value(parts), Place{results[side]},
                                    rows_argument(results[side]), lse_argument()}));
       }
@@ -178,7 +199,8 @@ class Planner {
     for (const std::size_t side : {0, 1}) add_tiles(streamed[side], side, 1, pass.config.columns);
     if (!pass.config.uses_mma) arguments.push_back(statistics_map(pass));
     arguments.insert(arguments.end(),
-                     {outputs[0], outputs[1], statistics_argument(), Place{bias}, Place{lengths}});
+                     {outputs[0], outputs[1], statistics_argument(), Place{bias}, Place{lengths},
+                      summaries_.contains(kind.name) ? summaries_.at(kind.name) : null_pointer()});
     plan_.launches.push_back({kernel_name(pass),
                               {.grid = {pass.blocks, 1, 1},
                                .block = {pass.threads, 1, 1},
@@ -193,6 +215,7 @@ class Planner {
   bool any_address_;
   KernelPlan plan_;
   Place statistics_{lse};
+  std::map<std::string_view, Place> summaries_;  ///< By the name of the pass.
   std::vector<PlannedLaunch>
       joins_;  ///< They follow all the passes, which then need not wait for each other.
 };

@@ -67,7 +67,7 @@ void divide_work(FlashPass& pass, const Attention& attention, const DeviceInfo& 
   const std::int64_t blocks = ceil_div(rows, block_positions);
   const std::int64_t others = attention.batch * heads * pass.config.parts * pass.value_slices;
   const std::int64_t concurrent = std::int64_t{device.compute_units} * pass.config.resident_blocks;
-  const bool folds = attention.is_causal && others * blocks > concurrent;
+  const bool folds = (attention.is_causal || summarises_mask(attention)) && others * blocks > concurrent;
   const std::int64_t units_per_head = folds ? ceil_div(blocks, 2) : blocks;
 
   const std::int64_t reach =
@@ -115,6 +115,11 @@ bool has_aligned_rows(const TensorSpec& tensor) {
   };
   return tensor.axes[3].stride == 1 && tensor.axes[3].extent % 8 == 0 &&
          std::all_of(tensor.axes.begin(), tensor.axes.begin() + 3, is_aligned);
+}
+
+bool summarises_mask(const Attention& attention) {
+  return attention.has_bias && attention.strides.contains(Attention::bias) &&
+         attention.strides.at(Attention::bias)[1] == 0;
 }
 
 int pieces_of(const Attention& attention) { return attention.type == ElementType::f32 ? 3 : 1; }

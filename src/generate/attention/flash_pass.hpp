@@ -26,6 +26,9 @@ std::vector<PassKind> pass_kinds(const Attention& attention, std::size_t count);
 /// Whether every row of a tensor can move in pieces of 16 bytes, and holds a multiple of 8 channels.
 bool has_aligned_rows(const TensorSpec& tensor);
 
+/// Whether pre-passes find what the bias hides. They read it once, which costs little if the heads share it.
+bool summarises_mask(const Attention& attention);
+
 /// The bf16 pieces of an f32, or 1.
 int pieces_of(const Attention& attention);
 /// The elements between a row's pieces in a packed copy of a side's tensor.

@@ -76,6 +76,7 @@ KernelSource flash_source(const Attention& attention, const std::vector<FlashPas
       .number("statistics_lanes", statistics_lanes(attention))
       .flag("is_backward", attention.is_backward)
       .flag("has_bias", attention.has_bias)
+      .flag("summarises_mask", summarises_mask(attention))
       .flag("has_lengths", attention.has_lengths);
   std::string kernels;
   for (std::size_t i = 0; i < passes.size(); ++i) {

@@ -72,7 +72,9 @@ class AttentionModel final : public ReferenceModel {
     } else if (input == Attention::lengths) {
       run(device, "fill_lengths", {&data, sizes_, lengths_vary});
     } else if (input == Attention::bias) {
-      run(device, "fill_bias", {&data, type, attention_.keys, is_exact ? 1 : 0});
+      run(device, "fill_bias",
+          {&data, type, attention_.queries, std::max(attention_.keys, sizes_.bias.position),
+           is_exact ? 1 : 0});
     } else if (input == Attention::q && is_exact) {
       device.fill(data, 0);
     } else {
