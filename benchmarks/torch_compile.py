@@ -68,12 +68,13 @@ class Run:
 
         import warpsmith.torch
         from warpsmith.torch._backend import trial
+        from warpsmith.torch._backend.attention import trial as attention_trial
 
         torch._functorch.config.force_non_lazy_backward_lowering = True
         torch._inductor.config.freezing = not self._workload.trains
         benchmarker.benchmark_gpu = self._turn()(benchmarker.benchmark_gpu)
-        for method in "times_ns", "expected":
-            setattr(trial.Trial, method, self._turn()(getattr(trial.Trial, method)))
+        for kind, method in itertools.product((trial.Trial, attention_trial.Trial), ("times_ns", "expected")):
+            setattr(kind, method, self._turn()(getattr(kind, method)))
         mode = "max-autotune-no-cudagraphs" if side == "max-autotune" else None
         compile_graph = (
             warpsmith.torch.backend

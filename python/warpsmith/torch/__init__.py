@@ -11,7 +11,7 @@ if importlib.util.find_spec("torch") is None:
 from ._backend import Replacement, Report, backend, report
 from ._choice import Choice
 from ._coverage import Coverage
-from ._functional import conv2d, linear, matmul
+from ._functional import conv2d, linear, matmul, scaled_dot_product_attention
 from ._layers import Conv2d, Linear, apply, coverage, remove
 from ._settings import configure, record
 
@@ -32,4 +32,5 @@ __all__ = [
     "record",
     "remove",
     "report",
+    "scaled_dot_product_attention",
 ]

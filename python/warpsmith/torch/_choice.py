@@ -15,7 +15,7 @@ from ._lines import size_keys, suits_bias
 
 @dataclasses.dataclass(frozen=True)
 class Choice:
-    """What one product or convolution ran on."""
+    """What one product, convolution or attention ran on."""
 
     problem: str
     """Its line, as `warpsmith tune` takes it."""
@@ -79,6 +79,8 @@ class Chooser:
     def why_unused(self, line: str) -> str:
         """For one of `won_lines` that is among the `wins` of no changed layer."""
         saving_ns, reason = self.weigh(line)
+        if saving_ns and line.startswith("attention "):
+            return "only warpsmith.torch.scaled_dot_product_attention and the back end run attention"
         return "no changed layer has its sizes, type and epilogue" if saving_ns else reason
 
     def warn_once_if_untuned(self) -> None:

@@ -1,4 +1,4 @@
-"""`matmul`, `linear` and `conv2d`. An eager call follows its plan, and a compiled one becomes an operator."""
+"""The functions that stand in for PyTorch's. An eager call follows its plan, and a compiled one becomes an operator."""
 
 import hashlib
 from collections.abc import Callable
@@ -9,7 +9,11 @@ from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 from torch.nn import functional
 
+from .. import _core
 from . import _lines, _lowering, _operators, _plans, _savings
+from ._attention import eager as eager_attention
+from ._attention.operators import attention_if_faster
+from ._attention.stock import stock_attention
 from ._choice import choosers
 from ._eager import PLAIN_TYPES
 from ._lowering import Pair
@@ -24,26 +28,42 @@ def constant_when_compiled(question: Question) -> Question:
     return question
 
 
+def _digest(grounds: Any) -> str:
+    return hashlib.sha256(repr(grounds).encode()).hexdigest()[:16]
+
+
+def _savings_on(device: torch.device) -> list[tuple[str, float]]:
+    chooser = choosers[device]
+    return [(line, chooser.weigh(line).saving_ns) for line in chooser.won_lines]
+
+
 @constant_when_compiled
 def _tuning_digest(device: torch.device) -> str:
     """Of all that a compiled call's choice rests on besides its tensors. Empty if PyTorch keeps every call."""
     if device.type not in ("cuda", "cpu") or _plans.is_transformed():
         return ""
-    chooser = choosers[device]
-    chooser.warn_once_if_untuned()
-    savings = [(line, chooser.weigh(line).saving_ns) for line in chooser.won_lines]
+    choosers[device].warn_once_if_untuned()
+    savings = _savings_on(device)
     grounds = savings, _savings.COMPILED, _lines.is_tf32_forbidden(), _lines.Precision.strict
-    return hashlib.sha256(repr(grounds).encode()).hexdigest()[:16] if savings else ""
+    return _digest(grounds) if savings else ""
 
 
-def _are_plain(*tensors: Tensor | None) -> bool:
+@constant_when_compiled
+def _attention_digest(device: torch.device) -> str:
+    """The same for attention, which may be ours with no tuning."""
+    if device.type not in ("cuda", "cpu") or _plans.is_transformed() or choosers[device].gpu is None:
+        return ""
+    return _digest((_savings_on(device), _core.build_id()))
+
+
+def _are_plain(*tensors: Tensor | None, may_be_bool: bool = False) -> bool:
     """As much of `_eager.is_memory` as a compiler can know."""
     for tensor in tensors:
         if tensor is not None and (
             type(tensor) not in PLAIN_TYPES
             or tensor.layout != torch.strided
             or tensor.is_nested
-            or not tensor.is_floating_point()
+            or not (tensor.is_floating_point() or (may_be_bool and tensor.dtype == torch.bool))
         ):
             return False
     return True
@@ -98,4 +118,28 @@ def conv2d(
         output = CONV2D.run(input, weight, bias, (stride, padding, dilation, groups))
     if output is None:
         return functional.conv2d(input, weight, bias, stride, padding, dilation, groups)
+    return output
+
+
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+) -> Tensor:
+    """As `torch.nn.functional.scaled_dot_product_attention`."""
+    output = None
+    if dropout_p == 0 and type(is_causal) is bool:
+        if not is_dynamo_compiling():
+            output = eager_attention.run(query, key, value, attn_mask, is_causal, scale, enable_gqa)
+        elif _are_plain(query, key, value) and _are_plain(attn_mask, may_be_bool=True):
+            if tuning := _attention_digest(query.device):
+                output = attention_if_faster(tuning, query, key, value, attn_mask, is_causal, scale, enable_gqa)
+    if output is None:
+        return stock_attention(query, key, value, attn_mask, is_causal, scale, enable_gqa, dropout_p)
     return output

@@ -19,8 +19,12 @@ from ._lines import Geometry
 MATMUL = "Tensor a, Tensor b, Tensor? bias"
 GEOMETRY = "int[2] stride, int[2] padding, int[2] dilation, int groups"
 CONV2D = f"Tensor x, Tensor w, Tensor? bias, {GEOMETRY}"
+#: Of an operator whose first argument describes its launch.
+CALL_SIGNATURE = "(str call, Tensor[] inputs) -> Tensor[]"
+#: The strides are part of the problem, so a compiler must not choose others.
+KEEPS_STRIDES = getattr(torch.Tag, "needs_exact_strides", torch.Tag.needs_fixed_stride_order)
 
-_library = torch.library.Library("warpsmith", "DEF")
+library = torch.library.Library("warpsmith", "DEF")
 
 
 def _geometry(stride: list[int], padding: list[int], dilation: list[int], groups: int) -> Geometry:
@@ -78,37 +82,35 @@ def _conv2d_if_faster(tuning: str, x: Tensor, w: Tensor, bias: Tensor | None, *g
     return (conv2d if pays else torch.conv2d)(x, w, bias, *geometry)
 
 
-def _define(name: str, signature: str, kernel: Any, fake: Any) -> Any:
-    # The strides are part of the problem, so a compiler must not choose others.
-    keeps_strides = getattr(torch.Tag, "needs_exact_strides", torch.Tag.needs_fixed_stride_order)
-    _library.define(name + signature, tags=(keeps_strides, torch.Tag.pt2_compliant_tag))
-    _library.impl(name, kernel, "CompositeExplicitAutograd")
-    torch.library.register_fake(f"warpsmith::{name}", fake, lib=_library)
+def define(name: str, signature: str, kernel: Any, fake: Any, layout_tag: Any = KEEPS_STRIDES) -> Any:
+    library.define(name + signature, tags=(layout_tag, torch.Tag.pt2_compliant_tag))
+    library.impl(name, kernel, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"warpsmith::{name}", fake, lib=library)
     return getattr(torch.ops.warpsmith, name).default
 
 
-def _define_choice(name: str, arguments: str, choose: Any) -> Any:
+def define_choice(name: str, arguments: str, choose: Any) -> Any:
     """`tuning` is a digest of what the choice rests on, so that no compiler's cache outlives a new tuning."""
-    _library.define(f"{name}(str tuning, {arguments}) -> Tensor", tags=(torch.Tag.pt2_compliant_tag,))
-    _library.impl(name, choose, "CompositeImplicitAutograd")
+    library.define(f"{name}(str tuning, {arguments}) -> Tensor", tags=(torch.Tag.pt2_compliant_tag,))
+    library.impl(name, choose, "CompositeImplicitAutograd")
     return getattr(torch.ops.warpsmith, name).default
 
 
-matmul = _define("matmul", f"({MATMUL}) -> Tensor", _kernels.matmul, _kernels.matmul_output)
-conv2d = _define("conv2d", f"({CONV2D}) -> Tensor", _conv2d, _conv2d_output)
-_define(
+matmul = define("matmul", f"({MATMUL}) -> Tensor", _kernels.matmul, _kernels.matmul_output)
+conv2d = define("conv2d", f"({CONV2D}) -> Tensor", _conv2d, _conv2d_output)
+define(
     "conv2d_backward",
     f"(Tensor dy, Tensor x, Tensor w, bool[2] wanted, {GEOMETRY}) -> (Tensor, Tensor)",
     _conv2d_backward,
     _conv2d_backward_outputs,
 )
-matmul_if_faster = _define_choice("matmul_if_faster", MATMUL, _matmul_if_faster)
-conv2d_if_faster = _define_choice("conv2d_if_faster", CONV2D, _conv2d_if_faster)
+matmul_if_faster = define_choice("matmul_if_faster", MATMUL, _matmul_if_faster)
+conv2d_if_faster = define_choice("conv2d_if_faster", CONV2D, _conv2d_if_faster)
 torch.library.register_autograd(
     "warpsmith::matmul",
     lambda ctx, grad: _gradients.of_matmul(ctx, grad, matmul),
     setup_context=lambda ctx, inputs, output: _gradients.save_matmul(ctx, *inputs),
-    lib=_library,
+    lib=library,
 )
 torch.library.register_autograd(
     "warpsmith::conv2d",
@@ -116,6 +118,6 @@ torch.library.register_autograd(
     setup_context=lambda ctx, inputs, output: _gradients.save_conv2d(
         ctx, inputs[0], inputs[1], _geometry(*inputs[3:])
     ),
-    lib=_library,
+    lib=library,
 )
 _flops.register_formulas()

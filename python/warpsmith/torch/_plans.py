@@ -20,11 +20,11 @@ from ._choice import Chooser, choosers, logs
 from ._eager import is_memory
 from ._lines import Sizes, allows_tf32
 from ._lowering import Lowered, autocast_type, cast
+from ._runtime import remember
 from ._savings import HostTime, needs_gradients
 
 #: What asking raises if an argument is no tensor, or is nested or sparse, or has symbolic sizes.
 UNPLANNABLE = (AttributeError, RuntimeError, TypeError)
-REMEMBERED_SIZES = 16384
 PROBLEMS_IN_TRAINING = 3  # The forward pass, and a gradient for each operand.
 
 #: True, False, or a function that says whether a graph is being captured.
@@ -52,7 +52,7 @@ def _verdict(chooser: Chooser, saving_ns: float, host_ns: float) -> Verdict:
     return saving_ns > host_ns or chooser.gpu.is_capturing
 
 
-def _can_launch_on(input: Tensor, weight: Tensor, bias: Tensor | None) -> bool:
+def can_launch_on(input: Tensor, weight: Tensor, bias: Tensor | None) -> bool:
     device = input.device
     return (
         is_memory(input)
@@ -112,7 +112,7 @@ class Planner:
         except UNPLANNABLE:
             return None
         pays = plan and (plan[0] is True or (plan[0] and plan[0]()))
-        if (plan and not (pays or logs)) or not _can_launch_on(input, weight, bias):
+        if (plan and not (pays or logs)) or not can_launch_on(input, weight, bias):
             return None
 
         lowered = None
@@ -146,9 +146,7 @@ class Planner:
         verdict = _verdict(chooser, most_ns, self.least_host_time(input).of(trains))
         prospect: Prospect = verdict, {}, any(map(_lines.is_f32, lines))
         if not is_capturing:
-            if len(self.prospects) >= REMEMBERED_SIZES:
-                self.prospects.clear()
-            self.prospects[sizes] = prospect
+            remember(self.prospects, sizes, prospect)
         return prospect
 
 

@@ -42,13 +42,13 @@ class Strided(NamedTuple):
         return Strided(*((*each[:-2], each[-1], each[-2]) for each in self))
 
 
-def _known(values: Sequence[Any]) -> tuple[int, ...]:
+def known(values: Sequence[Any]) -> tuple[int, ...]:
     """A size that depends on data counts as 0, which no problem has."""
     return tuple(each.node.hint or 0 if isinstance(each, torch.SymInt) else each for each in values)
 
 
-def _strided(tensor: Tensor) -> Strided:
-    return Strided(_known(tensor.shape), _known(tensor.stride()))
+def strided(tensor: Tensor) -> Strided:
+    return Strided(known(tensor.shape), known(tensor.stride()))
 
 
 def _dense(sizes: tuple[int, ...]) -> Strided:
@@ -76,7 +76,7 @@ def of_matmul(a: Tensor, b: Tensor, bias: Tensor | None) -> float:
         gemm = _kernels.gemm_problem(type_, *left, *right, has_bias)
         return choosers[a.device].weigh(gemm[0]).saving_ns if gemm else 0
 
-    left, right = _strided(a), _strided(b)
+    left, right = strided(a), strided(b)
     output = _dense((*left.sizes[:-1], right.sizes[-1]))
     savings_ns = [saving_ns(left, right, has_bias=bias is not None)]
     grads = output, _dense(output.transposed().sizes).transposed()
@@ -95,14 +95,14 @@ def of_conv2d(x: Tensor, w: Tensor, bias: Tensor | None, geometry: Geometry) -> 
     type_ = _lines.type_name(x, is_convolution=True)
     if not (type_ and _kernels.are_alike(x, w) and _kernels.are_alike(x, bias)):
         return 0
-    stride, padding, dilation, (groups,) = map(_known, (*geometry[:3], geometry[3:]))
+    stride, padding, dilation, (groups,) = map(known, (*geometry[:3], geometry[3:]))
     geometry = Geometry(stride, padding, dilation, groups)
     directions = [FORWARD]
     if torch.is_grad_enabled():
         directions += [BACKWARD_DATA] * x.requires_grad + [BACKWARD_WEIGHTS] * w.requires_grad
     problems = (
         _kernels.conv_problem(
-            type_, each, *_strided(x), *_strided(w), geometry, each == FORWARD and bias is not None
+            type_, each, *strided(x), *strided(w), geometry, each == FORWARD and bias is not None
         )
         for each in directions
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .._errors import InputError
 from . import _layers, _lines, _plans
+from ._attention import eager as eager_attention
 from ._choice import Choice, choosers, logs
 
 
@@ -27,13 +28,14 @@ def configure(
     _lines.Precision.strict = "f16x3" if f16x3 else "f32"
     choosers.clear()
     _plans.forget()
+    eager_attention.forget()
     _layers.settle_all()
     _layers.report_all()
 
 
 @contextlib.contextmanager
 def record() -> Iterator[list[Choice]]:
-    """Give a list that gets a `Choice` for each product and convolution run in the block, gradients included.
+    """Give a list that gets a `Choice` for each product, convolution and attention in the block, gradients included.
 
     The same kernels run as outside the block, but calls cost the host more.
     """

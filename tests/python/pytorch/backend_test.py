@@ -207,7 +207,7 @@ def test_what_is_left_has_its_reason_and_an_input_is_read_before_it_changes(devi
     expected = function(*map(torch.clone, inputs))
     with warpsmith.torch.report() as report:
         torch.testing.assert_close(compiled(function)(*inputs), expected)
-    assert "warpsmith replaced 1 of 3 products and convolutions" in str(report)
+    assert "warpsmith replaced 1 of 3 products, convolutions" in str(report)
     assert "left to Inductor: only operands that are all f32, all f16 or all bf16 are taken" in str(report)
     assert "only 2D convolutions that are not transposed" in str(report)
 

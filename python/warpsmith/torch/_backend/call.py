@@ -6,16 +6,17 @@ import itertools
 import json
 import math
 import operator
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from ... import _core
 from ..._errors import InputError, UnsupportedError
-from .._choice import choosers
 from .._lines import BACKWARD_DATA, BACKWARD_WEIGHTS, FORWARD, Geometry
+from .._operators import CALL_SIGNATURE, define
+from .._runtime import Allocation, remember, runtime_of
 from .nodes import dense_strides
 
 GEMM = 0
@@ -24,11 +25,8 @@ DTYPES = {name: dtype for dtype, name in TYPE_NAMES.items()}
 #: The kinds of an epilogue's inputs: one with an element for each of D's, and a scalar, a row or a column.
 WHOLE, VECTOR = INPUT_KINDS = "whole", "vector"
 REDUCTIONS = "column_sums", "row_max", "row_logsumexp"
-REMEMBERED_SIZES = 16384
 
 _address_of = Tensor.data_ptr
-
-Allocation = tuple[tuple[Any, ...], tuple[Any, ...], torch.dtype]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,39 +100,6 @@ def parse(text: str) -> Call:
     return Call(direction, type_, tuple(geometry), channels_last, out_type, epilogue, tuple(tensors), *rest)
 
 
-class Runtime(NamedTuple):
-    launcher: _core.Launcher
-    #: Takes the operation, the addresses of its tensors, and the bytes of its workspace.
-    launch: Callable[[_core.Operation, Sequence[int], int], None]
-    #: Takes a shape, strides and a type. Under CUDA, the device must be the current one.
-    allocate: Callable[..., Tensor]
-
-
-@functools.cache
-def _open_runtime(device: torch.device, tuning_db: str) -> Runtime:
-    guards = torch._C._dynamo.guards
-    if device.type == "cpu":
-        host = _core.HostRunner(tuning_db)
-        return Runtime(
-            host.launcher, lambda kernel, addresses, _: host.run(kernel, addresses), guards._empty_strided_cpu
-        )
-    allocate, stream_of, index = guards._empty_strided_cuda, torch._C._cuda_getCurrentRawStream, device.index
-
-    def launch(kernel: _core.Operation, addresses: Sequence[int], workspace_bytes: int) -> None:
-        # PyTorch's allocator keeps the workspace to this stream, or to the graph that is being captured.
-        workspace = allocate((workspace_bytes,), (1,), torch.uint8) if workspace_bytes else None
-        kernel.run_tensors(
-            addresses, 0 if workspace is None else workspace.data_ptr(), workspace_bytes, stream_of(index)
-        )
-
-    return Runtime(_core.Launcher(f"cuda:{index}", tuning_db=tuning_db), launch, allocate)
-
-
-def runtime_of(device: torch.device) -> Runtime:
-    """It lives as long as the process, and so do its kernels, which a CUDA graph may replay at any time."""
-    return _open_runtime(device, choosers.tuning_db)
-
-
 class Launch:
     """A call with its sizes and its kernel."""
 
@@ -178,9 +143,7 @@ _launches: dict[Any, Launch] = {}
 
 
 def _add_launch(key: Any, text: str, inputs: list[Tensor]) -> Launch:
-    if len(_launches) >= REMEMBERED_SIZES:
-        _launches.clear()
-    return _launches.setdefault(key, Launch(parse(text), inputs))
+    return remember(_launches, key, Launch(parse(text), inputs))
 
 
 def run(text: str, inputs: list[Tensor]) -> list[Tensor]:
@@ -202,8 +165,4 @@ def _fake_outputs(text: str, inputs: list[Tensor]) -> list[Tensor]:
     ]
 
 
-_library = torch.library.Library("warpsmith", "FRAGMENT")
-_library.define("fused_product(str call, Tensor[] inputs) -> Tensor[]", tags=(torch.Tag.flexible_layout,))
-_library.impl("fused_product", run, "CompositeExplicitAutograd")
-torch.library.register_fake("warpsmith::fused_product", _fake_outputs, lib=_library)
-OPERATOR = torch.ops.warpsmith.fused_product.default
+OPERATOR = define("fused_product", CALL_SIGNATURE, run, _fake_outputs, torch.Tag.flexible_layout)

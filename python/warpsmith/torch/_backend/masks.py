@@ -1,138 +1,93 @@
-"""Takes away an attention mask that is the same in every run, and is causal or hides nothing.
+"""Recognises an attention mask that is the same in every run, and is causal, is a window, or hides nothing.
 
 Libraries pass such a mask as a tensor only while they are traced, when they cannot look at its values. Attention then
-reads it, and computes the blocks that it hides. This works on Dynamo's graph, since PyTorch chooses its attention
-kernel by the mask.
+reads it, and computes the blocks that it hides. `remove_masks` works on Dynamo's graph, since PyTorch chooses its
+attention kernel by the mask. PyTorch has no argument for a window, so that mask goes only where our kernel runs.
 """
 
 import contextlib
-import functools
-import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.fx import Graph, Node, map_arg
+from torch.fx import Graph, Node
 from torch.nn.functional import scaled_dot_product_attention
-from torch.utils._python_dispatch import TorchDispatchMode
 
+from .._attention.lowering import distinct
+from .constants import Constants, example
 from .modes import real_tensors
 from .options import Options
 
 PARAMETERS = "query", "key", "value", "attn_mask", "dropout_p", "is_causal"
-OPERATORS = (torch._ops.OperatorBase, torch._ops.OpOverloadPacket)
+#: Libraries hide a key with their type's lowest number too. Beside a key that is shown, its weight is exactly 0.
+HIDING_BIAS = torch.finfo(torch.float16).min
 
 
-class Varies(Exception):
-    """The value may be another in the next run."""
+class Band(NamedTuple):
+    """The keys that each query sees, as a problem's `-causal` and `-window` describe them."""
+
+    is_causal: bool = False
+    window: int = 0
 
 
-class Repeatable(TorchDispatchMode):
-    """Refuses random numbers, memory that was never written, and other libraries' operators."""
-
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if (
-            func.namespace != "aten"
-            or torch.Tag.nondeterministic_seeded in func.tags
-            or "empty" in func.name()
-        ):
-            raise Varies
-        return func(*args, **(kwargs or {}))
+def band_pattern(band: Band, queries: int, keys: int, device: torch.device) -> Tensor:
+    """True where a query sees a key."""
+    window = band.window or max(queries, keys)
+    everything = torch.ones(queries, keys, dtype=torch.bool, device=device)
+    return everything.tril(0 if band.is_causal else window - 1).triu(1 - window)
 
 
-def _example(node: Node) -> Any:
-    return node.meta.get("example_value")
-
-
-def _memory(node: Node) -> list[int]:
-    held = torch.utils._pytree.tree_leaves(_example(node))
-    return [
-        each.untyped_storage()._cdata
-        for each in held
-        if isinstance(each, Tensor) and torch._C._has_storage(each)
-    ]
-
-
-def _may_change_unseen(user: Node) -> bool:
-    """Most of PyTorch's functions count their changes to a tensor, but not those on lists, such as `_foreach_add_`."""
-    name = getattr(user.target, "__name__", "")
-    return (
-        user.op == "call_module" or isinstance(user.target, OPERATORS) or bool(re.fullmatch("_[^_].*_", name))
-    )
-
-
-def _may_change(node: Node) -> bool:
-    held = _example(node)
-    return (isinstance(held, Tensor) and (held.is_inference() or held._version > 0)) or any(
-        map(_may_change_unseen, node.users)
-    )
-
-
-class Constants:
-    """Computes the nodes of a graph that depend on none of its inputs."""
-
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._known: dict[Node, Any] = {}
-
-    @functools.cached_property
-    def _changed(self) -> set[int]:
-        return {memory for node in self._graph.nodes if _may_change(node) for memory in _memory(node)}
-
-    def value(self, node: Node) -> Any:
-        if node not in self._known:
-            if node.op not in ("call_function", "call_method") or self._changed.intersection(_memory(node)):
-                raise Varies
-            arguments, keywords = map_arg((node.args, node.kwargs), self.value)
-            with Repeatable():
-                if node.op == "call_method":
-                    found = getattr(arguments[0], node.target)(*arguments[1:], **keywords)
-                else:
-                    found = node.target(*arguments, **keywords)
-            # Autocast would have changed it.
-            if isinstance(found, Tensor) and found.dtype != _example(node).dtype:
-                raise Varies
-            self._known[node] = found
-        return self._known[node]
-
-
-def _is_causal(mask: Tensor, queries: int | None, keys: int | None) -> bool | None:
-    """False for a mask that hides nothing, and None for any other."""
-    shown = mask if mask.dtype == torch.bool else mask == 0
+def _band(mask: Tensor, queries: int | None, keys: int | None) -> Band | None:
+    """None for any other mask, such as one that leaves a query no key."""
+    shown = distinct(mask) if mask.dtype == torch.bool else distinct(mask) == 0
     if shown.all():
-        return False
-    if shown.shape[-2:] != (queries, keys):
+        return Band()
+    if shown.shape[-2:] != (queries, keys) or not shown.any(-1).all():
         return None
-    if mask.dtype != torch.bool and not (shown | mask.isneginf()).all():
+    if mask.dtype != torch.bool and not (shown | (distinct(mask) <= HIDING_BIAS)).all():
         return None
-    return True if (shown == shown.new_ones(shown.shape[-2:]).tril()).all() else None
+    first = shown[(0,) * (shown.dim() - 2)]
+    ahead, behind = int(first[0].sum()), int(first[:, 0].sum())
+    band = Band(ahead == 1, 0 if ahead == 1 and behind == queries else max(ahead, behind))
+    return band if (shown == band_pattern(band, *first.shape, mask.device)).all() else None
+
+
+class Masks:
+    """For one graph, whose layers often share a mask."""
+
+    def __init__(self, constants: Constants) -> None:
+        self._constants = constants
+        self._bands: dict[Any, Band | None] = {}
+
+    def band(self, mask: Node, queries: Any, keys: Any, is_inverted: bool = False) -> Band | None:
+        """The lengths may be symbolic. An inverted mask is true where a key is hidden."""
+        lengths = [each if isinstance(each, int) else None for each in (queries, keys)]
+        key = mask, is_inverted, *lengths
+        if key not in self._bands:
+            self._bands[key] = None
+            # A model that Inductor can compile must still compile, whatever evaluating its mask raises.
+            with contextlib.suppress(Exception), real_tensors(example(mask).device):
+                if not example(mask).requires_grad:
+                    found = self._constants.value(mask)
+                    self._bands[key] = _band(~found if is_inverted else found, *lengths)
+        return self._bands[key]
 
 
 def remove_masks(graph: Graph, options: Options) -> int:
     """Returns how many calls of attention have lost theirs."""
-    constants, removed = Constants(graph), 0
-
-    @functools.cache
-    def verdict(mask: Node, queries: int | None, keys: int | None) -> bool | None:
-        # A model that Inductor can compile must still compile, whatever evaluating its mask raises.
-        with contextlib.suppress(Exception), real_tensors(_example(mask).device):
-            return _is_causal(constants.value(mask), queries, keys)
-        return None
-
+    masks, removed = Masks(Constants(graph)), 0
     for node in graph.find_nodes(op="call_function", target=scaled_dot_product_attention):
         given = dict(zip(PARAMETERS, node.args)) | node.kwargs
         mask = given.get("attn_mask")
         if (
-            not (isinstance(mask, Node) and isinstance(_example(mask), Tensor))
+            not (isinstance(mask, Node) and isinstance(example(mask), Tensor))
             or given.get("is_causal", False) is not False
+            or not options.takes(example(mask).device)
         ):
             continue
-        if _example(mask).requires_grad or not options.takes(_example(mask).device):
-            continue
-        lengths = (_example(given[name]).size(-2) for name in ("query", "key"))
-        is_causal = verdict(mask, *(each if isinstance(each, int) else None for each in lengths))
-        if is_causal is not None:
-            given |= {"attn_mask": None, "is_causal": is_causal}
+        band = masks.band(mask, *(example(given[name]).size(-2) for name in ("query", "key")))
+        if band is not None and not band.window:
+            given |= {"attn_mask": None, "is_causal": band.is_causal}
             node.args, node.kwargs = tuple(map(given.pop, PARAMETERS[:3])), given
             removed += 1
     return removed

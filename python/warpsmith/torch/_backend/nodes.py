@@ -9,13 +9,15 @@ import torch
 from torch import Tensor
 from torch.fx import Node
 
+from .._runtime import ALIGNMENT_BYTES
+
 aten = torch.ops.aten
 CAST = torch.ops.prims.convert_element_type.default
 RESHAPES = (aten.reshape.default, aten.view.default, aten._unsafe_view.default)
 #: These keep the order of the elements.
 REGROUPINGS = (*RESHAPES, aten.unsqueeze.default, aten.squeeze.dim, aten.squeeze.dims, aten.alias.default)
 FLOATS = (torch.float32, torch.float16, torch.bfloat16)
-ALIGNMENT_BYTES = 16
+FUSED_ATTENTION = "warpsmith::fused_attention"
 #: Inductor generates these itself, as it does pointwise operators and reductions.
 GENERATED = {
     aten._unsafe_index,
@@ -56,10 +58,15 @@ def hints(sizes: Sequence[Any]) -> tuple[int, ...]:
     return tuple(hint(size) for size in sizes)
 
 
+def exact(size: Any) -> Any:
+    """A number, or a dynamic size's expression. Comparing those adds no guard."""
+    expression = size.node.expr if isinstance(size, torch.SymInt) else size
+    return int(expression) if getattr(expression, "is_Integer", False) else expression
+
+
 def sizes_of(node: Node) -> tuple[Any, ...]:
     """Equal only for nodes whose shapes are always equal."""
-    exact = (size.node.expr if isinstance(size, torch.SymInt) else size for size in value(node).shape)
-    return tuple(int(size) if getattr(size, "is_Integer", False) else size for size in exact)
+    return tuple(map(exact, value(node).shape))
 
 
 def is_plain_tensor(node: Any) -> bool:
@@ -149,7 +156,7 @@ def may_read_strides(node: Node) -> bool:
     """Whether a new layout of its input could change what it computes, as it could in a kernel of the user's."""
     if isinstance(node.target, torch._ops.OpOverload):
         return (
-            node.target.namespace not in ("aten", "prims")
+            (node.target.namespace not in ("aten", "prims") and node.target.name() != FUSED_ATTENTION)
             or node.target.overloadpacket in STRIDE_READERS
             or node.target is aten.view.dtype
         )

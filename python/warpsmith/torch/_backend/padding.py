@@ -9,8 +9,9 @@ from typing import Any
 
 from torch.fx import Node
 
+from .._runtime import ALIGNMENT_BYTES
 from . import nodes
-from .nodes import ALIGNMENT_BYTES, aten, value
+from .nodes import aten, value
 from .products import is_product
 
 #: A padded row fills whole lines of the cache.

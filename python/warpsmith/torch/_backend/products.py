@@ -13,11 +13,8 @@ from torch.fx import Node
 from .. import _lines
 from .._lines import BACKWARD_DATA, BACKWARD_WEIGHTS, FORWARD
 from .call import GEMM, Call
+from .editing import Declined
 from .nodes import aten, hints, is_plain_tensor, value
-
-
-class Declined(Exception):
-    """Says why a product is left to Inductor."""
 
 
 class Layouts(enum.Enum):

@@ -40,6 +40,10 @@ class Region:
     #: Those that are sums or statistics, with the value that each reduces.
     reductions: dict[Node, Value] = dataclasses.field(default_factory=dict)
 
+    @property
+    def node(self) -> Node:
+        return self.product.node
+
     def outside_users(self, node: Node) -> list[Node]:
         return [user for user in node.users if user not in self.members and user not in self.reductions]
 

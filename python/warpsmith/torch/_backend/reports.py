@@ -1,4 +1,4 @@
-"""What the back end did with each product and convolution."""
+"""What the back end did with each product, convolution and attention."""
 
 import collections
 import contextlib
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 @dataclasses.dataclass(frozen=True)
 class Replacement:
-    """One product or convolution of a compiled graph."""
+    """One product, convolution or pass of attention in a compiled graph."""
 
     problem: str
     """Its line, as `warpsmith bench` takes it, or ATen's operator if it has none."""
@@ -16,7 +16,7 @@ class Replacement:
     """Our kernel; None if the work was left to Inductor."""
     reason: str
     fused: tuple[str, ...] = ()
-    """The operators that went into its epilogue."""
+    """The operators that went into its epilogue, or the copies that attention no longer needs."""
     ours_ns: float | None = None
     inductor_ns: float | None = None
 
@@ -37,9 +37,8 @@ class Report(list[Replacement]):
     def __str__(self) -> str:
         taken = sum(each.config is not None for each in self)
         total_ms = sum(each.saving_ns for each in self) / 1e6
-        lines = [
-            f"warpsmith replaced {taken} of {len(self)} products and convolutions, to save {total_ms:.2f} ms."
-        ]
+        work = "products, convolutions and passes of attention"
+        lines = [f"warpsmith replaced {taken} of {len(self)} {work}, to save {total_ms:.2f} ms."]
         lines += [f"It also simplified {count} x {work}." for work, count in self.simplified.items()]
         counts = collections.Counter(self)
         for each in sorted(counts, key=lambda each: -counts[each] * each.saving_ns):
@@ -55,7 +54,7 @@ open_reports: dict[int, Report] = {}  # Not for each thread, since autograd comp
 
 @contextlib.contextmanager
 def report() -> Iterator[Report]:
-    """Give a list that gets a `Replacement` for each product and convolution that is compiled in the block.
+    """Give a list that gets a `Replacement` for each product, convolution and pass of attention compiled in the block.
 
     Inductor's cache of whole graphs is passed over meanwhile, since a graph from there is not looked at again.
     """

@@ -3,21 +3,22 @@
 import contextlib
 import dataclasses
 import operator
-import warnings
 from typing import Any
 
-from torch.fx import Graph, Node, map_arg
+from torch.fx import Graph, Node
 
 from ... import _core
 from . import nodes, padding, results
 from .call import OPERATOR
+from .editing import Declined, add_node, erase_unused, left_to_inductor
 from .growth import regions_of
 from .nodes import value
 from .options import Options
-from .products import Declined, Layouts, is_product, product_at
+from .products import Layouts, is_product, product_at
 from .race import Racer
 from .region import Region
 from .reports import Replacement, note
+from .trial import Trial
 
 
 class Rewriter:
@@ -32,7 +33,7 @@ class Rewriter:
 
     def run(self) -> None:
         products = [node for node in self._graph.nodes if is_product(node)]
-        with contextlib.closing(Racer(self._options)) as racer:
+        with contextlib.closing(Racer(self._options, Trial)) as racer:
             # A first look assumes that every region will win, so that all their kernels compile side by side.
             taken: set[Node] = set()
             for node in products:
@@ -62,18 +63,11 @@ class Rewriter:
                     return verdict, region
                 losses.append(verdict)
             return losses[0], None
-        except Declined as reason:
-            return Replacement(name, None, str(reason)), None
         except Exception as error:  # noqa: BLE001
-            # The graph is untouched so far, and a model that Inductor can compile must still compile.
-            warnings.warn(f"the warpsmith back end leaves work to Inductor: {error!r}", stacklevel=1)
-            return Replacement(name, None, repr(error)), None
+            return left_to_inductor(name, error), None
 
     def _apply(self, target: Any, *arguments: Any) -> Node:
-        node = self._graph.call_function(target, arguments)
-        with self._fake_mode:
-            node.meta["val"] = target(*map_arg(arguments, value))
-        return node
+        return add_node(self._graph, self._fake_mode, target, *arguments)
 
     def _directed(self, config: str, first_operand: Node) -> str:
         """A kernel finds the end of its input still in the L2, if it goes the other way from the one that wrote it.
@@ -110,13 +104,4 @@ class Rewriter:
             both.update_arg(
                 10, [wanted and index != product.node.args[1] for index, wanted in enumerate(both.args[10])]
             )
-        self._erase_unused([*region.members, *region.reductions, *made])
-
-    def _erase_unused(self, pending: list[Node]) -> None:
-        """Also what only those nodes used."""
-        while pending:
-            node = pending.pop()
-            if node.users or node._erased or node.op != "call_function" or node.is_impure():
-                continue
-            pending += node.all_input_nodes
-            self._graph.erase_node(node)
+        erase_unused([*region.members, *region.reductions, *made])

@@ -1,9 +1,8 @@
 """Checks a replacement against the graph's own operators, and times it against what Inductor would run."""
 
+import dataclasses
 import functools
 import math
-import statistics
-import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,22 +10,19 @@ import torch
 from torch import Tensor
 from torch.fx import Node, map_arg
 
+from ... import _core
+from .._attention.lowering import distinct
 from .._lines import BACKWARD_WEIGHTS
-from . import nodes, padding, results
+from . import nodes, padding, results, timing
 from .call import Launch
 from .nodes import CAST, hints, value
 from .region import Region
 
 #: The products in a sum that are not zero, on average. So few small multiples of `UNIT` add up exactly in 16 bits.
 NONZERO_PRODUCTS, UNIT = 24, 0.25
-TURNS = 7
-SAMPLE_NS, MOST_LAUNCHES = 3e5, 20
-#: The GPU waits so many cycles for each launch of a sample, and the host has then queued them all.
-HOST_CYCLES, MOST_HOST_CYCLES = 100_000, 6_400_000
-MEMORY_BYTES_PER_NS = 2000
 
 
-def _empty(node: Node, strides: tuple[int, ...], device: Any) -> Tensor:
+def empty_like_node(node: Node, strides: tuple[int, ...], device: Any) -> Tensor:
     """As far from an aligned address as the node is."""
     shape, offset = hints(value(node).shape), nodes.misalignment(node)
     span = 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
@@ -44,12 +40,7 @@ def empty_inputs(region: Region, device: Any) -> list[Tensor]:
             return padding.padded_strides(node)
         return call.input_strides(index, hints(value(node).shape))
 
-    return [_empty(node, strides(index, node), device) for index, node in enumerate(region.inputs())]
-
-
-def _distinct(tensor: Tensor) -> Tensor:
-    """Without the axes along which it repeats itself, so that it can be written."""
-    return tensor[tuple(slice(1) if stride == 0 else slice(None) for stride in tensor.stride())]
+    return [empty_like_node(node, strides(index, node), device) for index, node in enumerate(region.inputs())]
 
 
 class Trial:
@@ -61,18 +52,38 @@ class Trial:
         self._random = torch.Generator(self._device).manual_seed(1)
         self.inputs = empty_inputs(region, self._device)
 
+    @staticmethod
+    def line(region: Region) -> str:
+        return region.call().line(empty_inputs(region, "meta"))[0]
+
+    @staticmethod
+    def worth_racing(configs: list[str], device: torch.device) -> list[str]:
+        return configs
+
+    def launch(self, kernel: _core.Operation) -> Launch:
+        return Launch(self._region.call(), self.inputs, kernel)
+
+    def failure(self, config: str) -> str | None:
+        """The kernel is checked going down the rows and going up, since the graph may use either."""
+        call, expected = self._region.call(), self.expected()
+        for each in dict.fromkeys([config, _core.upward_config(config)]):
+            launch = Launch(dataclasses.replace(call, config=each), self.inputs)
+            if fault := self.fault(launch, expected):
+                return f"{each} failed its check: {fault}"
+        return None
+
     def _library_operands(self) -> list[Tensor]:
         """The same as ours, but for one that only we get padded."""
         operands = list(self.inputs)
         for index, node in enumerate(self._region.product.operands if self._region.product.is_gemm else ()):
             if (strides := hints(value(node).stride())) != operands[index].stride():
-                operands[index] = _empty(node, strides, self._device)
-                _distinct(operands[index]).normal_(generator=self._random)
+                operands[index] = empty_like_node(node, strides, self._device)
+                distinct(operands[index]).normal_(generator=self._random)
         return operands
 
     def _fill(self, draw_operand: Callable[[Tensor], Any]) -> None:
         for tensor in self.inputs[:2]:
-            draw_operand(_distinct(tensor))
+            draw_operand(distinct(tensor))
         for tensor in self.inputs[2:]:
             if tensor.dtype == torch.bool:
                 tensor.random_(0, 2, generator=self._random)
@@ -147,31 +158,17 @@ class Trial:
         return None
 
     def times_ns(self, launches: Sequence[Launch]) -> list[list[float]]:
-        """The samples of Inductor's way, and then of each launch.
-
-        Inductor's is the library's call, and a plain pass over as many bytes as its own kernels would then move
-        at the least. Compiling the region alone would flatter us, since in the graph it fuses with its neighbours.
-        """
+        """The samples of Inductor's way, and then of each launch."""
         self._fill(lambda tensor: tensor.normal_(generator=self._random))
-        product, saved = self._region.product, self._region.saved_bytes()
+        product = self._region.product
         bias = (
             self.inputs[0].new_zeros(hints(value(product.bias).shape))
             if product.is_gemm and product.bias
             else None
         )
-        source, target = torch.zeros(2, max(saved, 0) // 32 * 4, dtype=torch.float32, device=self._device)
-        operands = self._library_operands()
-
-        def stock() -> None:
-            product.stock(operands, bias)
-            if saved > 0:
-                torch.neg(source, out=target)
-
-        runs: list[Callable[[], object]] = [stock]
-        runs += (functools.partial(launch.run, self.inputs) for launch in launches)
-        samples = _time_on_cuda(runs) if self._device.type == "cuda" else _time_on_host(runs)
-        samples[0] = [ns + min(saved, 0) / MEMORY_BYTES_PER_NS for ns in samples[0]]
-        return samples
+        library = functools.partial(product.stock, self._library_operands(), bias)
+        ours = (functools.partial(launch.run, self.inputs) for launch in launches)
+        return timing.times_ns(library, self._region.saved_bytes(), ours, self._device)
 
 
 def _is_close(ours: Tensor, right: Tensor, relative: float, absolute: float) -> Tensor:
@@ -189,36 +186,3 @@ def _is_close(ours: Tensor, right: Tensor, relative: float, absolute: float) -> 
             for mine, true in pieces
         ]
     )
-
-
-def _time_on_host(runs: Sequence[Callable[[], object]]) -> list[list[float]]:
-    def sample(run: Callable[[], object]) -> float:
-        start = time.perf_counter_ns()
-        run()
-        return time.perf_counter_ns() - start
-
-    return [list(each) for each in zip(*([sample(run) for run in runs] for _ in range(TURNS)))]
-
-
-def _time_on_cuda(runs: Sequence[Callable[[], object]]) -> list[list[float]]:
-    """In turns. Each launch follows an ordinary kernel, as it does in a program, whose own time is taken off."""
-    ordinary = torch.zeros(32768, dtype=torch.float32, device="cuda")
-
-    def sample(run: Callable[[], object], launches: int, cycles: int = HOST_CYCLES) -> Callable[[], float]:
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        torch.cuda._sleep(cycles * launches)
-        start.record()
-        for _ in range(launches):
-            ordinary.relu_()
-            run()
-        end.record()
-        if start.query() and cycles < MOST_HOST_CYCLES:  # The GPU may have waited for a busy host.
-            return sample(run, launches, 4 * cycles)
-        return lambda: end.synchronize() or start.elapsed_time(end) * 1e6 / launches
-
-    for run in runs:
-        run()
-    launches = max(1, min(MOST_LAUNCHES, round(SAMPLE_NS / sample(runs[0], 1)())))
-    turns = [[sample(run, launches) for run in (lambda: None, *runs)] for _ in range(TURNS)]
-    idle, *samples = ([read() for read in each] for each in zip(*turns))
-    return [[ns - statistics.median(idle) for ns in each] for each in samples]
