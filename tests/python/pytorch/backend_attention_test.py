@@ -180,6 +180,20 @@ def test_a_checkpointed_block_runs_our_forward_pass_again(device):
     assert [each.count("= extern_kernels.warpsmith_attention") for each in sources] == [1, 2]
 
 
+def test_an_output_that_is_a_view_of_o_is_not_given_to_the_backward_pass_to_overwrite(device, monkeypatch):
+    def watched(forward_inputs, outputs, gradients, saved):
+        donated = find_donated(forward_inputs, outputs, gradients, saved)
+        shapes.extend(saved[index].shape for index in donated)
+        return donated
+
+    from torch._functorch._aot_autograd import graph_compile
+
+    shapes, find_donated = [], graph_compile.collect_fw_donated_buffer_idxs
+    monkeypatch.setattr(graph_compile, "collect_fw_donated_buffer_idxs", watched)
+    assert taken(report_of(split, randoms(device, (2, 40, 192)))) == [True, True]
+    assert shapes == [SHAPE[:3]]  # The log-sum-exp.
+
+
 def test_inference_needs_no_log_sum_exp_and_a_misaligned_view_is_right(device):
     def attend(x):
         return split(x.flatten()[1:-191].view(2, 40, 192))

@@ -69,6 +69,10 @@ def in_three_dimensions(q, k, v):
     return torch.bmm(torch.softmax(torch.bmm(q, k.mT).where(padding(q[:, None])[:, 0], -math.inf), 2), v)
 
 
+def changes_its_result(q, k, v):
+    return scaled_first(q, k, v).add_(q)
+
+
 def changes_its_keys(q, k, v):
     k = k.detach().clone()
     weights = (q.detach() @ k.mT).softmax(-1)
@@ -95,6 +99,7 @@ FUSED = [
     in_place_with_two_masks,
     by_einsum,
     in_three_dimensions,
+    changes_its_result,
 ]
 KEPT = [
     lambda q, k, v: changes_its_keys(q, k, v) + k,
@@ -133,6 +138,14 @@ def test_both_passes_run_on_our_kernels_with_no_mask(device, attend):
     assert report.simplified == {"attention spelt as products and a softmax": 1}
     assert report == passes_of(report) and len(report) == 2
     assert all(each.config and "-causal true" in each.problem and "bias" not in each.problem for each in report)
+
+
+def test_heads_that_were_repeated_for_the_products_are_read_unrepeated(device):
+    def attend(q, k, v):
+        return scaled_first(q, k.repeat_interleave(3, 1), v.repeat_interleave(3, 1))
+
+    report = report_of(attend, randoms(device, (2, 6, LENGTH, 16), *[(2, 2, LENGTH, 16)] * 2))
+    assert [each.config is not None and "-num_heads_kv 2" in each.problem for each in report] == [True, True]
 
 
 def test_dynamic_sizes_under_autocast(device):

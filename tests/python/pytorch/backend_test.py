@@ -317,6 +317,18 @@ def test_a_max_poolings_gradient_keeps_its_values_and_its_layout(device, setting
     assert report.simplified.total() == is_rewritten
 
 
+def test_the_graph_does_not_check_our_outputs_in_every_run(device):
+    from torch._inductor.utils import run_and_get_code
+
+    def layers(x, weight):
+        return (x @ weight).relu() @ weight
+
+    with warpsmith.torch.report():
+        _, (source,) = run_and_get_code(compiled(layers), *torch.ones(2, 16, 16, device=device))
+    assert source.count("= extern_kernels.warpsmith_static(") == 2
+    assert not re.search(r"assert_(size_stride|alignment)\(buf|not aligned", source)
+
+
 def test_a_wrapper_in_cpp_is_plain_inductor():
     from warpsmith.torch._backend import hooks, options
 

@@ -1,11 +1,12 @@
 """Adds nodes to one of Inductor's graphs, and takes them out."""
 
+import operator
 import warnings
 from typing import Any
 
 from torch.fx import Graph, Node, map_arg
 
-from .nodes import value
+from .nodes import is_view, value
 from .reports import Replacement
 
 
@@ -15,6 +16,20 @@ def add_node(graph: Graph, fake_mode: Any, target: Any, *arguments: Any, **keywo
     with fake_mode:
         node.meta["val"] = target(*map_arg(arguments, value), **keywords)
     return node
+
+
+def replace_uses(old: Node, new: Node) -> None:
+    """AOTAutograd tells from the nodes' values which of them share memory, so those of the views are made anew."""
+
+    def refresh_views(node: Node) -> None:
+        for user in node.users:
+            if is_view(user) or user.target is operator.getitem:
+                with value(new).fake_mode:
+                    user.meta["val"] = user.target(*map_arg(user.args, value), **user.kwargs)
+                refresh_views(user)
+
+    old.replace_all_uses_with(new)
+    refresh_views(new)
 
 
 def erase_unused(pending: list[Node]) -> None:

@@ -15,7 +15,7 @@ from ..._attention import launch
 from ..._attention.call import HEADS_OUTSIDE, POSITION, fake_outputs
 from ..._operators import CALL_SIGNATURE, define
 from ..constants import Constants
-from ..editing import Declined, add_node, erase_unused, left_to_inductor
+from ..editing import Declined, add_node, erase_unused, left_to_inductor, replace_uses
 from ..masks import Masks
 from ..nodes import CAST, aten, value
 from ..options import Options
@@ -127,7 +127,7 @@ class Rewriter:
                 output = apply(PERMUTE, output, list(destination.permutation))
             if value(output).dtype != value(destination.node).dtype:
                 output = apply(CAST, output, value(destination.node).dtype)
-            destination.node.replace_all_uses_with(output)
+            replace_uses(destination.node, output)
         return outputs
 
     def _replace_forward(self, work: Work, verdict: Replacement, is_backward_ours: bool) -> dict[str, Node]:

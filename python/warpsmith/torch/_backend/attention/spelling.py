@@ -4,13 +4,13 @@ This works on Dynamo's graph, so that autograd derives the backward pass from th
 one of PyTorch's fused kernels can run, since those need not store the scores either.
 """
 
+import dataclasses
 import math
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.fx import Graph, Node, map_arg
-from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 from torch.nn.functional import scaled_dot_product_attention
 
 from ..._attention.call import is_scale
@@ -18,7 +18,7 @@ from ..._attention.operators import attention_if_faster
 from ..._lines import TYPES
 from ..constants import Constants, example
 from ..masks import HIDING_BIAS, Band, Masks
-from ..nodes import exact, hint
+from ..nodes import exact, hint, hints
 from ..options import Options
 from .spelt import Masking, Operand, Spelt, spelt_at
 
@@ -47,12 +47,13 @@ def _suits_fused_kernels(spelt: Spelt) -> bool:
     depths = [_shape(each)[-1] for each in spelt.operands]
     return (
         len(q) in (3, 4)
+        and all(all(hints(_shape(each))) for each in spelt.operands)  # None is empty or depends on data.
         and q[:-2] == k[:-2]
         and k[:-1] == v[:-1]
         and q[-1] == k[-1]
         and example(spelt.steps[0]).dtype == example(spelt.steps[-1]).dtype in TYPES
         and is_scale(spelt.scale)
-        and all(size % CHANNEL_UNIT == 0 and 0 < size <= MOST_CHANNELS for size in depths)
+        and all(size % CHANNEL_UNIT == 0 and size <= MOST_CHANNELS for size in depths)
     )
 
 
@@ -78,37 +79,50 @@ def _can_be_bias(masking: Masking, band: Band | None, spelt: Spelt) -> bool:
     return masking.fill == -math.inf or (masking.fill <= HIDING_BIAS and is_only_mask)
 
 
+def _with_plain_masks(spelt: Spelt, masks: Masks) -> Spelt | None:
+    """Without its masks if they are constant and need no tensor. None if one cannot be an `attn_mask`."""
+    queries, keys = (_shape(each)[-2] for each in spelt.operands[:2])
+    bands = [masks.band(each.node, queries, keys, each.is_inverted) for each in spelt.maskings]
+    if not all(_can_be_bias(*each, spelt) for each in zip(spelt.maskings, bands, strict=True)):
+        return None
+    if any(band is None or band.window for band in bands):
+        return spelt
+    return dataclasses.replace(spelt, maskings=[], is_causal=Band(is_causal=True) in bands)
+
+
 class Builder:
-    """Adds the fused call for one match."""
+    """Puts the fused call in the place of one match."""
 
     def __init__(self, spelt: Spelt) -> None:
         self._spelt, self._last = spelt, spelt.steps[-1]
-        self._rank, self._dtype = example(self._last).dim(), example(self._last).dtype
+        self._result = example(self._last)
+        self._rank = self._result.dim()
 
     def _apply(self, target: Any, *arguments: Any, **keywords: Any) -> Node:
         """A string names a method."""
         graph, is_method = self._last.graph, isinstance(target, str)
         with graph.inserting_before(self._last):
             node = (graph.call_method if is_method else graph.call_function)(target, arguments, keywords)
-        node.meta = {name: each for name, each in self._last.meta.items() if name != "example_value"}
-        if target is not scaled_dot_product_attention and all(example(each) is not None for each in node.all_input_nodes):
-            with example(self._last).fake_mode:
-                function = getattr(Tensor, target) if is_method else target
-                node.meta["example_value"] = function(*map_arg(arguments, example), **keywords)
+        function = getattr(Tensor, target) if is_method else target
+        with self._result.fake_mode:
+            node.meta = self._last.meta | {"example_value": function(*map_arg(arguments, example), **keywords)}
         return node
+
+    def _permuted(self, node: Node, permutation: list[int]) -> Node:
+        return node if permutation == sorted(permutation) else self._apply("permute", node, permutation)
 
     def _as_argument(self, node: Node) -> Node:
         """In four dimensions, with adjacent channels."""
-        node = self._apply("to", node, self._dtype)
+        node = self._apply("to", node, self._result.dtype)
         if exact(example(node).stride(-1)) != 1:
             node = self._apply("contiguous", node)
         while example(node).dim() < self._rank:
             node = self._apply("unsqueeze", node, 0)
         return self._apply("unsqueeze", node, 1) if self._rank == 3 else node
 
-    def _bias(self, maskings: list[Masking], like: Node) -> Node | None:
+    def _bias(self, like: Node) -> Node | None:
         bias = None
-        for masking in maskings:
+        for masking in self._spelt.maskings:
             if masking.fill is None:
                 bias = masking.node if bias is None else self._apply("add", bias, masking.node)
                 continue
@@ -117,37 +131,22 @@ class Builder:
             bias = self._apply(torch.where, masking.node, *branches)
         return bias and self._as_argument(bias)
 
-    def replace(self, maskings: list[Masking], is_causal: bool) -> None:
-        q, k, v = (self._as_argument(self._apply("permute", *each)) for each in self._spelt.operands)
-        settings = {"is_causal": is_causal, "scale": self._spelt.scale}
-        output = self._apply(scaled_dot_product_attention, q, k, v, self._bias(maskings, q), **settings)
+    def replace(self) -> None:
+        spelt = self._spelt
+        q, k, v = (self._as_argument(self._permuted(*each)) for each in spelt.operands)
+        settings = {"is_causal": spelt.is_causal, "scale": spelt.scale}
+        output = self._apply(scaled_dot_product_attention, q, k, v, self._bias(q), **settings)
         if self._rank == 3:
             output = self._apply("squeeze", output, 1)
-        # What follows may view the result, and so needs the strides that the product gave it.
-        result = example(self._last)
-        order = sorted(range(self._rank), key=lambda axis: -(hint(result.stride(axis)) or 0))
-        output = self._apply("permute", output, [self._spelt.permutation[axis] for axis in order])
-        output = self._apply("contiguous", output)
-        output = self._apply("permute", output, [order.index(axis) for axis in range(self._rank)])
-        output.meta["example_value"] = result
+        # What follows may view the result or change it, so it gets memory of its own with the product's strides.
+        order = sorted(range(self._rank), key=lambda axis: -(hint(self._result.stride(axis)) or 0))
+        output = self._permuted(output, [spelt.permutation[axis] for axis in order])
+        output = self._apply("clone", output, memory_format=torch.contiguous_format)
+        output = self._permuted(output, [order.index(axis) for axis in range(self._rank)])
+        output.meta["example_value"] = self._result
         self._last.replace_all_uses_with(output)
-        for node in reversed(self._spelt.steps):
+        for node in reversed(spelt.steps):
             node.graph.erase_node(node)
-
-
-def _builder(node: Node, constants: Constants, masks: Masks, options: Options) -> tuple[Builder, list[Masking], bool] | None:
-    spelt = spelt_at(node, constants)
-    if not (spelt and options.takes(example(node).device)):
-        return None
-    if not (_suits_fused_kernels(spelt) and _is_undisturbed(spelt, constants)):
-        return None
-    queries, keys = (_shape(each)[-2] for each in spelt.operands[:2])
-    bands = [masks.band(each.node, queries, keys, each.is_inverted) for each in spelt.maskings]
-    if not all(_can_be_bias(*each, spelt) for each in zip(spelt.maskings, bands, strict=True)):
-        return None
-    if all(band is not None and not band.window for band in bands):
-        return Builder(spelt), [], any(band and band.is_causal for band in bands)
-    return Builder(spelt), spelt.maskings, False
 
 
 def fuse_spelt_attention(graph: Graph, options: Options) -> int:
@@ -155,11 +154,10 @@ def fuse_spelt_attention(graph: Graph, options: Options) -> int:
     constants, fused = Constants(graph), 0
     masks = Masks(constants)
     for node in list(graph.nodes):
-        try:
-            found = None if node._erased else _builder(node, constants, masks, options)
-        except GuardOnDataDependentSymNode:
+        spelt = None if node._erased else spelt_at(node, constants)
+        if not (spelt and options.takes(example(node).device) and _suits_fused_kernels(spelt)):
             continue
-        if found:
-            found[0].replace(*found[1:])
+        if _is_undisturbed(spelt, constants) and (spelt := _with_plain_masks(spelt, masks)):
+            Builder(spelt).replace()
             fused += 1
     return fused

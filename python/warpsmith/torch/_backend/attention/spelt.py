@@ -45,6 +45,7 @@ class Spelt:
     maskings: list[Masking]
     #: It gives the second product's result, from one in the order of the operands.
     permutation: list[int]
+    is_causal: bool = False
 
 
 def _name(node: Any) -> str:
@@ -99,6 +100,18 @@ def _operand(node: Node, subscripts: str, batch: str, position: str) -> Operand 
     if len(channel) != 1 or not {*batch, position} <= set(subscripts):
         return None
     return Operand(node, [subscripts.index(each) for each in (*batch, position, *channel)])
+
+
+def _untransposed(operand: Operand) -> Operand:
+    """K as it was before the model transposed it, so that the passes that follow see where it came from."""
+    node, permutation = operand
+    if _name(node) == "transpose" and [*map(type, node.args[1:])] == [int, int]:
+        first, second = (axis % len(permutation) for axis in node.args[1:])
+    elif node.target is getattr and node.args[1] == "mT":
+        first, second = len(permutation) - 2, len(permutation) - 1
+    else:
+        return operand
+    return Operand(node.args[0], [{first: second, second: first}.get(axis, axis) for axis in permutation])
 
 
 def _number(given: Any, constants: Constants) -> float | None:
@@ -191,4 +204,4 @@ def spelt_at(softmax: Node, constants: Constants) -> Spelt | None:
     order = weights[:-1] + subscripts[1 - side][v.permutation[-1]]
     if sorted(order) != sorted(result):
         return None
-    return Spelt(steps, [q, k, v], scale, maskings, [order.index(each) for each in result])
+    return Spelt(steps, [q, _untransposed(k), v], scale, maskings, [order.index(each) for each in result])
