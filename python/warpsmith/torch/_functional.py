@@ -84,6 +84,14 @@ def _compiled_conv2d(input: Tensor, weight: Tensor, bias: Tensor | None, *option
     return finish(_operators.conv2d_if_faster(tuning, x, w, bias, *geometry))
 
 
+def _compiled_attention(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, *options: Any
+) -> Tensor | None:
+    are_plain = _are_plain(query, key, value) and _are_plain(mask, may_be_bool=True)
+    tuning = are_plain and _attention_digest(query.device)
+    return attention_if_faster(tuning, query, key, value, mask, *options) if tuning else None
+
+
 def matmul(input: Tensor, other: Tensor) -> Tensor:
     """As `torch.matmul`."""
     if is_dynamo_compiling():
@@ -137,9 +145,8 @@ def scaled_dot_product_attention(
     if dropout_p == 0 and type(is_causal) is bool:
         if not is_dynamo_compiling():
             output = eager_attention.run(query, key, value, attn_mask, is_causal, scale, enable_gqa)
-        elif _are_plain(query, key, value) and _are_plain(attn_mask, may_be_bool=True):
-            if tuning := _attention_digest(query.device):
-                output = attention_if_faster(tuning, query, key, value, attn_mask, is_causal, scale, enable_gqa)
+        else:
+            output = _compiled_attention(query, key, value, attn_mask, is_causal, scale, enable_gqa)
     if output is None:
         return stock_attention(query, key, value, attn_mask, is_causal, scale, enable_gqa, dropout_p)
     return output

@@ -28,7 +28,9 @@ def expect_close(found, right):
 
 
 def compiled(function, options=ALWAYS, **settings):
-    return torch.compile(function, backend=warpsmith.torch.backend, options=options, fullgraph=True, **settings)
+    return torch.compile(
+        function, backend=warpsmith.torch.backend, options=options, fullgraph=True, **settings
+    )
 
 
 def passes_of(report):

@@ -1,5 +1,7 @@
 """`warpsmith.torch.scaled_dot_product_attention`. On the CPU our portable kernels stand in for the fast ones."""
 
+import functools
+
 import pytest
 
 torch = pytest.importorskip("torch")
@@ -11,7 +13,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import warpsmith.torch
 from warpsmith.torch import scaled_dot_product_attention as ours
-from warpsmith.torch._attention import choice, launch
+from warpsmith.torch._attention import choice, eager, launch
 
 CPU = torch.device("cpu")
 SHAPE = 2, 4, 40, 16
@@ -34,7 +36,9 @@ def providers_of(inputs, *arguments, function=ours, **keywords):
     """The results and the gradients must be PyTorch's."""
     with warpsmith.torch.record() as choices:
         found = results(lambda *tensors: function(*tensors, *arguments, **keywords), inputs)
-    expect_close(found, results(lambda *tensors: stock(*tensors, *arguments, **keywords), inputs))
+    # Some of PyTorch's kernels fault on a view that is not aligned.
+    copies = [each.clone(memory_format=torch.contiguous_format) for each in inputs]
+    expect_close(found, results(lambda *tensors: stock(*tensors, *arguments, **keywords), copies))
     return [each.provider for each in choices]
 
 
@@ -99,6 +103,28 @@ def test_any_other_view_is_right(device, view):
     assert providers_of([view(each) for each in randoms(device, *[(2, 4, 40, 40)] * 3)]) == OURS
 
 
+def test_a_misaligned_address_is_copied(monkeypatch):
+    copied, copy = [], launch._copy
+    monkeypatch.setattr(
+        launch, "_copy", lambda *given: copied.append(given[0].storage_offset()) or copy(*given)
+    )
+    (x,) = randoms(CPU, (2, 4, 40, 32))
+    inputs = x[..., :16], x[..., 1:17], x[..., 16:]
+    with torch.no_grad():
+        ours(*inputs)
+        (plan,) = eager.plans.values()
+        plan.verdict.launches[0]._alignment_bytes = 16  # The portable kernel takes any address.
+        assert providers_of(inputs) == ["warpsmith"] and copied == [1]
+
+
+def test_checkpointing_and_a_hook_that_moves_saved_tensors(device):
+    inputs = randoms(device, (2, 40, 3, 4, 16))[0].permute(2, 0, 3, 1, 4).unbind()
+    function = functools.partial(torch.utils.checkpoint.checkpoint, ours, use_reentrant=False)
+    assert providers_of(inputs, function=function) == ["warpsmith"] * 3
+    with torch.autograd.graph.saved_tensors_hooks(lambda each: each.contiguous(), lambda each: each):
+        assert providers_of(inputs) == OURS
+
+
 def test_a_gradient_of_any_layout_and_a_gradient_of_a_gradient(device):
     def second(attend):
         (first,) = torch.autograd.grad(attend(x, x, x).square().sum(), x, create_graph=True)
@@ -145,7 +171,9 @@ def test_what_we_do_not_cover_goes_to_pytorch():
     ],
 )
 def test_bad_input_gets_pytorchs_error(call):
-    errors = [pytest.raises((RuntimeError, TypeError), call, each, torch.ones(SHAPE)) for each in (ours, stock)]
+    errors = [
+        pytest.raises((RuntimeError, TypeError), call, each, torch.ones(SHAPE)) for each in (ours, stock)
+    ]
     assert str(errors[0].value) == str(errors[1].value)
 
 
@@ -181,6 +209,12 @@ def test_it_compiles_as_one_graph(device, dynamic):
         mask = torch.arange(length, device=device)[None] < 30
         assert providers_of(inputs, mask, function=function, enable_gqa=True) == OURS
     assert providers_of(inputs, function=function, scale=-1.0, enable_gqa=True) == []
+
+
+def test_a_dynamic_head_size_may_leave_our_range():
+    function = torch.compile(ours, fullgraph=True, dynamic=True, backend="aot_eager")
+    assert providers_of(randoms(CPU, *[SHAPE] * 3), function=function) == OURS
+    assert providers_of(randoms(CPU, *[(2, 4, 40, 520)] * 3), function=function) == []
 
 
 @pytest.mark.gpu

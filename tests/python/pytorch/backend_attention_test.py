@@ -1,5 +1,6 @@
 """The back end takes ATen's fused attention, with the copies around it."""
 
+import functools
 import re
 
 import pytest
@@ -11,7 +12,7 @@ from attention_cases import ALWAYS, compiled, expect_close, passes_of, randoms, 
 from fused_stand_ins import OPERATORS, aten
 from torch._inductor.utils import run_and_get_code
 from torch.nn.functional import scaled_dot_product_attention as attention
-from torch.utils.checkpoint import checkpoint
+from torch.utils.checkpoint import CheckpointPolicy, checkpoint, create_selective_checkpoint_contexts
 
 import warpsmith.torch
 from warpsmith.torch._backend import masks, race
@@ -39,6 +40,7 @@ def rig_races(monkeypatch, wins):
         return [[1e5] * 7] + [[5e4 if wins[self._work.is_backward] else 2e5] * 7] * len(launches)
 
     monkeypatch.setattr(trial.Trial, "times_ns", rigged)
+    monkeypatch.setattr(trial, "is_portable", lambda config: False)
     monkeypatch.setattr(race, "KERNELS_TRIED", 1)
     return {"warpsmith.cpu": True}
 
@@ -125,7 +127,9 @@ REPEATS = {
 }
 
 
-@pytest.mark.parametrize(("name", "heads"), [("expand", 2), ("expand", 1), ("interleave", 2), ("broadcast", 1)])
+@pytest.mark.parametrize(
+    ("name", "heads"), [("expand", 2), ("expand", 1), ("interleave", 2), ("broadcast", 1)]
+)
 def test_repeated_heads_are_read_unrepeated(device, name, heads):
     def attend(q, k, v):
         k, v = (REPEATS[name](each.unflatten(2, (heads, 16)).transpose(1, 2)) for each in (k, v))
@@ -194,12 +198,12 @@ def test_an_output_that_is_a_view_of_o_is_not_given_to_the_backward_pass_to_over
     assert shapes == [SHAPE[:3]]  # The log-sum-exp.
 
 
-def test_inference_needs_no_log_sum_exp_and_a_misaligned_view_is_right(device):
+def test_inference_needs_no_log_sum_exp_and_a_misaligned_view_is_right():
     def attend(x):
         return split(x.flatten()[1:-191].view(2, 40, 192))
 
     with torch.no_grad():
-        (only,) = passes_of(report_of(attend, randoms(device, (81, 192))))
+        (only,) = passes_of(report_of(attend, randoms(torch.device("cpu"), (81, 192))))
     assert only.config and "-return_lse false" in only.problem
 
 
@@ -228,6 +232,35 @@ def test_what_is_left_has_its_reason(attend, reason):
     with torch.no_grad():
         (only,) = report_of(attend, randoms(torch.device("cpu"), SHAPE, (2, 4, 56, 16)))
     assert only.config is None and reason in only.reason
+
+
+def test_the_portable_kernel_is_not_raced_on_a_gpu():
+    assert trial.Trial.worth_racing(["fast_64", "tiled_64x16"], torch.device("cuda")) == ["fast_64"]
+    with pytest.raises(warpsmith.UnsupportedError, match="only our portable kernel"):
+        trial.Trial.worth_racing(["tiled_64x16"], torch.device("cuda"))
+
+
+def test_selective_checkpointing_still_saves_attention(device):
+    def saves_attention(context, operator, *arguments, **keywords):
+        is_attention = "attention" in operator.name()
+        return CheckpointPolicy.MUST_SAVE if is_attention else CheckpointPolicy.PREFER_RECOMPUTE
+
+    def attend(x):
+        return checkpoint(lambda x: split(x.sin()).cos(), x, use_reentrant=False, context_fn=contexts)
+
+    contexts = functools.partial(create_selective_checkpoint_contexts, saves_attention)
+    _, sources = run_and_get_code(report_of, attend, randoms(device, (2, 40, 192)))
+    assert [each.count("= extern_kernels.warpsmith_attention") for each in sources] == [1, 1]
+
+
+def test_a_cache_that_the_graph_changes_is_read_as_it_was(device):
+    def attend(q, cache):
+        output = attention(q, REPEATS["expand"](cache), REPEATS["expand"](cache))
+        cache.zero_()
+        return output
+
+    q, cache = randoms(device, SHAPE, (2, 2, 40, 16))
+    expect_close(*(results(each, [q, cache.detach().clone()]) for each in (compiled(attend), attend)))
 
 
 def test_a_wrong_translation_fails_its_check(device, monkeypatch):

@@ -7,6 +7,7 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from attention_cases import expect_close, passes_of, randoms, report_of, results
+from torch.autograd import forward_ad
 from torch.nn import functional
 
 from warpsmith.torch._backend.attention.spelling import fuse_spelt_attention
@@ -112,14 +113,17 @@ KEPT = [
     lambda q, k, v: (q @ k.mT).tanh().softmax(-1) @ v,
     lambda q, k, v: (q @ k.mT + v[..., :1].mT).softmax(-1) @ v,
     lambda q, k, v: ((q @ k.mT + causal(q).float()) * 0.5).softmax(-1) @ v,
-    lambda q, k, v: (q @ k.mT).masked_fill(q[..., :1] * k[..., :1].mT * 0 + q[..., :1] > 0, -1e9).softmax(-1) @ v,
+    lambda q, k, v: (
+        (q @ k.mT).masked_fill(q[..., :1] * k[..., :1].mT * 0 + q[..., :1] > 0, -1e9).softmax(-1) @ v
+    ),
     lambda q, k, v: (q @ k[:1].mT).softmax(-1) @ v,
     lambda q, k, v: functional.dropout((q @ k.mT).softmax(-1), 1.0) @ v,
 ]
 
 
-@pytest.mark.parametrize("attend", [*FUSED, *KEPT])
-def test_only_attention_is_fused(attend):
+def count_fused(attend):
+    """The results must be eager mode's, with its strides."""
+
     def only_spelling(graph, _):
         counts.append(fuse_spelt_attention(graph.graph, Options(cpu=True)))
         graph.recompile()
@@ -129,7 +133,24 @@ def test_only_attention_is_fused(attend):
     found, right = results(torch.compile(attend, backend=only_spelling), inputs), results(attend, inputs)
     expect_close(found, right)
     assert found[0].stride() == right[0].stride()
-    assert sum(counts) == (attend in FUSED)
+    return sum(counts)
+
+
+@pytest.mark.parametrize("attend", [*FUSED, *KEPT])
+def test_only_attention_is_fused(attend):
+    assert count_fused(attend) == (attend in FUSED)
+
+
+def test_it_stays_where_pytorch_has_no_fused_kernel_for_it():
+    def derivative(q, k, v):
+        with forward_ad.dual_level():
+            return forward_ad.unpack_dual(scaled_first(forward_ad.make_dual(q, k), k, v)).tangent
+
+    assert count_fused(torch.vmap(scaled_first)) == 0
+    with torch.no_grad():
+        assert count_fused(derivative) == 0
+    with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.CUDNN_ATTENTION):
+        assert count_fused(scaled_first) == 0
 
 
 @pytest.mark.parametrize("attend", [with_a_filled_mask, with_an_added_mask])
@@ -137,7 +158,9 @@ def test_both_passes_run_on_our_kernels_with_no_mask(device, attend):
     report = report_of(attend, randoms(device, *[SHAPE] * 3))
     assert report.simplified == {"attention spelt as products and a softmax": 1}
     assert report == passes_of(report) and len(report) == 2
-    assert all(each.config and "-causal true" in each.problem and "bias" not in each.problem for each in report)
+    assert all(
+        each.config and "-causal true" in each.problem and "bias" not in each.problem for each in report
+    )
 
 
 def test_heads_that_were_repeated_for_the_products_are_read_unrepeated(device):

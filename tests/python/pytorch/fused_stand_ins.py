@@ -85,24 +85,27 @@ def efficient(q, k, v, bias, computes_lse, dropout_p=0, is_causal=False, *, scal
 
 
 @torch.library.impl(library, "_scaled_dot_product_efficient_attention_backward", "CPU")
-def efficient_backward(grad, q, k, v, bias, out, lse, _seed, _offset, _, wanted, is_causal=False, *, scale=None):
+def efficient_backward(
+    grad, q, k, v, bias, out, lse, _seed, _offset, _, wanted, is_causal=False, *, scale=None
+):
     queries = q.shape[2]
     assert lse.shape == (*q.shape[:2], queries + -queries % 32) and lse[..., queries:].isposinf().all()
     *gradients, of_bias = backward(grad, q, k, v, out, lse[..., :queries], bias, is_causal, scale)
     return *map(heads_inside, gradients), of_bias if wanted[3] else None
 
 
-def expanded(bias, q):
-    return None if bias is None else bias.expand(*q.shape[:3], -1)
+def by_cudnn(q, k, v, bias, is_causal):
+    return aten._scaled_dot_product_cudnn_attention(q, k, v, bias, True, 0.0, is_causal)[0]
 
 
-#: Each takes Q, K, V, a bias or None, and whether it is causal.
-OPERATORS = {
-    "cudnn": lambda q, k, v, bias, is_causal: aten._scaled_dot_product_cudnn_attention(
-        q, k, v, bias, True, 0.0, is_causal
-    )[0],
-    "flash": lambda q, k, v, _, is_causal: aten._scaled_dot_product_flash_attention(q, k, v, 0.0, is_causal)[0],
-    "efficient": lambda q, k, v, bias, is_causal: aten._scaled_dot_product_efficient_attention(
-        q, k, v, expanded(bias, q), True, 0.0, is_causal
-    )[0],
-}
+def by_flash(q, k, v, bias, is_causal):
+    """It takes no bias."""
+    return aten._scaled_dot_product_flash_attention(q, k, v, 0.0, is_causal)[0]
+
+
+def by_efficient(q, k, v, bias, is_causal):
+    expanded = bias.expand(*q.shape[:3], -1)
+    return aten._scaled_dot_product_efficient_attention(q, k, v, expanded, True, 0.0, is_causal)[0]
+
+
+OPERATORS = {"cudnn": by_cudnn, "flash": by_flash, "efficient": by_efficient}

@@ -54,7 +54,8 @@ def _judge(chooser: Chooser, device: torch.device, line: str, has_dense_bias: bo
 
 def _declined(choices: Sequence[Choice], reason: str) -> Verdict:
     return Verdict(
-        [each if each.provider == "pytorch" else Choice(each.problem, "pytorch", reason) for each in choices], []
+        [each if each.provider == "pytorch" else Choice(each.problem, "pytorch", reason) for each in choices],
+        [],
     )
 
 
@@ -64,7 +65,8 @@ def choose(call: Call, inputs: Sequence[Tensor], *, may_load: bool = True) -> Ve
     has_dense_bias = call.has_bias and known(inputs[BIAS].shape)[POSITION] > 1
     has_dense_bias = has_dense_bias and known(inputs[BIAS].stride())[POSITION] > 0
     choices = [
-        _judge(choosers[q.device], q.device, each.line(given, q.dtype), has_dense_bias) for each, given in passes
+        _judge(choosers[q.device], q.device, each.line(given, q.dtype), has_dense_bias)
+        for each, given in passes
     ]
     if any(each.provider == "pytorch" for each in choices):
         return _declined(choices, "the call's other pass is left to PyTorch")

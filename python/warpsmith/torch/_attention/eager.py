@@ -57,10 +57,14 @@ class _Function(torch.autograd.Function):
 _apply = lean_apply(_Function)
 
 
-def _plan(signature: Hashable, given: Sequence[Any], is_causal: bool, scale: Any, enable_gqa: bool) -> Plan | None:
+def _plan(
+    signature: Hashable, given: Sequence[Any], is_causal: bool, scale: Any, enable_gqa: bool
+) -> Plan | None:
     query, key, value, mask = given
     gpu = choosers[query.device].gpu
-    is_covered = gpu is not None and lowering.is_covered(query, key, value, mask, is_causal, scale, enable_gqa)
+    is_covered = gpu is not None and lowering.is_covered(
+        query, key, value, mask, is_causal, scale, enable_gqa
+    )
     inputs = lowering.lower(query, key, value, mask) if is_covered else None
     if gpu is None or inputs is None:
         return remember(plans, signature, None)
@@ -71,7 +75,13 @@ def _plan(signature: Hashable, given: Sequence[Any], is_causal: bool, scale: Any
 
 
 def run(
-    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, is_causal: bool, scale: Any, enable_gqa: bool
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    is_causal: bool,
+    scale: Any,
+    enable_gqa: bool,
 ) -> Tensor | None:
     """None if the call is left to PyTorch."""
     try:
@@ -84,10 +94,12 @@ def run(
             or (mask.shape, mask.stride(), mask.dtype, mask.device, mask.requires_grad and is_grad_enabled()),
             (is_causal, scale, enable_gqa, trains, autocast_type(query)),
         )
-        plan = plans.get(signature, False)
+        plan = plans.get(signature)
     except UNPLANNABLE:
         return None
-    if plan is None or not (can_launch_on(query, key, value) and (mask is None or is_memory(mask))):
+    if plan is None and signature in plans:
+        return None
+    if not (can_launch_on(query, key, value) and (mask is None or is_memory(mask))):
         return None
     plan = plan or _plan(signature, (query, key, value, mask), is_causal, scale, enable_gqa)
     if plan is None:

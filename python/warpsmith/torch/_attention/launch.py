@@ -37,7 +37,10 @@ class Launch:
     ) -> None:
         self._launcher, self._launch, self._allocate = runtime_of(like.device)
         self.kernel = kernel or self._load(call.line(given, like.dtype), call.config)
-        self._workspace_bytes, self._alignment_bytes = self.kernel.workspace_bytes, self.kernel.alignment_bytes
+        self._workspace_bytes, self._alignment_bytes = (
+            self.kernel.workspace_bytes,
+            self.kernel.alignment_bytes,
+        )
         self._inputs = call.inputs(given, like.dtype)
         self._has_copies = any(each.is_copied for each in self._inputs)
         shapes = [each.sizes for each in given]
@@ -50,7 +53,9 @@ class Launch:
             for number, place in enumerate(output.places[1:], 1):
                 self._stacked.append((index, number * output.strides(shapes)[STACK] * like.dtype.itemsize))
                 places.append(place)
-        self._in_order = operator.itemgetter(*(places.index(each) if each in places else -1 for each in PLACES))
+        self._in_order = operator.itemgetter(
+            *(places.index(each) if each in places else -1 for each in PLACES)
+        )
 
     def _load(self, line: str, config: str) -> _core.Operation:
         try:

@@ -22,7 +22,6 @@ from .choice import choose
 from .stock import stock_attention, stock_gradients
 
 
-
 def _run(text: str, inputs: list[Tensor]) -> list[Tensor]:
     found = launch.launch_for(text, inputs)
     if logs:
@@ -54,6 +53,8 @@ def _attention_if_faster(
     if lowering.is_covered(query, key, value, mask, *options) and (
         inputs := lowering.lower(query, key, value, mask)
     ):
+        for each in query, value:  # Which kernels there are depends on the head sizes, so each gets a guard.
+            int(each.shape[-1])
         call = lowering.forward_call(inputs, query.dim(), is_causal, scale)
         if choose(call, inputs).launches:
             return lowering.restore_dimensions(attention(call.text(), inputs)[0], query)

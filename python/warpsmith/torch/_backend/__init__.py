@@ -1,9 +1,9 @@
 """The back end of `torch.compile`: Inductor, with a pass that gives products and their epilogues to our kernels.
 
 `products` finds each product, `region` the pointwise work that can go with it, and `steps` translates that.
-`race` checks and times the replacement, `rewrite` makes it, and `call` launches it. `attention` does the same for
-attention. `masks` and `pooling` simplify work that stays with PyTorch. `hooks` has all that depends on Inductor's private
-names, and is imported only when a model is compiled.
+`race` checks and times the replacement, `rewrite` makes it, and `call` launches it. `attention` does the same
+for attention. `masks` and `pooling` simplify work that stays with PyTorch. `hooks` has all that depends on
+Inductor's private names, and is imported only when a model is compiled.
 """
 
 import functools

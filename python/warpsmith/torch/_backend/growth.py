@@ -15,8 +15,9 @@ from .._lines import BACKWARD_WEIGHTS
 from . import nodes, steps
 from .activations import recognised
 from .call import TYPE_NAMES
+from .editing import Declined
 from .nodes import CAST, FLOATS, RESHAPES, aten, is_in_memory, sizes_of, value
-from .products import Declined, Product
+from .products import Product
 from .region import Region
 from .steps import PRODUCT, Step, Value, inputs_of
 

@@ -123,7 +123,8 @@ def prepare(graph: GraphModule, options: Options) -> None:
 
 
 _fallbacks = {
-    each: fallback_handler(each, add_to_fallback_set=False) for each in (call.OPERATOR, attention_rewrite.OPERATOR)
+    each: fallback_handler(each, add_to_fallback_set=False)
+    for each in (call.OPERATOR, attention_rewrite.OPERATOR)
 }
 extern_kernels.warpsmith, extern_kernels.warpsmith_static = call.run, call.run_static
 extern_kernels.warpsmith_attention = attention_launch.run
@@ -160,7 +161,11 @@ def _lower(text: str, inputs: list[Any]) -> Any:
 def _lower_attention(text: str, inputs: list[Any]) -> Any:
     def laid_out(tensor: Any, node: Node) -> Any:
         """What is in memory with its channels adjacent is read as it lies."""
-        if is_stored(tensor) and isinstance(tensor.get_layout(), FixedLayout) and tensor.get_stride()[-1] == 1:
+        if (
+            is_stored(tensor)
+            and isinstance(tensor.get_layout(), FixedLayout)
+            and tensor.get_stride()[-1] == 1
+        ):
             return tensor
         return require_exact_strides(tensor, [*map(exact, value(node).stride())])
 

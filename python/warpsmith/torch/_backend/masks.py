@@ -6,6 +6,7 @@ attention kernel by the mask. PyTorch has no argument for a window, so that mask
 """
 
 import contextlib
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -30,10 +31,10 @@ class Band(NamedTuple):
     window: int = 0
 
 
-def band_pattern(band: Band, queries: int, keys: int, device: torch.device) -> Tensor:
-    """True where a query sees a key."""
-    window = band.window or max(queries, keys)
-    everything = torch.ones(queries, keys, dtype=torch.bool, device=device)
+def band_pattern(band: Band, lengths: Sequence[int], device: torch.device) -> Tensor:
+    """True where a query sees a key. `lengths` counts the queries and the keys."""
+    window = band.window or max(lengths)
+    everything = torch.ones(lengths, dtype=torch.bool, device=device)
     return everything.tril(0 if band.is_causal else window - 1).triu(1 - window)
 
 
@@ -49,7 +50,7 @@ def _band(mask: Tensor, queries: int | None, keys: int | None) -> Band | None:
     first = shown[(0,) * (shown.dim() - 2)]
     ahead, behind = int(first[0].sum()), int(first[:, 0].sum())
     band = Band(ahead == 1, 0 if ahead == 1 and behind == queries else max(ahead, behind))
-    return band if (shown == band_pattern(band, *first.shape, mask.device)).all() else None
+    return band if (shown == band_pattern(band, first.shape, mask.device)).all() else None
 
 
 class Masks:

@@ -47,11 +47,11 @@ def _is_steady(samples: list[float]) -> bool:
 
 
 class Work(Protocol):
-    """The nodes that one launch of ours would replace: a product's work, or one pass of attention."""
+    """The nodes that one launch of ours would replace: a product's region, or one pass of attention."""
 
     @property
     def node(self) -> Node:
-        """The result that the library's call would write."""
+        """A tensor on its device, as large as one that the library's call would write."""
 
     def call(self) -> Hashable:
         """All of the launch but its sizes."""

@@ -14,7 +14,10 @@ MEMORY_BYTES_PER_NS = 2000
 
 
 def times_ns(
-    library: Callable[[], object], saved_bytes: int, ours: Iterable[Callable[[], object]], device: torch.device
+    library: Callable[[], object],
+    saved_bytes: int,
+    ours: Iterable[Callable[[], object]],
+    device: torch.device,
 ) -> list[list[float]]:
     """The samples of Inductor's way, and then of each of ours.
 

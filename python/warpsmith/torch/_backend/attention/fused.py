@@ -77,7 +77,11 @@ class Fused:
             raise Declined("its scale is dynamic, or is not above 0")
         if sizes_of(k)[:CHANNEL] != sizes_of(v)[:CHANNEL] or sizes_of(q)[0] != sizes_of(k)[0]:
             raise Declined("Q, K and V are broadcast against each other")
-        if self.forward.target is FLASH and given["is_causal"] and sizes_of(q)[POSITION] != sizes_of(k)[POSITION]:
+        if (
+            self.forward.target is FLASH
+            and given["is_causal"]
+            and sizes_of(q)[POSITION] != sizes_of(k)[POSITION]
+        ):
             raise Declined("its causal mask is aligned with the last key")
         most = MOST_CHANNELS[node is self.backward]
         if any(value(each).shape[CHANNEL] > most for each in (q, v)):
@@ -88,7 +92,9 @@ class Fused:
         elif 0 not in (results := results_of(node)) or any(
             set(each.users) != {self.backward} for index, each in results.items() if index > 0
         ):
-            raise Declined("the graph reads its log-sum-exp, or another result that only PyTorch's kernel defines")
+            raise Declined(
+                "the graph reads its log-sum-exp, or another result that only PyTorch's kernel defines"
+            )
 
     def stock_lse(self, lse: Node, apply: Callable[..., Node]) -> Node:
         """Ours, as ATen's backward operator takes it. Minus infinity would give NaNs there, and 0 gives zeros."""

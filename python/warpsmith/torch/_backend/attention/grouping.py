@@ -49,7 +49,12 @@ def unrepeated(node: Node) -> Node | None:
     source = _before(_before(copy, CLONE) or copy, EXPAND)
     if merged is not None:
         unsqueezed, source = source, _before(source, aten.unsqueeze.default)
-        if unsqueezed is None or source is None or value(merged).dim() != 5 or unsqueezed.args[1] not in (2, -3):
+        if (
+            unsqueezed is None
+            or source is None
+            or value(merged).dim() != 5
+            or unsqueezed.args[1] not in (2, -3)
+        ):
             return None
         if sizes_of(merged)[HEAD] != sizes_of(source)[HEAD] or _other_sizes(merged) != _other_sizes(node):
             return None

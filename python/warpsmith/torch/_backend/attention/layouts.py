@@ -138,9 +138,9 @@ def stacked(gradients: Mapping[int, Node]) -> Destination | None:
         ends = {place: [*_stages(Stage(each, SEPARATE), sizes)][-1] for place, each in alike.items()}
         places = {end.node: place for place, end in ends.items() if len(end.node.users) == 1}
         for join in filter(None, (_join_at(user) for node in places for user in node.users)):
-            if len(set(join.parts)) == len(join.parts) > 1 and places.keys() >= set(join.parts):
-                if found := _stack(join, {places[each]: ends[places[each]] for each in join.parts}, sizes):
-                    return found
+            parts = {places[each]: ends[places[each]] for each in join.parts if each in places}
+            if len(parts) == len(join.parts) > 1 and (found := _stack(join, parts, sizes)):
+                return found
     return None
 
 
@@ -149,9 +149,13 @@ def _stack(join: Join, parts: Mapping[int, Stage], sizes: Sequence[Any]) -> Dest
     if any(each != own for each in others):
         return None
     before, after = own[: join.dimension], own[join.dimension :]
-    dimensions = (*before, (STACK,), *after) if join.is_new_dimension else (*before, (STACK, *after[0]), *after[1:])
+    dimensions = (
+        (*before, (STACK,), *after) if join.is_new_dimension else (*before, (STACK, *after[0]), *after[1:])
+    )
     copies = (*itertools.chain(*(each.copies for each in parts.values())), join.node)
-    for node, grouped, made in reversed([*_stages(Stage(join.node, dimensions, copies), (*sizes, len(parts)))]):
+    for node, grouped, made in reversed(
+        [*_stages(Stage(join.node, dimensions, copies), (*sizes, len(parts)))]
+    ):
         order = tuple(itertools.chain(*grouped))
         if node is made[-1] and nodes.is_dense(node) and order[-1] == CHANNEL:
             single = (axis for axis in HEADS_OUTSIDE if axis not in order)

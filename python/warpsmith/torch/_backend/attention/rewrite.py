@@ -142,7 +142,9 @@ class Rewriter:
         for name, node in given.items():
             if not isinstance(node, Node) or node in stand_ins or node not in results.values():
                 continue
-            if isinstance(held := value(node), Tensor):  # The state of the random numbers, which only dropout reads.
+            if isinstance(
+                held := value(node), Tensor
+            ):  # The state of the random numbers, which only dropout reads.
                 stand_ins[node] = apply_later(
                     aten.empty.memory_format, list(held.shape), dtype=held.dtype, device=value(out).device
                 )

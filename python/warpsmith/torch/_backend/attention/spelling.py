@@ -4,12 +4,14 @@ This works on Dynamo's graph, so that autograd derives the backward pass from th
 one of PyTorch's fused kernels can run, since those need not store the scores either.
 """
 
+import contextlib
 import dataclasses
 import math
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch._subclasses import FakeTensor
 from torch.fx import Graph, Node, map_arg
 from torch.nn.functional import scaled_dot_product_attention
 
@@ -43,6 +45,10 @@ def _shape(operand: Operand) -> list[Any]:
 
 
 def _suits_fused_kernels(spelt: Spelt) -> bool:
+    held = map(example, spelt.inputs())
+    # A subclass, a nested tensor and one that `torch.func` has wrapped may have no fused kernel.
+    if not all(isinstance(each, FakeTensor) and each.layout == torch.strided for each in held):
+        return False
     q, k, v = ([*map(exact, _shape(each))] for each in spelt.operands)
     depths = [_shape(each)[-1] for each in spelt.operands]
     return (
@@ -59,7 +65,7 @@ def _suits_fused_kernels(spelt: Spelt) -> bool:
 
 def _is_undisturbed(spelt: Spelt, constants: Constants) -> bool:
     """The fused call stands where the last product did, so its inputs and the grad and autocast modes must last."""
-    if any(constants.may_change(each.node) for each in (*spelt.operands, *spelt.maskings)):
+    if any(map(constants.may_change, spelt.inputs())):
         return False
     node = spelt.steps[0]
     while (node := node.next) is not spelt.steps[-1]:
@@ -101,11 +107,12 @@ class Builder:
     def _apply(self, target: Any, *arguments: Any, **keywords: Any) -> Node:
         """A string names a method."""
         graph, is_method = self._last.graph, isinstance(target, str)
-        with graph.inserting_before(self._last):
-            node = (graph.call_method if is_method else graph.call_function)(target, arguments, keywords)
         function = getattr(Tensor, target) if is_method else target
         with self._result.fake_mode:
-            node.meta = self._last.meta | {"example_value": function(*map_arg(arguments, example), **keywords)}
+            traced = function(*map_arg(arguments, example), **keywords)
+        with graph.inserting_before(self._last):
+            node = (graph.call_method if is_method else graph.call_function)(target, arguments, keywords)
+        node.meta = self._last.meta | {"example_value": traced}
         return node
 
     def _permuted(self, node: Node, permutation: list[int]) -> Node:
@@ -151,6 +158,8 @@ class Builder:
 
 def fuse_spelt_attention(graph: Graph, options: Options) -> int:
     """Returns how many it has fused."""
+    if graph.find_nodes(op="call_function", target=torch._C._enter_dual_level):
+        return 0  # The fused kernels have no forward-mode derivative.
     constants, fused = Constants(graph), 0
     masks = Masks(constants)
     for node in list(graph.nodes):
@@ -158,6 +167,8 @@ def fuse_spelt_attention(graph: Graph, options: Options) -> int:
         if not (spelt and options.takes(example(node).device) and _suits_fused_kernels(spelt)):
             continue
         if _is_undisturbed(spelt, constants) and (spelt := _with_plain_masks(spelt, masks)):
-            Builder(spelt).replace()
-            fused += 1
+            # PyTorch may refuse the call, as where its kernels are turned off. That leaves only unused nodes.
+            with contextlib.suppress(RuntimeError):
+                Builder(spelt).replace()
+                fused += 1
     return fused

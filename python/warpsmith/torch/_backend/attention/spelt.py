@@ -47,27 +47,30 @@ class Spelt:
     permutation: list[int]
     is_causal: bool = False
 
+    def inputs(self) -> list[Node]:
+        return [each.node for each in self.operands] + [each.node for each in self.maskings]
+
 
 def _name(node: Any) -> str:
     """Of a tensor's method or of one of PyTorch's functions, if the node is a tensor that one of those gives."""
     if not (isinstance(node, Node) and isinstance(example(node), Tensor)) or "out" in node.kwargs:
         return ""
     if node.op == "call_method":
-        return SYNONYMS.get(node.target, node.target)  # type: ignore[no-any-return]
+        return SYNONYMS.get(node.target, node.target)
     name = getattr(node.target, "__name__", "")
     is_known = any(getattr(module, name, None) is node.target for module in (torch, functional, operator))
     return SYNONYMS.get(name, name) if node.op == "call_function" and is_known else ""
 
 
 def _named(node: Node, *names: str) -> dict[str, Any]:
-    return dict(zip(names, node.args)) | node.kwargs
+    return dict(zip(names, node.args), **node.kwargs)
 
 
 def _is_cast(node: Node) -> bool:
     if _name(node) not in CASTS:
         return False
     result, source = example(node), example(node.args[0])
-    return result.is_floating_point() and result.dtype.itemsize > 1 and result.device == source.device
+    return bool(result.is_floating_point() and result.dtype.itemsize > 1 and result.device == source.device)
 
 
 def _keeps_weights(node: Node) -> bool:
@@ -84,12 +87,17 @@ def _product(node: Node) -> tuple[Sequence[Node], list[str], str] | None:
         batch = "abcdefgh"[: rank - 2]
         equation, operands = f"{batch}ik,{batch}kj->{batch}ij", node.args
     elif name == "einsum" and isinstance(node.args[0], str):
-        equation, operands = node.args[0].replace(" ", "").replace("...", "01234567"[: rank - 2]), node.args[1:]
+        equation, operands = (
+            node.args[0].replace(" ", "").replace("...", "01234567"[: rank - 2]),
+            node.args[1:],
+        )
     else:
         return None
     given, _, result = equation.partition("->")
     subscripts = given.split(",")
-    if len(operands) != 2 or any(len(set(each)) != rank or len(each) != rank for each in (*subscripts, result)):
+    if len(operands) != 2 or any(
+        len(set(each)) != rank or len(each) != rank for each in (*subscripts, result)
+    ):
         return None
     return (operands, subscripts, result) if all(example(each).dim() == rank for each in operands) else None
 

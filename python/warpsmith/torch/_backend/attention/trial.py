@@ -47,7 +47,7 @@ class Trial:
         self._random = torch.Generator(self._device).manual_seed(1)
         self._given = arguments_of(work.stock)
         #: What we read and what ATen reads, by the names of its arguments.
-        self._ours: dict[str, Tensor] = {}
+        self._ours = self._empty_inputs(work, self._device)
         self._theirs: dict[str, Any] = {}
 
     @staticmethod
@@ -68,7 +68,8 @@ class Trial:
 
     def _fill(self) -> None:
         """The scores have a standard deviation of 1. The backward pass goes on from ATen's forward results."""
-        self._ours = self._empty_inputs(self._work, self._device)
+        if self._theirs:
+            return
         depth, scale = self._ours["query"].shape[CHANNEL], self._given["scale"]
         for name, tensor in self._ours.items():
             deviation = 1 / (scale * math.sqrt(depth)) if name == "query" and scale else 1
@@ -78,7 +79,8 @@ class Trial:
         self._theirs = {name: self._argument(name, each, ()) for name, each in arguments_of(forward).items()}
         if self._work.is_backward:
             results = call_operator(forward, self._theirs)
-            self._ours |= {"out": results[0], "logsumexp": results[1]}
+            self._ours["out"].copy_(results[0])
+            self._ours["logsumexp"].copy_(results[1].view_as(self._ours["logsumexp"]))
             self._theirs = {
                 name: self._theirs[name] if name in self._theirs else self._argument(name, each, results)
                 for name, each in self._given.items()
@@ -96,17 +98,17 @@ class Trial:
         tensor = _empty(given, self._device)
         if name == "attn_bias":
             assert self._work.band is not None
-            lengths = (self._ours[each].shape[POSITION] for each in OPERANDS[:2])
-            values = torch.where(band_pattern(self._work.band, *lengths, self._device), 0, -math.inf)
+            lengths = [self._ours[each].shape[POSITION] for each in OPERANDS[:2]]
+            values = torch.where(band_pattern(self._work.band, lengths, self._device), 0, -math.inf)
         else:
-            values = self._ours[name].repeat_interleave(tensor.shape[HEAD] // self._ours[name].shape[HEAD], HEAD)
+            values = self._ours[name].repeat_interleave(
+                tensor.shape[HEAD] // self._ours[name].shape[HEAD], HEAD
+            )
         written = distinct(tensor)
         written.copy_(values[(..., *map(slice, written.shape[-values.dim() :]))])
         return tensor
 
     def _inputs(self) -> list[Tensor]:
-        if not self._ours:
-            self._fill()
         return list(self._ours.values())
 
     def launch(self, kernel: _core.Operation | None = None, config: str = "") -> Launch:
@@ -115,18 +117,22 @@ class Trial:
 
     def times_ns(self, launches: Sequence[Launch]) -> list[list[float]]:
         """The samples of Inductor's way, and then of each launch."""
+        self._fill()
         ours = [functools.partial(each.run, self._inputs()) for each in launches]
         library = functools.partial(call_operator, self._work.stock, self._theirs)
         return timing.times_ns(library, self._work.saved_bytes(), ours, self._device)
 
     def expected(self) -> dict[int, Tensor]:
         """ATen's results in our shapes, by their places."""
+        self._fill()
         shapes = [each.shape for each in self._inputs()]
         results = call_operator(self._work.stock, self._theirs)
         if self._work.is_backward:
             used = {place for each in self._work.destinations for place in each.output.places}
             return {
-                place: each.unflatten(HEAD, (shape_of(place, shapes)[HEAD], -1)).sum(HEAD + 1, dtype=torch.float32)
+                place: each.unflatten(HEAD, (shape_of(place, shapes)[HEAD], -1)).sum(
+                    HEAD + 1, dtype=torch.float32
+                )
                 for place, each in zip(GRADIENTS, results, strict=False)
                 if place in used
             }

@@ -46,7 +46,7 @@ class Work:
 
     @property
     def node(self) -> Node:
-        return arguments_of(self.stock)["query"]  # type: ignore[no-any-return]
+        return arguments_of(self.stock)["query"]
 
     @property
     def dtype(self) -> torch.dtype:
