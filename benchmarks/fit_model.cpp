@@ -1,6 +1,6 @@
 // Fits the GPU cost models' constants to the log of `warpsmith tune --survey`, and prints them as the new
 // src/generate/core/model_constants.inc would have them. With --score, only judges the present ones. With
-// --pieces, fits only those of f32 products that are made of pieces.
+// --pieces, fits only those of f32 products that are made of pieces, and with --attention only attention's.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -14,6 +14,7 @@
 #include "base/text/strings.hpp"
 #include "device/runtimes.hpp"
 #include "generate/async/async_model.hpp"
+#include "generate/attention/flash_model.hpp"
 #include "generate/wgmma/wgmma_model.hpp"
 #include "problem/by_kind.hpp"
 
@@ -31,30 +32,45 @@ constexpr Constant constants[] = {
 #undef WARPSMITH_CONSTANT
 };
 
+using Prediction = std::function<double(const ModelConstants&)>;
+
+template <typename Config, typename Operation>
+Prediction prediction(const Config& config, const Operation& operation, const DeviceInfo& device) {
+  return [=, &device](const ModelConstants& model) { return predicted_ns(config, operation, device, model); };
+}
+
 struct Sample {
-  std::function<double(const ModelConstants&)> predict;
+  Prediction predict;
   double measured_ns;
 };
 
 /// One problem's configurations.
 using Survey = std::vector<Sample>;
 
+/// Empty for a configuration that has no model.
+Prediction gemm_prediction(const Gemm& gemm, const std::string& name, const DeviceInfo& device) {
+  if (const auto config = parse_wgmma_config(name); config && wgmma_obstacle(*config, gemm, device).empty())
+    return prediction(*config, gemm, device);
+  if (const auto config = parse_async_config(name); config && async_obstacle(*config, gemm, device).empty())
+    return prediction(*config, gemm, device);
+  return {};
+}
+
+Prediction attention_prediction(const Attention& attention, const std::string& name,
+                                const DeviceInfo& device) {
+  const auto config = parse_flash_config(name);
+  return config ? prediction(*config, attention, device) : Prediction();
+}
+
 Survey read_survey(const Json& record, const DeviceInfo& device) {
-  static const ByKind<Gemm()> as_gemm("the fit", +[](const Gemm& gemm) { return gemm; });
-  const Gemm gemm = as_gemm(parse_problem(record.at("problem").get<std::string>()));
+  static const ByKind<Prediction(const std::string&, const DeviceInfo&)> predictions(
+      "the fit", gemm_prediction, attention_prediction);
+  const Problem problem = parse_problem(record.at("problem").get<std::string>());
   Survey survey;
   for (const Json& candidate : record.at("candidates")) {
     if (candidate.at("status") != "ok") continue;
-    const std::string name = candidate.at("config");
-    const auto add = [&](const auto& config) {
-      survey.push_back(
-          {[=, &device](const ModelConstants& model) { return predicted_ns(config, gemm, device, model); },
-           candidate.at("median_ns")});
-    };
-    if (const auto config = parse_wgmma_config(name); config && wgmma_obstacle(*config, gemm, device).empty())
-      add(*config);
-    if (const auto config = parse_async_config(name); config && async_obstacle(*config, gemm, device).empty())
-      add(*config);
+    if (Prediction predict = predictions(problem, candidate.at("config").get<std::string>(), device))
+      survey.push_back({std::move(predict), candidate.at("median_ns")});
   }
   return survey;
 }
@@ -138,7 +154,9 @@ void report(std::string_view title, const std::vector<Survey>& surveys, const Mo
 void run(std::vector<std::string> arguments) {
   const bool only_score = std::erase(arguments, "--score") > 0;
   const bool only_pieces = std::erase(arguments, "--pieces") > 0;
-  if (arguments.empty()) fail(ErrorKind::bad_input, "usage: fit_model [--score | --pieces] SURVEY.jsonl...");
+  const bool only_attention = std::erase(arguments, "--attention") > 0;
+  if (arguments.empty())
+    fail(ErrorKind::bad_input, "usage: fit_model [--score | --pieces | --attention] SURVEY.jsonl...");
   const DeviceInfo device = offline_target("sm_90").device;
   std::vector<Survey> surveys;
   for (const std::string& path : arguments) {
@@ -151,7 +169,7 @@ void run(std::vector<std::string> arguments) {
   if (surveys.empty()) fail(ErrorKind::bad_input, "the logs time no configuration of an H100");
   report("Present", surveys, {});
   if (only_score) return;
-  const ModelConstants fitted = fit(surveys, only_pieces ? "piece_" : "");
+  const ModelConstants fitted = fit(surveys, only_pieces ? "piece_" : only_attention ? "flash_" : "");
   report("Fitted", surveys, fitted);
   for (const Constant& constant : constants)
     fmt::print("WARPSMITH_CONSTANT({}, {:.4g})\n", constant.name, fitted.*constant.member);

@@ -4,7 +4,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
-#include "generate/attention/flash_model.hpp"
+#include "generate/attention/flash_search.hpp"
 #include "generate/attention/flash_source.hpp"
 #include "generate/core/cuda_source.hpp"
 #include "problem/attention/attention_sizes.hpp"
@@ -170,6 +170,8 @@ class Planner {
     if (writes_parts && kind.is_forward()) statistics_ = plan_.reserve(4 * parts * rows_of(tensors_[o]));
 
     AttentionPass work = pass.work;
+    work.bias = head_strides(tensors_[bias]);
+    if (kind.has_key_rows) std::swap(work.bias.position, work.bias.channel);
     std::array<Place, 2> outputs{Place{results[0]}, Place{results[1]}};
     for (std::size_t side = 0; side < 2; ++side) {
       if (!kind.sums[side]) continue;

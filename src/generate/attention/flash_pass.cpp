@@ -6,7 +6,6 @@
 
 #include "base/arithmetic.hpp"
 #include "generate/core/cuda_source.hpp"
-#include "problem/attention/attention_sizes.hpp"
 
 namespace warpsmith {
 namespace {
@@ -73,10 +72,7 @@ void divide_work(FlashPass& pass, const Attention& attention, const DeviceInfo& 
   const std::int64_t reach =
       attention.window > 0 ? attention.window - 1 : std::max(attention.queries, attention.keys);
   const std::int64_t later = attention.is_causal ? 0 : reach;
-  HeadStrides bias = attention_sizes(attention).bias;
-  if (has_key_rows) std::swap(bias.position, bias.channel);
-  pass.work = {.bias = bias,
-               .units = static_cast<std::uint32_t>(others * units_per_head),
+  pass.work = {.units = static_cast<std::uint32_t>(others * units_per_head),
                .units_per_head = divisor(units_per_head),
                .heads = divisor(heads),
                .parts = divisor(pass.config.parts),
@@ -160,6 +156,10 @@ FlashPass flash_pass(const Attention& attention, const PassKind& kind, const Pas
   return pass;
 }
 
+std::int64_t shared_bytes_of_block(const PassConfig& config, const DeviceInfo& device) {
+  return (device.shared_bytes + reserved_shared_bytes) / config.resident_blocks - reserved_shared_bytes;
+}
+
 std::string pass_obstacle(const Attention& attention, const PassKind& kind, const PassConfig& config,
                           const DeviceInfo& device) {
   if (!config.uses_mma && cuda_capability(device) != 90) return "it needs Hopper";
@@ -187,11 +187,13 @@ std::string pass_obstacle(const Attention& attention, const PassKind& kind, cons
     return "the pieces of f32 do not fit in registers";
   const double rows =
       1.0 * attention.batch * attention.query_heads * std::max(attention.queries, attention.keys);
-  if (rows * config.parts * 4 >= 0x1p31) return "it counts rows in 31 bits";
+  // A block has at least 64 rows or is the only one of its head, and deep values take up to four.
+  if (std::max(rows, (rows / 64 + 1.0 * attention.batch * attention.query_heads) * 4 * config.parts) >=
+      0x1p31)
+    return "it counts rows and blocks in 31 bits";
 
   const FlashPass pass = flash_pass(attention, kind, config, device);
-  const std::int64_t shared_bytes =
-      (device.shared_bytes + reserved_shared_bytes) / config.resident_blocks - reserved_shared_bytes;
+  const std::int64_t shared_bytes = shared_bytes_of_block(config, device);
   if (pass.shared_bytes > shared_bytes)
     return fmt::format("it needs {} bytes of shared memory, and has {}", pass.shared_bytes, shared_bytes);
   // Addresses and counters take at least this many.

@@ -51,13 +51,16 @@ struct FlashPass {
   int producer_registers = 0;  ///< 0 if the threads keep those that they start with.
   int consumer_registers = 0;
   int shared_bytes = 0;
-  AttentionPass work{};  ///< Without its outputs.
+  AttentionPass work{};  ///< Without its outputs and its bias.
   std::int64_t blocks = 0;
 
   int consumers() const { return config.rows / 64; }
   /// Those of a consumer's thread that hold tiles.
   int tile_registers() const;
 };
+
+/// The most that each of an SM's blocks can have.
+std::int64_t shared_bytes_of_block(const PassConfig& config, const DeviceInfo& device);
 
 /// Why the pass cannot run; empty if it can.
 std::string pass_obstacle(const Attention& attention, const PassKind& kind, const PassConfig& config,
