@@ -19,7 +19,7 @@ import time
 from pathlib import Path
 
 import measured
-from sections import compiled, convolution, cpu, f32, gemm, gpu_tests, models, programs, summary
+from sections import attention, compiled, convolution, cpu, f32, gemm, gpu_tests, models, programs, summary
 from sections.machine import Machine, use_wheel_libraries
 from sections.runner import run_section
 from sections.section import Section
@@ -33,6 +33,7 @@ SECTIONS = {
         convolution.SECTION,
         convolution.OTHERS,
         compiled.SECTION,
+        attention.SECTION,
         models.PYTORCH,
         models.SMALL_MODELS,
         gemm.SECTION,

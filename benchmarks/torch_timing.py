@@ -57,7 +57,10 @@ class Sampler:
         self._events = [torch.cuda.Event(enable_timing=True, external=True) for _ in range(2)]
         self._graph = torch.cuda.CUDAGraph()
         self.launches = passes * len(rotation)
-        with torch.cuda.graph(self._graph):
+        current = torch.cuda.current_stream()
+        with torch.cuda.graph(
+            self._graph, stream=None if current == torch.cuda.default_stream() else current
+        ):
             self._events[0].record()
             for launch in list(rotation) * passes:
                 self._activation.relu_()

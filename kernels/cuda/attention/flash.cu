@@ -85,7 +85,11 @@ struct Consumer {
   __device__ void start_scores(typename Math::Scores (&scores)[2], Position at) const {
     using Resident = ResidentTile<Pass, side>;
     if constexpr (has_scores<Pass>(side)) forget(scores[side]);
-    const u32 own = shared.resident(resident_stage, side) + 64 * turns.consumer * Resident::pitch;
+    // A zero that changes with the stage. Otherwise ptxas keeps every descriptor in a register throughout.
+    u32 zero = at.stage;
+    pin(zero);
+    const u32 own =
+        shared.resident(resident_stage, side) + 64 * turns.consumer * Resident::pitch + zero / 64 * 64;
     for_slices<has_scores<Pass>(side) ? Resident::slices : 0>([&](int a_piece, int b_piece, int slice,
                                                                   bool accumulates) {
       const u64 b = channels_of<StreamedTile<Pass, side>>(shared.streamed(at.stage, side), b_piece, slice);

@@ -79,7 +79,7 @@ FUNCTION void pack_rows(const u8* from, const AttentionRows& tensor, u8* to) {
     store_global<16>(to + 2 * ((run.row * Config::pieces + piece) * piece_pitch + run.channel), words[piece]);
 }
 
-#define ROW_KERNEL extern "C" __global__ void __launch_bounds__(row_pass_threads)
+#define ROW_KERNEL extern "C" __global__ void __launch_bounds__(row_pass_threads, 1)
 
 ROW_KERNEL attention_pack_keys(const u8* from, AttentionRows tensor, u8* to) {
   pack_rows<Config::key_piece_pitch>(from, tensor, to);
