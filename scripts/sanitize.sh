@@ -7,7 +7,7 @@ left_out=(
   # They hold a time or a memory cap to a figure.
   'Timer\.' AContenderTiesWithItself '^Limits\.'
   # The emulator switches stacks behind AddressSanitizer's back.
-  Emulat '/(EpilogueCoordinates|Epilogues|NonFiniteInputs|Pieces)\.' RunInEachMfmaKernel
+  Emulat '/(EpilogueCoordinates|Epilogues|FlashAttention|NonFiniteInputs|Pieces)\.' RunInEachMfmaKernel
   # An instrumented agent cannot go into a plain program, or in before the sanitizer has started.
   Clpeak ClBlast SomeoneElsesProgram LoaderHasNoLayers preload '^Triton\.'
 )
