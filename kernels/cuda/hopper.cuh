@@ -24,6 +24,13 @@ struct Barrier {
   __device__ void arrive() const {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory");
   }
+  /// One arrival from a whole warp. After a branch around `arrive`, ptxas may take all that follows as
+  /// divergent, and keep wgmma's descriptors out of the uniform registers.
+  __device__ void arrive_for_warp() const {
+    asm volatile(
+        "{ .reg .pred p; elect.sync _|p, 0xffffffff; @p mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(address)
+        : "memory");
+  }
   /// Arrives on the same barrier in another block of the cluster.
   __device__ void arrive_in(u32 block) const {
     asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(in_block(address, block)) : "memory");

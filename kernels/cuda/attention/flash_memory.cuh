@@ -30,9 +30,7 @@ struct FlashMemory : PassTiles<Pass> {
   /// Completes when every consumer warp is done with that buffer.
   static __device__ Barrier empty(Barrier full) { return {full.address + 8}; }
   /// Called by a whole warp.
-  static __device__ void release(Barrier full) {
-    if (threadIdx.x % 32 == 0) empty(full).arrive();
-  }
+  static __device__ void release(Barrier full) { empty(full).arrive_for_warp(); }
 
   /// See `Ring::initialise_barriers`.
   __device__ void initialise_barriers(int warp) const {
