@@ -15,6 +15,8 @@ namespace {
 using enum ElementType;
 using testing::HasSubstr;
 
+constexpr const char* portable = "tiled_64x16";
+
 /// One pair of head sizes serves every test, since each has kernels of its own to compile.
 Attention sized(ElementType type, std::int64_t queries, std::int64_t keys) {
   return {.type = type, .queries = queries, .keys = keys, .key_depth = 5, .value_depth = 8};
@@ -24,7 +26,7 @@ class PortableAttention : public test::DeviceTest {
  protected:
   /// With `right` in the kernel's source replaced by `wrong`.
   std::string fault_of(const Attention& attention, std::string_view right = "", std::string_view wrong = "") {
-    KernelPlan plan = plan_problem(attention, device().info());
+    KernelPlan plan = plan_problem(attention, device().info(), portable);
     plan.source.text.replace(plan.source.text.find(right), right.size(), wrong);
     return test::check_problem(device(), attention, *bind_plan(plan, device())).fault;
   }
@@ -46,7 +48,7 @@ TEST_P(PortableAttention, GivesTheValuesWorkedOutByHand) {
     buffers[place] = device().allocate(4 * std::ssize(values));
     device().write(*buffers[place], 0, values.data(), 4 * std::ssize(values));
   }
-  const auto kernel = bind_plan(plan_problem(attention, device().info()), device());
+  const auto kernel = bind_plan(plan_problem(attention, device().info(), portable), device());
   kernel->enqueue(buffers);
   for (auto& [place, values] : tensors)
     device().read(values.data(), *buffers[place], 0, 4 * std::ssize(values));
@@ -117,7 +119,7 @@ TEST(AttentionCompile, TheKernelsAndTheReferenceBuildForCuda) {
   std::vector<KernelSource> sources = checker_sources(target->device, attention);
   for (const bool is_backward : {false, true}) {
     attention.is_backward = is_backward;
-    sources.push_back(plan_problem(attention, target->device).source);
+    sources.push_back(plan_problem(attention, target->device, portable).source);
   }
   for (const KernelSource& source : sources)
     EXPECT_NO_THROW(compile_cached(*target->compiler, source)) << source.name;

@@ -119,7 +119,8 @@ struct Consumer {
       start_sum<side>(math.template sums<side>(), weights[side], at);
     } else if constexpr (has_sums<Pass>(side)) {
       constexpr int count = SideOf<Pass, side>::Side::channels / 2;
-      float own[count] = {};
+      float own[count];
+      forget(own);
       wgmma_fence();
       start_sum<side>(own, weights[side], at);
       wgmma_commit();

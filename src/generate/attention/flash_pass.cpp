@@ -138,7 +138,7 @@ int FlashPass::tile_registers() const {
   // mma is done with the scores before it reads the weights, and has the fragments of two operands.
   if (config.uses_mma) return kept + scores + weights / 2 + 16;
   // f32 waits for its sums before it starts the next scores.
-  if (pieces > 1) return kept + weights + std::max(step_sums, scores / 2);
+  if (pieces > 1) return kept + weights + std::max(step_sums + 16, scores);
   return kept + (config.is_lean ? std::max(scores, weights + scores / 2) : scores + weights);
 }
 
