@@ -28,7 +28,8 @@ struct Barrier {
   /// divergent, and keep wgmma's descriptors out of the uniform registers.
   __device__ void arrive_for_warp() const {
     asm volatile(
-        "{ .reg .pred p; elect.sync _|p, 0xffffffff; @p mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(address)
+        "{ .reg .pred p; elect.sync _|p, 0xffffffff; @p mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(
+            address)
         : "memory");
   }
   /// Arrives on the same barrier in another block of the cluster.

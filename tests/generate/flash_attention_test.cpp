@@ -43,7 +43,8 @@ class FlashAttention : public test::HopperKernels {
       const ElementType type = tensors[place].type;
       std::string bytes;
       for (const float value : values) {
-        const std::uint32_t bits = type == f32 ? emulator::as_bits(value) : emulator::nearest_code(type, value);
+        const std::uint32_t bits =
+            type == f32 ? emulator::as_bits(value) : emulator::nearest_code(type, value);
         bytes.append(std::bit_cast<std::array<char, 4>>(bits).data(), size_bytes(type));
       }
       device().write(*buffers[place], 0, bytes.data(), std::ssize(bytes));
@@ -65,15 +66,16 @@ class FlashAttention : public test::HopperKernels {
   }
 
   Values portable_outputs(const Attention& attention, const Values& inputs) {
-    return outputs_of(attention, *bind_plan(plan_problem(attention, device().info(), "tiled_64x16"), device()),
-                      inputs);
+    return outputs_of(attention,
+                      *bind_plan(plan_problem(attention, device().info(), "tiled_64x16"), device()), inputs);
   }
 
   /// Within a few roundings of each tensor's largest element.
   static void expect_near(const Values& found, const Values& right, InputType type) {
     for (const auto& [place, values] : right) {
       float largest = 1;
-      for (const float value : values) largest = std::isinf(value) ? largest : std::max(largest, std::abs(value));
+      for (const float value : values)
+        largest = std::isinf(value) ? largest : std::max(largest, std::abs(value));
       const float share = type == f32 || place == lse ? 2e-5F : 1.6e-2F;
       EXPECT_THAT(found.at(place), testing::Pointwise(testing::FloatNear(share * largest), values))
           << "tensor " << place;
@@ -113,8 +115,10 @@ TEST_P(FlashAttention, FollowsScoresThatRiseFarAboveTheFirst) {
         .type = type, .queries = 70, .keys = 200, .key_depth = 16, .value_depth = 16, .returns_lse = true};
     Values inputs = random_inputs(attention);
     // The rows' slopes go from falling to rising, and one late key stands far out.
-    for (std::size_t query = 0; query < 70; ++query) inputs[q][16 * query] = static_cast<float>(query) / 16 - 1;
-    for (std::size_t key = 0; key < 200; ++key) inputs[k][16 * key] = key == 150 ? 1024 : static_cast<float>(key);
+    for (std::size_t query = 0; query < 70; ++query)
+      inputs[q][16 * query] = static_cast<float>(query) / 16 - 1;
+    for (std::size_t key = 0; key < 200; ++key)
+      inputs[k][16 * key] = key == 150 ? 1024 : static_cast<float>(key);
     SCOPED_TRACE(config);
     expect_near(outputs_of(attention, *bind(plan_of({attention}, config)), inputs),
                 portable_outputs(attention, inputs), type);
@@ -123,7 +127,8 @@ TEST_P(FlashAttention, FollowsScoresThatRiseFarAboveTheFirst) {
 
 /// Libraries mask with the type's lowest number, and pad a batch on the left.
 TEST_P(FlashAttention, TakesAMaskOfTheLowestNumber) {
-  for (const auto& [type, lowest] : {std::pair{bf16, -0x1.fep127F}, {f16, -65504.0F}, {f32, -0x1.fffffep127F}}) {
+  for (const auto& [type, lowest] :
+       {std::pair{bf16, -0x1.fep127F}, {f16, -65504.0F}, {f32, -0x1.fffffep127F}}) {
     Attention attention{.type = type,
                         .queries = 40,
                         .keys = 96,
@@ -132,9 +137,11 @@ TEST_P(FlashAttention, TakesAMaskOfTheLowestNumber) {
                         .has_bias = true,
                         .returns_lse = true};
     Values inputs = random_inputs(attention);
-    for (std::size_t i = 0; i < inputs[bias].size(); ++i) inputs[bias][i] = i % 96 < 2 * (i / 96) ? lowest : 0;
+    for (std::size_t i = 0; i < inputs[bias].size(); ++i)
+      inputs[bias][i] = i % 96 < 2 * (i / 96) ? lowest : 0;
     const Values forward = portable_outputs(attention, inputs);
-    expect_near(outputs_of(attention, *bind(plan_of({attention}, "flash_64x32_s2x1")), inputs), forward, type);
+    expect_near(outputs_of(attention, *bind(plan_of({attention}, "flash_64x32_s2x1")), inputs), forward,
+                type);
 
     attention.is_backward = true;
     inputs.insert(forward.begin(), forward.end());
@@ -183,7 +190,8 @@ TEST_P(FlashAttention, GivesTheSameGradientsInEveryRun) {
                                        : plan_problem(attention, device().info()));
   const Values first = outputs_of(attention, *kernel, inputs);
   expect_near(first, portable_outputs(attention, inputs), bf16);
-  for (int run = 0; run < (is_emulated ? 1 : 10); ++run) EXPECT_TRUE(outputs_of(attention, *kernel, inputs) == first);
+  for (int run = 0; run < (is_emulated ? 1 : 10); ++run)
+    EXPECT_TRUE(outputs_of(attention, *kernel, inputs) == first);
 }
 
 ON_CPU(FlashAttention);

@@ -11,7 +11,8 @@ namespace {
 using enum ElementType;
 using testing::HasSubstr;
 
-const DeviceInfo ampere{.arch = "sm_80", .compute_units = 108, .max_block_threads = 1024, .shared_bytes = 163 << 10};
+const DeviceInfo ampere{
+    .arch = "sm_80", .compute_units = 108, .max_block_threads = 1024, .shared_bytes = 163 << 10};
 
 Attention layer(ElementType type, std::int64_t depth, bool is_backward) {
   return {.type = type,
@@ -69,10 +70,12 @@ TEST(FlashConfigs, EveryListedConfigurationRunsAndTheFirstUsesTheTensorCores) {
     const DeviceInfo& device = seed % 3 == 0 ? ampere : test::hopper;
     const std::vector<std::string> configs = ranked_configs(attention, device);
     // The pieces of deeper heads need more shared memory than sm_80 has.
-    if (&device != &ampere || attention.type != f32 || std::max(attention.key_depth, attention.value_depth) <= 128) {
+    if (&device != &ampere || attention.type != f32 ||
+        std::max(attention.key_depth, attention.value_depth) <= 128) {
       EXPECT_THAT(configs.at(0), testing::StartsWith("flash")) << device.arch << ' ' << attention.line();
     }
-    for (const std::string& config : configs) EXPECT_EQ(refusal(attention, device, config), "") << attention.line();
+    for (const std::string& config : configs)
+      EXPECT_EQ(refusal(attention, device, config), "") << attention.line();
   }
 }
 
@@ -102,7 +105,8 @@ TEST(FlashConfigs, TheChosenKernelsHaveNoSerialisedProductsAndFewSpills) {
     for (const bool is_backward : {false, true}) {
       const KernelPlan plan = plan_problem(layer(type, depth, is_backward), target.device);
       const KernelBinary binary = compile_cached(*target.compiler, plan.source);
-      EXPECT_LE(parse_resources(binary.log).spill_bytes, 64) << plan.config << " on " << arch << " at " << depth;
+      EXPECT_LE(parse_resources(binary.log).spill_bytes, 64)
+          << plan.config << " on " << arch << " at " << depth;
       EXPECT_THAT(binary.log, testing::Not(HasSubstr("(C75"))) << plan.config;
     }
   }
