@@ -51,7 +51,7 @@ warpsmith_embed(replay editing/triton.cpp triton_files.inc replay triton_harness
 warpsmith_module(analyze ROW 3 USES trace)
 warpsmith_module(record ROW 3 USES base trace)
 
-warpsmith_module(workflow ROW 4 USES analyze bench compare dispatch replay record)
+warpsmith_module(workflow ROW 4 USES analyze bench compare dispatch replay record LINKS deps::yaml)
 # The Python that runs KernelBench's problems is embedded, so that `suite` needs no package of ours.
 warpsmith_embed(workflow suite/suite_model.cpp harness_files.inc workflow/suite suite_harness/*.py)
 

@@ -1,4 +1,4 @@
-// One reader for each dialect of problem line. Each returns an entry with a count of one. It throws
+// One reader for each dialect of problem line. Each returns an entry with the line's own count. It throws
 // `bad_input` for a damaged line, and `unsupported` for a sound line of another operation.
 #pragma once
 
@@ -7,6 +7,7 @@
 #include <optional>
 #include <string_view>
 
+#include "base/error.hpp"
 #include "base/text/csv.hpp"
 #include "problem/flags.hpp"
 #include "problem/list.hpp"
@@ -20,7 +21,16 @@ std::map<std::string_view, LineReader>& line_readers();
 
 /// Takes the flags by which rocMLIR names a GPU and a tuned configuration, neither of which changes the work.
 inline void ignore_rocmlir_tuning(Flags& flags) {
-  flags.ignore({"perf_config", "arch", "num_cu", "num_chiplets"});
+  flags.ignore({"perf_config", "perf_priority", "supportssplitk", "arch", "num_cu", "num_chiplets"});
+}
+
+/// Takes the number of times that a line stands for, which is 1 if it has none of these flags.
+inline std::int64_t read_count(Flags& flags, Flags::Names names) {
+  constexpr std::int64_t max_count = 1'000'000'000'000;
+  const std::int64_t count = flags.integer(names).value_or(1);
+  if (count < 1 || count > max_count)
+    fail(ErrorKind::bad_input, "a count is from 1 to {}, not {}", max_count, count);
+  return count;
 }
 
 /// rocMLIR's GEMM line, with our flags for scalars, pitches and strides.
@@ -35,6 +45,10 @@ ListEntry read_attention(Flags flags, const Sweep& sweep);
 
 ListEntry read_rocblas(Flags flags);
 ListEntry read_hipblaslt(Flags flags);
+
+/// A row of the CSV of PyTorch's TunableOp. One that only names a version gives nothing.
+bool is_tunableop_row(std::string_view line);
+std::optional<ListEntry> read_tunableop(std::string_view line);
 
 /// Whether `text` has a line of cuBLASLt's own log.
 bool is_cublaslt_log(std::string_view text);

@@ -161,16 +161,20 @@ std::vector<std::string> Flags::take_extras() {
 InputType Flags::input_type(std::string_view spelling) {
   std::string_view bare = spelling;
   if (bare.ends_with("_r")) bare.remove_suffix(2);
+  // As frameworks print them: "torch.bfloat16", "jnp.float32", "c10::Half".
+  if (const std::size_t dot = bare.find_last_of(".:"); dot != npos) bare.remove_prefix(dot + 1);
   if (const auto type = parse_input_type(bare)) return *type;
   if (bare == "h") return ElementType::f16;
   if (bare == "s") return ElementType::f32;
   if (bare == "d") return ElementType::f64;
-  if (bare == "f8e4m3fn") return ElementType::fp8;
-  if (is_one_of(bare, {"bfp8", "f8e5m2"})) return ElementType::bf8;
+  if (is_one_of(bare, {"f8e4m3fn", "float8_e4m3fn", "float8_e4m3"})) return ElementType::fp8;
+  if (is_one_of(bare, {"bfp8", "f8e5m2", "float8_e5m2"})) return ElementType::bf8;
 
-  const bool complex = is_one_of(bare, {"c", "z", "f16_c", "bf16_c", "f32_c", "f64_c"});
+  const bool complex =
+      bare.starts_with("complex") || is_one_of(bare, {"c", "z", "f16_c", "bf16_c", "f32_c", "f64_c"});
   const bool narrow =
-      bare.ends_with("fnuz") || is_one_of(bare, {"f4", "fp4", "f4e2m1fn", "i4", "int4", "f6", "fp6", "bf6"});
+      bare.ends_with("fnuz") || bare.starts_with("float4") ||
+      is_one_of(bare, {"uint8", "fp4x2", "f4", "fp4", "f4e2m1fn", "i4", "int4", "f6", "fp6", "bf6"});
   if (!complex && !narrow) {
     fail(ErrorKind::bad_input, "'{}' is not a type; use f32, f16x3, tf32, f16, bf16, fp8, bf8 or i8",
          excerpt(spelling));

@@ -8,6 +8,7 @@
 #include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
 #include "problem/dialects.hpp"
+#include "problem/pasted_lines.hpp"
 
 namespace warpsmith {
 namespace {
@@ -128,27 +129,47 @@ ListEntry read_line(Words words, const Sweep& sweep, bool is_log) {
        excerpt(words.front()));
 }
 
-void read_lines(std::string_view text, const std::string& source_name, const Sweep& sweep,
-                Collector& collector) {
-  const std::vector<std::string_view> lines = split(text, '\n');
-  const bool is_log =
-      is_cublaslt_log(text) || std::ranges::any_of(lines, [](std::string_view line) {
-        return std::ranges::any_of(split_words(without_comment(line)),
-                                   [](const std::string& word) { return !driver_name(word).empty(); });
-      });
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    const auto line_number = static_cast<std::int64_t>(i + 1);
-    std::string line(trim(without_comment(lines[i])));
-    while (line.ends_with('\\')) {
-      line.back() = ' ';
-      if (i + 1 < lines.size()) line += trim(without_comment(lines[++i]));
+bool names_driver(Words words) {
+  return std::ranges::any_of(words, [](const std::string& word) { return !driver_name(word).empty(); });
+}
+
+CommandSyntax problem_syntax(const Sweep& sweep) {
+  const auto reading = [&sweep](Words words) {
+    try {
+      const bool can_run = read_line(words, sweep, false).cases.at(0).unsupported_reason().empty();
+      return can_run ? Reading::runnable : Reading::unsupported;
+    } catch (const Error& error) {
+      return error.kind() == ErrorKind::bad_input ? Reading::unreadable : Reading::unsupported;
     }
-    const std::vector<std::string> words = split_words(line);
-    if (words.empty()) continue;
-    collector.add_line(source_name, line_number, line, [&] {
-      return is_cublaslt_log(line) ? read_cublaslt(line) : read_line(words, sweep, is_log);
+  };
+  const auto starts_command = [](Words words) {
+    const std::string verb = to_lower(words.front());
+    return names_driver(words) || is_other_verb(verb) || line_readers().contains(kind_of_line(verb));
+  };
+  return {reading, starts_command};
+}
+
+/// Returns the numbers of the lines at which a wrapped command starts.
+std::vector<std::string> read_lines(std::string_view text, const std::string& source_name, const Sweep& sweep,
+                                    Collector& collector) {
+  const std::vector<PastedLine> lines = pasted_lines(text, problem_syntax(sweep));
+  const bool is_log = is_cublaslt_log(text) || std::ranges::any_of(lines, [](const PastedLine& line) {
+                        return line.has_prompt || names_driver(split_words(line.text));
+                      });
+  std::vector<std::string> wrapped;
+  for (const PastedLine& line : lines) {
+    if (line.is_wrapped) wrapped.push_back(std::to_string(line.number));
+    collector.add_line(source_name, line.number, line.text, [&]() -> std::optional<ListEntry> {
+      if (line.may_be_cut) {
+        fail(ErrorKind::bad_input,
+             "the number below it may be the rest of its last one; join them, or put an empty line between");
+      }
+      if (is_tunableop_row(line.text)) return read_tunableop(line.text);
+      return is_cublaslt_log(line.text) ? read_cublaslt(line.text)
+                                        : read_line(split_words(line.text), sweep, is_log);
     });
   }
+  return wrapped;
 }
 
 }  // namespace
@@ -180,7 +201,12 @@ ListEntry entry_of(const Problem& problem) {
 ProblemList parse_problem_list(std::string_view text, const std::string& source_name, const Sweep& sweep) {
   ProblemList list;
   Collector collector(list);
-  read_lines(text, source_name, sweep, collector);
+  if (const auto wrapped = read_lines(text, source_name, sweep, collector);
+      !wrapped.empty() && !list.entries.empty()) {
+    list.warnings.push_back(
+        fmt::format("{}: the lines below these are read as the rest of a wrapped command: {}", source_name,
+                    excerpt(join(wrapped, ", "), 200)));
+  }
   // Tried second, because a driver prints a table below each command.
   std::optional<CsvTable> table = list.entries.empty() ? find_gemm_table(text) : std::nullopt;
   if (!table) return list;

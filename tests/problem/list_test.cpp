@@ -214,9 +214,9 @@ TEST(ProblemList, FollowsEachHeaderAndNamesTheColumnsThatItLeavesOut) {
   const ProblemList list = parse_problem_list("M,N,K,name\n1,2,3,a\nK,N,M,B,a_type\n10,20,30,4,bf16\n", "t");
   ASSERT_EQ(list.entries.size(), 2);
   EXPECT_THAT(list.entries[1].line, testing::HasSubstr("-g 4 -m 30 -n 20 -k 10"));
-  EXPECT_THAT(list.warnings, testing::ElementsAre("t: these columns are not read: atype"));
+  EXPECT_THAT(list.warnings, testing::ElementsAre("t: these columns are not read: a_type"));
   EXPECT_THAT(parse_problem_list("A,B,M,N,K\nf16,f16,1,2,3\n", "t").warnings,
-              testing::ElementsAre("t: these columns are not read: a, b"));
+              testing::ElementsAre("t: these columns are not read: A, B"));
 }
 
 TEST(Problem, DescribesItself) {

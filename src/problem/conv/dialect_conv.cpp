@@ -15,13 +15,14 @@ constexpr int all_directions = 7;
 /// The driver's short flags differ by case alone (-W is the width, -w the wall clock). A line with one that
 /// exists only in the other case has had its case changed, so its letters are taken as the shape's.
 void restore_case(Flags& flags) {
-  if (!flags.has({"N", "K", "Q", "J", "M", "h"})) return;
+  if (!flags.has({"N", "K", "Q", "J", "h"})) return;
   flags.rename([](const std::string& name, const std::string& value) -> std::string {
     const std::string lower = to_lower(name);
     const bool numeric = parse_integer(value).has_value();
     if (lower == "h") return "H";
     if (lower == "w") return "W";
     if (lower == "f" && numeric) return "F";
+    if (lower == "m" && numeric) return "M";
     if (lower == "i" && !numeric) return "I";
     return lower == "o" && !numeric ? "O" : lower;
   });
@@ -71,6 +72,39 @@ void apply_pad_mode(const std::string& mode, Conv& conv) {
   }
 }
 
+/// The layout that has the same memory as `order`, in which the axes of `unit_axes` may be anywhere.
+std::optional<ConvLayout> layout_like(const std::string& order, std::string_view unit_axes, bool is_3d) {
+  if (const std::optional<ConvLayout> exact = parse_layout(order)) return exact;
+  const auto squeezed = [&](std::string axes) {
+    std::erase_if(axes, [&](char axis) { return contains(unit_axes, {&axis, 1}); });
+    return axes;
+  };
+  for (const ConvLayout layout : {ConvLayout::nhwc, ConvLayout::nchw}) {
+    if (squeezed(to_lower(name(layout, is_3d))) == squeezed(order)) return layout;
+  }
+  return std::nullopt;
+}
+
+/// The letters of a tensor's axes that have one element. An output's positions are not known yet.
+std::string unit_axes(std::string_view tensor, const Conv& conv) {
+  const bool is_filter = tensor == "fil_layout", is_input = tensor == "in_layout";
+  if (is_filter && conv.transposed) return {};
+  const auto positions = [&](const ConvAxis& axis) {
+    return is_filter ? axis.filter : is_input ? axis.input : 0;
+  };
+  std::string axes;
+  for (const auto& [letter, extent] : {std::pair{'n', is_filter ? conv.k : conv.n},
+                                       {'c', is_filter  ? conv.c / conv.groups
+                                             : is_input ? conv.c
+                                                        : conv.k},
+                                       {'d', positions(conv.d)},
+                                       {'h', positions(conv.h)},
+                                       {'w', positions(conv.w)}}) {
+    if (extent == 1) axes += letter;
+  }
+  return axes;
+}
+
 /// Also reads rocMLIR's spellings, with digits for the axes and a letter for the group: NGC01, KYXC.
 std::optional<ConvLayout> read_layout(Flags& flags, Flags::Names names, const Conv& conv) {
   const std::optional<std::string> spelling = flags.text(names);
@@ -91,7 +125,7 @@ std::optional<ConvLayout> read_layout(Flags& flags, Flags::Names names, const Co
          conv.is_3d ? 3 : 2, name(ConvLayout::nchw, conv.is_3d), name(ConvLayout::nhwc, conv.is_3d),
          excerpt(*spelling));
   }
-  const std::optional<ConvLayout> layout = parse_layout(order);
+  const std::optional<ConvLayout> layout = layout_like(order, unit_axes(tensor, conv), conv.is_3d);
   if (!layout || !usual_groups) flags.add_extra(fmt::format("{}={}", tensor, *spelling));
   return layout.value_or(ConvLayout::nchw);
 }
@@ -142,11 +176,12 @@ std::vector<ConvLayout> swept_layouts(const Sweep& sweep) {
 }
 
 void ignore_driver_flags(Flags& flags) {
-  flags.ignore({"i", "iter",        "V",          "verify",   "w", "wall",
-                "s", "search",      "S",          "solution", "P", "printconv",
-                "o", "dump_output", "G",          "gpualloc", "C", "verification_cache",
-                "d", "in_data",     "e",          "weights",  "a", "in_bias",
-                "D", "dout_data",   "perf_config"});
+  flags.ignore({"i", "iter",        "V", "verify",   "w", "wall",
+                "s", "search",      "S", "solution", "P", "printconv",
+                "o", "dump_output", "G", "gpualloc", "C", "verification_cache",
+                "d", "in_data",     "e", "weights",  "a", "in_bias",
+                "D", "dout_data"});
+  ignore_rocmlir_tuning(flags);
   flags.ignore_if_off({"b", "bias", "r", "pad_val", "Z", "tensor_vect", "U", "in_cast_type", "T",
                        "out_cast_type", "R", "wei_cast_type"});
   if (const std::int64_t length = flags.integer({"L", "vector_length"}).value_or(1); length != 1) {
@@ -172,7 +207,9 @@ ListEntry read_conv(std::string_view verb, Flags flags, const Sweep& sweep, std:
   Conv conv;
   read_shape(flags, has_verb, conv);
   apply_pad_mode(flags.text({"z", "pad_mode"}).value_or("default"), conv);
-  const std::optional<InputType> type = read_type(verb, flags);
+  std::optional<InputType> type = read_type(verb, flags);
+  // MIOpen's default math type, which is 0, allows tf32.
+  if (flags.integer({"M", "math_type"}) == 0 && type == ElementType::f32) type = tf32;
   const std::optional<int> mask = read_mask(flags, log_prefix);
   const std::optional<ConvLayout> in = read_layout(flags, {"I", "in_layout"}, conv);
   const std::optional<ConvLayout> filter = read_layout(flags, {"f", "fil_layout"}, conv);

@@ -82,7 +82,7 @@ EpilogueProgram read_blas_epilogue(Flags& flags, ElementType out_type) {
 ListEntry read_column_major(Flags& flags, const Convention& convention) {
   if (!flags.has({"m", "n", "k", "sizem", "sizen", "sizek"}))
     fail(ErrorKind::bad_input, "the GEMM has no sizes");
-  const std::int64_t batch = flags.integer({"batch_count"}).value_or(1);
+  const std::int64_t batch = flags.integer({"batch_count", "batch"}).value_or(1);
   Gemm gemm{.trans_a = flags.boolean({"transposeb", "transb"}).value_or(false),
             .trans_b = flags.boolean({"transposea", "transa"}).value_or(false),
             .batch = convention.batched ? batch : 1,
@@ -96,15 +96,14 @@ ListEntry read_column_major(Flags& flags, const Convention& convention) {
   read_blas_types(flags, convention, gemm);
   if (convention.has_epilogue) gemm.epilogue.program = read_blas_epilogue(flags, gemm.out_type);
 
+  std::set<std::string> notes;
   const auto place = [&](char letter, Matrix matrix, std::int64_t& pitch, std::int64_t& stride) {
-    pitch = flags.integer({fmt::format("ld{}", letter)})
-                .value_or(std::max(matrix.columns, convention.least_default_pitch));
-    // Checked here so that the message names the operand as the line does.
-    if (pitch < matrix.columns) {
-      fail(ErrorKind::bad_input, "ld{} must be at least {}, not {}", letter, matrix.columns, pitch);
-    }
-    matrix.pitch = pitch;
-    const std::optional<std::int64_t> given = flags.integer({fmt::format("stride_{}", letter)});
+    const std::optional<std::int64_t> given_pitch = flags.integer({fmt::format("ld{}", letter)});
+    matrix.pitch = pitch = std::max(given_pitch.value_or(convention.least_default_pitch), matrix.columns);
+    if (given_pitch.value_or(0) > 0 && given_pitch != pitch)
+      notes.insert(fmt::format("ld{} is raised to {}, as the driver does", letter, pitch));
+    const std::optional<std::int64_t> given =
+        flags.integer({fmt::format("stride_{}", letter), fmt::format("bs{}", letter)});
     stride = given && convention.strided ? *given : dense_stride(matrix);
   };
   place('a', gemm.b(), gemm.ldb, gemm.stride_b);
@@ -120,16 +119,38 @@ ListEntry read_column_major(Flags& flags, const Convention& convention) {
 
   // rocBLAS's bits 2 and 8 only choose a kernel, and bit 1 packs i8 alone.
   const std::int64_t harmless_bits = gemm.a_type == ElementType::i8 ? 0b1010 : 0b1011;
+  flags.ignore_if_off({"flags", "alphai", "betai"});
   if (const std::int64_t bits = flags.integer({"flags"}).value_or(0); (bits & ~harmless_bits) != 0) {
     flags.add_extra(fmt::format("flags={}", bits));
   }
-  flags.ignore({"i", "iters", "j", "cold_iters", "v", "verify", "norm_check", "device", "initialization",
-                "algo", "solution_index", "workspace", "log_function_name", "log_datatype", "rotating",
-                "flush"});
-  flags.ignore_if_off({"alphai", "betai"});
+  flags.ignore({"i",
+                "iters",
+                "j",
+                "cold_iters",
+                "v",
+                "verify",
+                "norm_check",
+                "device",
+                "initialization",
+                "algo",
+                "solution_index",
+                "workspace",
+                "log_function_name",
+                "log_datatype",
+                "rotating",
+                "flush",
+                "workspace_size",
+                "unit_check",
+                "allclose_check",
+                "timing",
+                "kernel_name",
+                "solution_name"});
+  const std::int64_t count = read_count(flags, {"call_count"});
   gemm.extras = flags.take_extras();
-  const Problem problem{canonical(gemm)};
-  return {problem.line(), 1, problem.signature().flops, {problem}};
+  ListEntry entry = entry_of(canonical(gemm));
+  entry.count = count;
+  entry.notes = std::move(notes);
+  return entry;
 }
 
 void fold_case(Flags& flags) {
@@ -162,7 +183,8 @@ ListEntry read_rocblas(Flags flags) {
   }
   const std::string precision = flags.text({"r", "precision"}).value_or("f32_r");
   flags.ignore({"atomics_allowed", "atomics_not_allowed", "outofplace", "api", "flush_batch_count",
-                "flush_memory_size", "any_stride"});
+                "flush_memory_size", "any_stride", "atomics_mode", "c_noalias_d", "pointer_mode_host",
+                "pointer_mode_device"});
   // Only f16 has functions that accumulate in 16 bits.
   return read_column_major(flags, {.precision = precision,
                                    .compute_type = is_one_of(precision, {"f16_r", "h"}) ? "f16" : "f32",
@@ -178,7 +200,8 @@ ListEntry read_hipblaslt(Flags flags) {
     fail(ErrorKind::unsupported, "another operation (hipBLASLt {})", excerpt(function));
   }
   flags.ignore_if_off({"activation_type", "scalea", "scaleb", "scalec", "scaled", "bias_vector",
-                       "bias_stride", "grouped_gemm", "scalealpha_vector", "gradient", "use_e"});
+                       "bias_stride", "grouped_gemm", "scalealpha_vector", "gradient", "use_e", "swizzlea",
+                       "swizzleb", "amaxd", "amaxscalea", "amaxscaleb", "batch_mode"});
   if (flags.has({"grouped_gemm"})) keep_first_of_group(flags);
   // These describe a feature that another flag switches on.
   if (!flags.has({"bias_vector"})) flags.ignore({"bias_type", "bias_source"});

@@ -13,7 +13,8 @@ using TypePair = std::pair<InputType, InputType>;
 /// "f16", or "fp8_bf8" for A's type and B's.
 TypePair read_types(const std::string& spelling, Flags& flags) {
   const std::vector<std::string_view> parts = split(spelling, '_');
-  if (parts.size() == 2 && !is_one_of(parts[1], {"r", "c", "fnuz"})) {
+  if (parts.size() == 2 && !is_one_of(parts[1], {"r", "c", "fnuz"}) && !contains(parts[0], "float8") &&
+      !contains(parts[0], "float4")) {
     return {flags.input_type(parts[0]), flags.input_type(parts[1])};
   }
   const InputType type = flags.input_type(spelling);

@@ -20,15 +20,24 @@ bool has_column(const std::vector<std::string>& columns, Flags::Names names) {
 std::string flag_of(const CsvTable& table, const std::string& column) {
   if (column == "b" && !has_column(table.columns, {"a"})) return "g";  // Beside A, it is a matrix.
   if (is_one_of(column, {"g", "batch", "batches", "batchcount", "batchsize"})) return "g";
-  if (is_one_of(column, {"t", "type", "dtype", "datatype", "precision"})) return "t";
-  if (is_one_of(column, {"outtype", "outdtype", "outdatatype", "outputtype"})) return "out_datatype";
+  const Flags::Names input_types{"qdtype",     "qdtypea", "qdtypew",  "indtype",
+                                 "inputdtype", "intype",  "inputtype"};
+  const Flags::Names output_types{"outtype", "outdtype", "outdatatype", "outputtype", "outputdtype", "otype"};
+  if (is_one_of(column, input_types)) return "t";
+  if (is_one_of(column, output_types)) return "out_datatype";
+  if (is_one_of(column, {"t", "type", "dtype", "datatype", "precision"})) {
+    // Beside a quantised type, it is that of the result.
+    if (!has_column(table.columns, input_types)) return "t";
+    return has_column(table.columns, output_types) ? "" : "out_datatype";
+  }
   if (is_one_of(column, {"transposea", "transposeb"})) return std::string("trans") + column.back();
   if (is_one_of(column, {"stridea", "strideb", "stridec", "strided"}))
     return std::string("stride_") + column.back();
   if (is_one_of(column, {"count", "calls"})) return "count";
   const bool same =
-      is_one_of(column, {"m", "n", "k", "transa", "transb", "transc", "transo", "layout", "alpha", "beta",
-                         "lda", "ldb", "ldc", "ldd", "bias", "activation", "scaledgemm", "o"});
+      is_one_of(column, {"m",      "n",          "k",          "transa",  "transb",      "transc", "transo",
+                         "layout", "alpha",      "beta",       "lda",     "ldb",         "ldc",    "ldd",
+                         "bias",   "activation", "scaledgemm", "scaleab", "bpreshuffle", "o"});
   return same ? column : "";
 }
 
@@ -84,8 +93,9 @@ std::optional<CsvTable> find_gemm_table(std::string_view text) {
 }
 
 std::vector<std::string> unread_columns(const CsvTable& table) {
-  std::vector<std::string> unread = table.columns;
-  std::erase_if(unread, [&](const std::string& column) {
+  std::vector<std::string> unread = table.header;
+  std::erase_if(unread, [&](const std::string& written) {
+    const std::string column = column_key(written);
     return !flag_of(table, column).empty() ||
            is_one_of(column, {"", "id", "name", "label", "layer", "model", "note", "comment"});
   });
@@ -125,6 +135,7 @@ std::optional<ListEntry> GemmRows::read(const CsvRow& row) {
   std::vector<std::string> keys(row.cells.size());
   std::ranges::transform(row.cells, keys.begin(), column_key);
   if (is_header(keys)) {
+    table.header = row.cells;
     table.columns = std::move(keys);
     return std::nullopt;
   }
@@ -140,10 +151,8 @@ std::optional<ListEntry> GemmRows::read(const CsvRow& row) {
     const std::string flag = flag_of(table, table.columns[i]);
     if (!flag.empty()) add_cell(flags, flag, row.cells[i], table);
   }
-  constexpr std::int64_t max_count = 1'000'000'000'000;
-  const std::int64_t count = flags.integer({"count"}).value_or(1);
-  if (count < 1 || count > max_count)
-    fail(ErrorKind::bad_input, "a count is from 1 to {}, not {}", max_count, count);
+  const std::int64_t count = read_count(flags, {"count"});
+  flags.ignore_if_off({"scaleab", "bpreshuffle"});
   ListEntry entry = read_gemm(std::move(flags), *sweep_);
   above_ = sizes;
   entry.count = count;

@@ -11,6 +11,7 @@
 #include "trace/operators.hpp"
 #include "trace/read.hpp"
 #include "trace/readers/chrome_events.hpp"
+#include "workflow/lists/blas_profile.hpp"
 #include "workflow/tracing/attention_problems.hpp"
 #include "workflow/tracing/operator_problems.hpp"
 
@@ -181,9 +182,10 @@ ProblemList read_problem_files(const std::vector<std::string>& paths, const Swee
       fail(ErrorKind::bad_input, "{} is not a list of problems; {}", input.name(),
            use_of_database(results_format.id));
     }
-    append(list, starts_as_trace(input.head())
-                     ? trace_problems(read_traces(input, path), input.name())
-                     : parse_problem_list(decode_text(read_input(input), input.name()), input.name(), sweep));
+    append(list,
+           starts_as_trace(input.head())
+               ? trace_problems(read_traces(input, path), input.name())
+               : parse_list_or_profile(decode_text(read_input(input), input.name()), input.name(), sweep));
   }
   sort_by_time(list);
   return list;

@@ -1,0 +1,133 @@
+#include "problem/pasted_lines.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text/strings.hpp"
+#include "problem/flags.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr std::size_t narrowest_terminal = 40;
+constexpr int most_wrapped_lines = 64;
+
+/// The length of "root@box:/opt# ", "[me@box build]$ ", "bash-5.2# " or "$ "; 0 if there is no prompt. A
+/// lone "# " is a comment.
+std::size_t prompt_length(std::string_view line) {
+  const std::size_t mark = line.find_first_of("#$%");
+  if (mark == std::string_view::npos || line.substr(mark + 1, 1) != " ") return 0;
+  const std::string_view before = line.substr(0, mark);
+  if (contains(before, " -") || before.starts_with('-')) return 0;
+  const bool names_shell = contains(before, "@") || contains(before, "sh-") || contains(before, "~");
+  if (line[mark] == '#') return names_shell && !before.ends_with(' ') ? mark + 2 : 0;
+  return names_shell || before.empty() || before.ends_with(") ") ? mark + 2 : 0;
+}
+
+/// The spans between backticks that have flags enough for a problem; the whole line if none has.
+std::vector<std::string_view> code_spans(std::string_view line) {
+  std::vector<std::string_view> spans;
+  if (contains(line, "`") && !line.starts_with('#')) {
+    for (const std::string_view span : split(line, '`')) {
+      if (std::ranges::count_if(split_words(span), is_flag) >= 3) spans.push_back(span);
+    }
+  }
+  return spans.empty() ? std::vector{line} : spans;
+}
+
+/// Without the marks of a quotation or of a list's item.
+std::string_view without_markup(std::string_view line) {
+  for (line = trim(line); line.size() > 2 && line[1] == ' ' && contains(">*-", line.substr(0, 1));)
+    line = trim(line.substr(2));
+  return line;
+}
+
+bool share_a_flag(std::span<const std::string> first, std::span<const std::string> second) {
+  // A problem has few flags, so the first ones show it.
+  const auto few = second.first(std::min<std::size_t>(second.size(), 64));
+  return std::ranges::any_of(
+      few, [&](const std::string& word) { return is_flag(word) && std::ranges::count(first, word) > 0; });
+}
+
+struct Command : PastedLine {
+  std::vector<std::string> words;
+};
+
+class Unwrapper {
+ public:
+  Unwrapper(const CommandSyntax& syntax, std::size_t widest) : syntax_(syntax), widest_(widest) {}
+
+  /// Adds `next` to `command` if it is the rest of it. `above` is the line between them, as it was written.
+  bool absorb(Command& command, std::string_view above, const Command& next) const {
+    if (command.words.empty() || next.words.empty()) return false;
+    if (next.has_prompt || share_a_flag(command.words, next.words) || syntax_.starts_command(next.words))
+      return false;
+    if (!is_flag(command.words.front()) && !syntax_.starts_command(command.words)) return false;
+    const auto first_flag = std::ranges::find_if(next.words, is_flag) - next.words.begin();
+    if (first_flag > 2) return false;
+
+    const bool is_word_cut = !above.ends_with(' ') && cuts_a_word(command.words.back(), first_flag);
+    std::string text = command.text + (is_word_cut ? "" : " ") + next.text;
+    std::vector<std::string> words = split_words(text);
+    const bool is_whole = syntax_.reading(command.words) != Reading::unreadable;
+    const Reading joined = syntax_.reading(words);
+    const bool fills_terminal = above.size() == widest_ && widest_ >= narrowest_terminal;
+    bool belongs = false;
+    if (first_flag == 0) {
+      belongs = joined == Reading::runnable || syntax_.reading(next.words) == Reading::unreadable;
+    } else if (first_flag < std::ssize(next.words)) {
+      belongs = joined == Reading::runnable || fills_terminal || !is_whole;
+    } else if (joined != Reading::unreadable) {
+      const bool ends_in_flag = is_flag(command.words.back());
+      belongs = !is_whole || (fills_terminal && (command.is_wrapped || ends_in_flag));
+      command.may_be_cut = !belongs && fills_terminal && parse_integer(next.text).has_value();
+    }
+    if (!belongs) return false;
+    command.text = std::move(text);
+    command.words = std::move(words);
+    return command.is_wrapped = true;
+  }
+
+ private:
+  /// By the last word above, and the number of words below that come before a flag. A flag has one value.
+  static bool cuts_a_word(std::string_view last, std::ptrdiff_t bare_words) {
+    return last.find_first_not_of('-') == std::string_view::npos || bare_words > (is_flag(last) ? 1 : 0);
+  }
+
+  const CommandSyntax& syntax_;
+  std::size_t widest_;
+};
+
+}  // namespace
+
+std::vector<PastedLine> pasted_lines(std::string_view text, const CommandSyntax& syntax) {
+  const std::vector<std::string_view> lines = split(text, '\n');
+  const Unwrapper unwrapper(syntax, std::ranges::max(lines, {}, &std::string_view::size).size());
+  std::vector<PastedLine> found;
+  const auto finish = [&](Command command) {
+    if (!command.words.empty()) found.push_back(std::move(static_cast<PastedLine&>(command)));
+  };
+  Command last;
+  int lines_of_last = 0;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const std::string_view above = i > 0 ? lines[i - 1] : "";
+    const std::string_view line = without_markup(lines[i]);
+    const std::size_t prompt = prompt_length(line);
+    for (const std::string_view span : code_spans(line.substr(prompt))) {
+      Command own{{static_cast<std::int64_t>(i + 1), std::string(trim(without_comment(span)))}, {}};
+      while (own.text.ends_with('\\')) {
+        own.text.back() = ' ';
+        if (i + 1 < lines.size()) own.text += without_markup(without_comment(lines[++i]));
+      }
+      own.words = split_words(own.text);
+      own.has_prompt = prompt > 0;
+      if (++lines_of_last < most_wrapped_lines && unwrapper.absorb(last, above, own)) continue;
+      finish(std::exchange(last, std::move(own)));
+      lines_of_last = 0;
+    }
+  }
+  finish(std::move(last));
+  return found;
+}
+
+}  // namespace warpsmith
