@@ -15,6 +15,7 @@ endfunction()
 
 warpsmith_module(base ROW -1 LINKS deps::boost deps::sqlite deps::xxhash deps::zlib deps::zstd ${CMAKE_DL_LIBS})
 target_link_libraries(warpsmith_base PUBLIC deps::fmt deps::json Threads::Threads)
+warpsmith_embed(base process/python_hook.cpp python_hook_files.inc base/process sitecustomize.py)
 # In an object of its own, so that the agents do not carry SQLite into a user's program.
 set_source_files_properties(base/files/sqlite.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -48,8 +49,9 @@ warpsmith_module(compare ROW 3 USES results)
 warpsmith_module(dispatch ROW 3 USES generate measure LINKS deps::cuda)
 warpsmith_module(replay ROW 3 USES measure reproducer results worker)
 warpsmith_embed(replay editing/triton.cpp triton_files.inc replay triton_harness/*.py)
-warpsmith_module(analyze ROW 3 USES trace)
+warpsmith_module(analyze ROW 3 USES problem trace)
 warpsmith_module(record ROW 3 USES base trace)
+warpsmith_embed(record operator_hook.cpp operator_hook_files.inc record warpsmith_operators/*.py)
 
 warpsmith_module(workflow ROW 4 USES analyze bench compare dispatch replay record LINKS deps::yaml)
 # The Python that runs KernelBench's problems is embedded, so that `suite` needs no package of ours.

@@ -124,7 +124,7 @@ if(WARPSMITH_PYTHON)
     # With 5, pytest says that a file has nothing to run here.
     warpsmith_command_test(Python.${name} COMMAND ${interpreter} -B -m pytest ${ARGN}
       ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache
-                  WARPSMITH_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+                  WARPSMITH_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} WARPSMITH_NVTX_INCLUDE=${WARPSMITH_NVTX_INCLUDE}
       PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} SKIP_RETURN_CODE 5)
   endfunction()
   file(GLOB_RECURSE files CONFIGURE_DEPENDS python/*_test.py)

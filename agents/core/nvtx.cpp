@@ -25,6 +25,10 @@ using Edge = raw::Range::Edge;
 /// A range's id carries what its end must do, so that any thread can end it with no table.
 constexpr std::uint64_t moves_window = 1;
 constexpr std::uint64_t is_recorded = 2;
+constexpr std::uint64_t captures_graph = 4;
+
+/// Ranges during a graph's capture name the work of its replays, so they are recorded outside the window too.
+std::atomic<int> graphs_in_capture = 0;
 
 std::string text_of(const char* text) { return text != nullptr ? text : ""; }
 
@@ -70,7 +74,7 @@ bool is_tracing() { return mode() == "trace"; }
 template <typename Message>
 nvtxRangeId_t start(nvtxDomainHandle_t domain, Message message) noexcept {
   static std::atomic<std::uint64_t> count = 0;
-  std::uint64_t id = ++count << 2;
+  std::uint64_t id = ++count << 3;
   guarded([&] {
     const std::string name = text_of(message);
     const std::string& wanted = window_settings().nvtx_range;
@@ -79,7 +83,10 @@ nvtxRangeId_t start(nvtxDomainHandle_t domain, Message message) noexcept {
       id |= moves_window;
       note_window_range(+1);
     }
-    if (is_tracing() && window_open()) {
+    if (name.starts_with(graph_capture_range)) {
+      id |= captures_graph;
+      ++graphs_in_capture;
+    } else if (is_tracing() && (window_open() || (graphs_in_capture > 0 && !window_over()))) {
       id |= is_recorded;
       write_record(raw::Range{monotonic_ns(), id, thread_id(), Edge::begin}, name);
     }
@@ -90,6 +97,7 @@ nvtxRangeId_t start(nvtxDomainHandle_t domain, Message message) noexcept {
 void end(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t id) noexcept {
   if ((id & is_recorded) != 0) write_record(raw::Range{monotonic_ns(), id, thread_id(), Edge::end});
   if ((id & moves_window) != 0) note_window_range(-1);
+  if ((id & captures_graph) != 0) --graphs_in_capture;
 }
 
 /// Never freed, because programs pop ranges from the destructors of their own thread-local objects.

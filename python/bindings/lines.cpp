@@ -4,9 +4,9 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "analyze/operators/operator_problems.hpp"
 #include "bindings.hpp"
 #include "problem/conv/conv.hpp"
-#include "workflow/tracing/operator_problems.hpp"
 
 namespace warpsmith::python {
 namespace {

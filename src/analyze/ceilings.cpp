@@ -10,21 +10,17 @@ namespace warpsmith {
 namespace {
 
 /// For sources that name the device but do not give its bandwidth. The first match counts.
-constexpr std::array<std::pair<std::string_view, std::int64_t>, 15> memory_gb_per_s{{{"H200", 4800},
-                                                                                     {"H100 PCIe", 2000},
-                                                                                     {"H100 NVL", 3900},
-                                                                                     {"H100", 3350},
-                                                                                     {"H800 PCIe", 2000},
-                                                                                     {"H800", 3350},
-                                                                                     {"A100-SXM4-80", 2039},
-                                                                                     {"A100 80", 1935},
-                                                                                     {"A100-", 1555},
-                                                                                     {"V100", 900},
-                                                                                     {"Tesla T4", 320},
-                                                                                     {"MI35", 8000},
-                                                                                     {"MI325", 6000},
-                                                                                     {"MI300", 5300},
-                                                                                     {"MI2", 1638}}};
+// clang-format off
+constexpr auto memory_gb_per_s = std::to_array<std::pair<std::string_view, std::int64_t>>({
+    {"B200", 8000}, {"H200", 4800}, {"H100 PCIe", 2000}, {"H100 NVL", 3900}, {"H100", 3350},
+    {"H800 PCIe", 2000}, {"H800", 3350}, {"A100-SXM4-80", 2039}, {"A100 80", 1935}, {"A100-", 1555},
+    {"A10G", 600}, {"NVIDIA A40", 696}, {"NVIDIA L40", 864}, {"NVIDIA L4", 300}, {"RTX A6000", 768},
+    {"V100", 900}, {"Tesla T4", 320}, {"MI35", 8000}, {"MI325", 6000}, {"MI300", 5300}, {"MI2", 1638},
+    {"NVIDIA H20", 4000}, {"RTX 3090", 936}, {"RTX 4090", 1008}, {"RTX 5090", 1792}});
+/// For AMD's cards, which some drivers call only "AMD Radeon Graphics".
+constexpr auto memory_gb_per_s_by_arch = std::to_array<std::pair<std::string_view, std::int64_t>>({
+    {"gfx90a", 1638}, {"gfx942", 5300}, {"gfx950", 8000}});
+// clang-format on
 
 void complete(std::int64_t& property, std::int64_t usual) {
   if (property <= 0) property = usual;
@@ -57,6 +53,9 @@ DataSheet ceilings_of(const Trace& trace, Index device) {
   }
   const Architecture* const known = find_architecture(arch);
   if (known == nullptr || known->limits.warps == 0) return ceilings;
+  for (const auto& [name, rate] : memory_gb_per_s_by_arch) {
+    if (name == known->name) complete(own.bandwidth_bytes_per_s, rate * 1'000'000'000);
+  }
   complete(own.warp_threads, known->limits.warp_threads);
   complete(own.max_warps_per_unit, known->limits.warps);
   complete(own.max_blocks_per_unit, known->limits.blocks);
@@ -68,9 +67,18 @@ DataSheet ceilings_of(const Trace& trace, Index device) {
   ceilings.f32_flops_per_s = unit_clocks_per_s * known->limits.f32_flops_per_clock;
   ceilings.tensor_flops_per_s = unit_clocks_per_s * known->rates.f16;
   ceilings.lacks_tensor_cores = known->rates.f16 == 0;
+  ceilings.architecture = known;
   ceilings.has_tf32 = known->limits.has_tf32;
   ceilings.link_bytes_per_s = known->limits.link_gb_per_s * 1e9;
   return ceilings;
+}
+
+double product_flops_per_s(const DataSheet& ceilings, InputType type) {
+  if (ceilings.architecture == nullptr || type.stored == ElementType::f64) return 0;
+  const double unit_clocks_per_s =
+      ceilings.f32_flops_per_s / ceilings.architecture->limits.f32_flops_per_clock;
+  return std::max(unit_clocks_per_s * peak_flops(ceilings.architecture->name, type),
+                  ceilings.f32_flops_per_s);
 }
 
 std::string_view name(OccupancyLimit limit) {

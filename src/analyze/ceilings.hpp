@@ -4,9 +4,12 @@
 #include <optional>
 #include <string_view>
 
+#include "base/precision.hpp"
 #include "trace/trace.hpp"
 
 namespace warpsmith {
+
+struct Architecture;
 
 enum class Vendor { nvidia, amd, other };
 
@@ -18,10 +21,14 @@ struct DataSheet {
   double tensor_flops_per_s = 0;    ///< Dense f16 on tensor or matrix cores.
   bool lacks_tensor_cores = false;  ///< As opposed to its being unknown.
   bool has_tf32 = false;
+  const Architecture* architecture = nullptr;
   double link_bytes_per_s = 0;  ///< What a pinned copy to or from the host achieves.
 };
 
 DataSheet ceilings_of(const Trace& trace, Index device);
+
+/// Of dense products in that type, on the fastest units that take it. 0 if unknown.
+double product_flops_per_s(const DataSheet& ceilings, InputType type);
 
 enum class OccupancyLimit { warps, blocks, registers, shared_memory };
 

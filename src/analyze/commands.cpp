@@ -10,21 +10,40 @@
 namespace warpsmith {
 namespace {
 
-/// How many launches its process had issued before `launch`, of the kernels that `counts` accepts.
+/// How many launches its process had issued before `launch`, of the kernels that `counts` accepts. A graph
+/// issues its nodes together, and they count in the order in which they ran.
 template <typename Counts>
 std::int64_t launches_before(const Trace& trace, Index launch, const Counts& counts) {
-  const DeviceWork& wanted = trace.launches[launch].work;
-  const Index process = trace.streams[wanted.stream].process;
-  const auto place = std::pair(issued_ns(trace, wanted), launch);
+  const auto place_of = [&](Index i) {
+    const DeviceWork& work = trace.launches[i].work;
+    return std::tuple(issued_ns(trace, work), work.span.start_ns, i);
+  };
+  const Index process = trace.streams[trace.launches[launch].work.stream].process;
   std::int64_t earlier = 0;
   for (Index i = 0; i < trace.launches.size(); ++i) {
     const TraceLaunch& other = trace.launches[i];
     if (counts(other) && trace.streams[other.work.stream].process == process &&
-        std::pair(issued_ns(trace, other.work), i) < place) {
+        place_of(i) < place_of(launch))
       ++earlier;
-    }
   }
   return earlier;
+}
+
+/// Nsight Compute's flags for as much of the window as it can follow.
+std::vector<std::string> ncu_window(const std::vector<std::string>& window) {
+  constexpr std::string_view nvtx = "--nvtx=";
+  std::vector<std::string> flags;
+  for (const std::string& word : window) {
+    if (word == "--profiler-api") flags.insert(flags.end(), {"--profile-from-start", "off"});
+    if (!word.starts_with(nvtx)) continue;
+    // It writes the domain first, and ends the name of a range that is pushed and popped with a slash.
+    const std::string range = word.substr(nvtx.size());
+    const std::size_t at = range.rfind('@');
+    const std::string name =
+        at == std::string::npos ? range : range.substr(at + 1) + "@" + range.substr(0, at);
+    flags.insert(flags.end(), {"--nvtx", "--nvtx-include", name + "/", "--nvtx-include", name});
+  }
+  return flags;
 }
 
 /// The function's own name, with no namespace or arguments, and nothing that a pattern treats specially.
@@ -54,9 +73,14 @@ std::optional<NextCommand> extract_command(const Context& context, const KernelG
   const Trace& trace = context.trace;
   const bool is_hip =
       context.ceilings[group.device].vendor == Vendor::amd && !is_opencl(context, group.device);
-  if (is_hip || is_in_graph(trace, trace.launches[group.typical].work)) return std::nullopt;
+  // Under HIP, `extract` neither captures nor counts the nodes of graphs.
+  const auto is_seen = [&](const TraceLaunch& launch) { return !is_hip || !is_in_graph(trace, launch.work); };
+  const KernelKind kind = context.kinds[group.shape];
+  if (!is_seen(trace.launches[group.typical]) || kind == KernelKind::communication ||
+      kind == KernelKind::copy)
+    return std::nullopt;
   const std::int64_t dispatch = launches_before(trace, group.typical, [&](const TraceLaunch& other) {
-    return trace.shapes[other.shape].name == context.shape(group).name && !is_in_graph(trace, other.work);
+    return trace.shapes[other.shape].name == context.shape(group).name && is_seen(other);
   });
   std::vector<std::string> words{"warpsmith", "extract", context.short_name(group), "--dispatch",
                                  std::to_string(dispatch)};
@@ -92,10 +116,12 @@ std::optional<NextCommand> counters_command(const Context& context, const Kernel
   }
   const std::int64_t skip = launches_before(
       trace, group.typical, [&](const TraceLaunch& other) -> bool { return shape_matches[other.shape]; });
-  return NextCommand{"Collect its counters, then analyze counters.csv",
-                     command_on_program(context, {"ncu", "--set", "full", "-k", "regex:^" + name + "$", "-s",
-                                                  std::to_string(skip), "-c", "1", "--csv", "--page", "raw",
-                                                  "--log-file", "counters.csv"})};
+  std::vector<std::string> words = ncu_window(context.window);
+  words.insert(words.begin(), {"ncu", "--set", "full"});
+  words.insert(words.end(), {"-k", "regex:^" + name + "$", "-s", std::to_string(skip), "-c", "1", "--csv",
+                             "--page", "raw", "--log-file", "counters.csv"});
+  return NextCommand{"Collect its counters, then analyze counters.csv together with this trace",
+                     command_on_program(context, std::move(words))};
 }
 
 std::vector<NextCommand> kernel_commands(const Context& context, const KernelGroup& group) {
@@ -112,7 +138,12 @@ NextCommand timeline_command(const Context& context, std::string description) {
   };
   const bool is_hip = context.ceilings.empty() ? std::ranges::any_of(context.trace.hosts, from_rocprof)
                                                : context.vendor == Vendor::amd && !is_opencl(context, 0);
-  if (!is_hip) return {std::move(description), command_on_program(context, {"warpsmith", "profile", "--"})};
+  if (!is_hip) {
+    std::vector<std::string> words{"warpsmith", "profile"};
+    if (!context.trace.operators.empty()) words.emplace_back("--operators");
+    words.emplace_back("--");
+    return {std::move(description), command_on_program(context, std::move(words))};
+  }
   return {std::move(description),
           command_on_program(context, {"rocprofv3", "--kernel-trace", "--memory-copy-trace",
                                        "--hip-runtime-trace", "-d", "trace", "--"})};

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
-
-#include "base/text/printable.hpp"
+#include <queue>
+#include <utility>
 
 namespace warpsmith {
 namespace {
@@ -22,6 +22,40 @@ std::vector<KernelKind> kinds_of_shapes(const Trace& trace) {
   return kinds;
 }
 
+/// Adds to each shape's group the integral, over its launches, of the units that other kernels' grids cover.
+void add_units_beside(const Trace& trace, const Timeline& timeline, std::vector<KernelGroup>& by_shape) {
+  const auto units_of = [&](WorkId id) {
+    const KernelShape& shape = trace.shapes[trace.launches[id].shape];
+    return static_cast<double>(std::min(volume(shape.grid), trace.devices[timeline.device].compute_units));
+  };
+  using Running = std::tuple<std::int64_t, WorkId, double>;  // Its end, and the integral at its start.
+  std::priority_queue<Running, std::vector<Running>, std::greater<>> running;
+  std::int64_t now_ns = timeline.steady.span.start_ns;
+  double units = 0;
+  double integral = 0;
+  const auto advance = [&](std::int64_t to_ns) {
+    integral += units * length_ns({std::exchange(now_ns, to_ns), to_ns});
+  };
+  const auto finish_until = [&](std::int64_t ns) {
+    for (; !running.empty() && std::get<0>(running.top()) <= ns; running.pop()) {
+      const auto [end_ns, id, at_start] = running.top();
+      advance(end_ns);
+      units -= units_of(id);
+      const TraceLaunch& launch = trace.launches[id];
+      by_shape[launch.shape].units_beside += integral - at_start - units_of(id) * length_ns(launch.work.span);
+    }
+  };
+  for (const WorkId id : timeline.work) {
+    if (!is_launch(trace, id)) continue;
+    const Span& span = trace.launches[id].work.span;
+    finish_until(span.start_ns);
+    advance(span.start_ns);
+    units += units_of(id);
+    running.emplace(span.end_ns, id, integral);
+  }
+  finish_until(std::numeric_limits<std::int64_t>::max());
+}
+
 void summarise(const Context& context, KernelGroup& group) {
   const auto duration_ns = [&](Index launch) { return length_ns(context.trace.launches[launch].work.span); };
   std::vector<double> durations;
@@ -30,6 +64,7 @@ void summarise(const Context& context, KernelGroup& group) {
     group.total_ns += durations.emplace_back(duration_ns(launch));
     group.cost_ns += context.cost_ns[launch];
   }
+  group.units_beside /= std::max(group.total_ns, 1.0);
   const auto middle = durations.begin() + std::ssize(durations) / 2;
   std::ranges::nth_element(durations, middle);
   group.median_ns = *middle;
@@ -57,7 +92,9 @@ Context::Context(const Trace& whole, std::map<std::string, std::string> names,
       program(without_arguments(whole.command)),
       kinds(kinds_of_shapes(whole)),
       cost_ns(work_count(whole)),
-      timelines(build_timelines(whole, calls, kinds, cost_ns)) {
+      timelines(build_timelines(whole, calls, kinds, cost_ns)),
+      is_steady(work_count(whole)),
+      origins(whole) {
   for (Index device = 0; device < trace.devices.size(); ++device)
     ceilings.push_back(ceilings_of(trace, device));
   groups.resize(trace.shapes.size());
@@ -66,12 +103,15 @@ Context::Context(const Trace& whole, std::map<std::string, std::string> names,
     has_timeline[timeline.device] = true;
     total_ns += timeline.unprofiled_ns();
     for (const WorkId id : timeline.work) {
+      is_steady[id] = true;
       if (is_launch(trace, id)) groups[trace.launches[id].shape].launches.push_back(id);
     }
+    add_units_beside(trace, timeline, groups);
   }
   for (Index id = 0; id < trace.launches.size(); ++id) {
     const TraceLaunch& launch = trace.launches[id];
     if (has_timeline[device_of(trace, launch.work)]) continue;
+    is_steady[id] = true;
     groups[launch.shape].launches.push_back(id);
     total_ns += cost_ns[id] = length_ns(launch.work.span);
   }
@@ -80,6 +120,18 @@ Context::Context(const Trace& whole, std::map<std::string, std::string> names,
   for (KernelGroup& group : groups) summarise(*this, group);
   std::ranges::stable_sort(groups, std::greater(), &KernelGroup::cost_ns);
   if (!ceilings.empty()) vendor = ceilings[groups.empty() ? 0 : groups[0].device].vendor;
+  operators = group_operators(*this);
+}
+
+const KernelGroup* Context::costliest_group(const std::vector<WorkId>& work) const {
+  std::map<Index, double> by_shape;
+  for (const WorkId id : work) {
+    if (is_launch(trace, id) && is_steady[id]) by_shape[trace.launches[id].shape] += cost_ns[id];
+  }
+  if (by_shape.empty()) return nullptr;
+  const auto costliest =
+      std::ranges::max_element(by_shape, {}, [](const auto& entry) { return entry.second; });
+  return &*std::ranges::find(groups, costliest->first, &KernelGroup::shape);
 }
 
 std::string Context::percent(double ns) const {
@@ -95,15 +147,6 @@ std::string Context::recorded_percent(double ns) const {
 std::string geometry_text(const KernelShape& shape) {
   if (shape.grid[0] == 0) return {};
   return extent_text(shape.grid) + (shape.block[0] == 0 ? " threads" : " of " + extent_text(shape.block));
-}
-
-std::string operator_text(const Trace& trace, const DeviceWork& work) {
-  if (work.op == no_index) return {};
-  const TraceOperator& op = trace.operators[work.op];
-  std::string shapes = trace.strings[op.shapes];
-  std::erase(shapes, ' ');
-  while (shapes.ends_with(",[]]")) shapes.erase(shapes.size() - 4, 3);  // Arguments that are not tensors.
-  return trace.strings[op.name] + (shapes.size() > 4 ? " " + excerpt(shapes) : "");
 }
 
 }  // namespace warpsmith

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "analyze/ceilings.hpp"
+#include "analyze/operators/operator_totals.hpp"
+#include "analyze/operators/origins.hpp"
 #include "analyze/timeline.hpp"
 
 namespace warpsmith {
@@ -19,6 +21,8 @@ struct KernelGroup {
   double cost_ns = 0;           ///< Their part of the wall time.
   double median_ns = 0;
   Index typical = 0;  ///< An early launch whose duration is near the median.
+  /// How many SMs or CUs other kernels' blocks could fill while it ran, on average.
+  double units_beside = 0;
 };
 
 struct Context {
@@ -36,8 +40,11 @@ struct Context {
   /// For each `WorkId`, its part of the steady state's wall time; with no timeline, its duration.
   std::vector<double> cost_ns;
   std::vector<Timeline> timelines;
+  std::vector<bool> is_steady;      ///< For each `WorkId`.
   std::vector<KernelGroup> groups;  ///< Costliest first.
-  Vendor vendor = Vendor::other;    ///< That of the costliest kernel's device.
+  Origins origins;
+  std::vector<OperatorGroup> operators;  ///< Costliest first.
+  Vendor vendor = Vendor::other;         ///< That of the costliest kernel's device.
   /// What speed-ups are measured against: the sum over devices of the steady state's time with no profiler
   /// or, with no timeline, of the kernels' durations.
   double total_ns = 0;
@@ -46,6 +53,12 @@ struct Context {
   const std::string& full_name(const KernelGroup& group) const { return trace.strings[shape(group).name]; }
   /// As the hotspots show it, and as `extract` takes it.
   const std::string& short_name(const KernelGroup& group) const { return short_names.at(full_name(group)); }
+  /// That of the kernel which costs most among `work`. Null if none of it is a launch of the steady state.
+  const KernelGroup* costliest_group(const std::vector<WorkId>& work) const;
+  /// The operator and the module of the group's typical launch, as `Origins::text` gives them.
+  std::string origin(const KernelGroup& group) const {
+    return origins.text(trace.launches[group.typical].work);
+  }
   /// The wording for this trace's vendor. Any that is not AMD gets NVIDIA's.
   std::string in_terms(std::string_view nvidia, std::string_view amd) const {
     return std::string(vendor == Vendor::amd ? amd : nvidia);
@@ -58,8 +71,5 @@ struct Context {
 
 /// "64x2 of 256": blocks of threads. Empty if unknown.
 std::string geometry_text(const KernelShape& shape);
-
-/// The innermost operator of the work, with its shapes: "aten::mm [[8,4],[4,2]]". Empty if unknown.
-std::string operator_text(const Trace& trace, const DeviceWork& work);
 
 }  // namespace warpsmith

@@ -79,13 +79,15 @@ Index HostCalls::wait_between(Index first, Index second) const {
 
 // Measured on an H100 with launch-bound ResNet-50 inference, 200 launches in 4.5 ms: 22% slower under
 // `warpsmith profile`, 54% under torch.profiler, and 85% with its operators too. Other tracers are taken to
-// cost what ours does. The bound for one launch is twice what that program paid.
+// cost what ours does, and operators in NVTX ranges what they cost under torch.profiler. The bound for one
+// launch is twice what that program paid.
 ProfilerCost profiler_cost(const Trace& trace, Index host) {
   const auto on_host = [&](const TraceOperator& op) {
     return trace.processes[trace.threads[op.thread].process].host == host;
   };
-  if (trace.strings[trace.hosts[host].source] != "kineto") return {1.22, 10e3};
-  return std::ranges::any_of(trace.operators, on_host) ? ProfilerCost{1.85, 38e3} : ProfilerCost{1.54, 24e3};
+  if (std::ranges::any_of(trace.operators, on_host)) return {1.85, 38e3};
+  return trace.strings[trace.hosts[host].source] == "kineto" ? ProfilerCost{1.54, 24e3}
+                                                             : ProfilerCost{1.22, 10e3};
 }
 
 }  // namespace warpsmith

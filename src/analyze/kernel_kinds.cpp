@@ -27,4 +27,17 @@ KernelKind kernel_kind(std::string_view name) {
   return KernelKind::other;
 }
 
+bool is_library_kernel(std::string_view name) {
+  const std::string lower = to_lower(name);
+  const auto generations = {"maxwell_", "pascal_", "volta_", "turing_", "ampere_"};
+  return std::ranges::any_of(generations, [&](const char* prefix) { return lower.starts_with(prefix); }) ||
+         mentions(lower, {"nvjet", "xmma", "cublas", "cudnn", "cutlass", "cusparse", "cufft",
+                          "cub::", "thrust::", "at::native::", "flash::", "flash_fwd", "flash_bwd", "fmha",
+                          "cijk_", "miopen", "rocblas", "rocprim::", "ck_tile::"});
+}
+
+bool multiplies_in_tf32(std::string_view name) {
+  return mentions(to_lower(name), {"tf32", "xf32", "tensorop_s1688", "_s_mx_", "_ss_mx_"});
+}
+
 }  // namespace warpsmith

@@ -17,6 +17,11 @@ enum class KernelKind : std::uint8_t {
 
 KernelKind kernel_kind(std::string_view name);
 
+/// Whether a vendor or a framework has tuned it, so that its registers and shared memory are deliberate.
+bool is_library_kernel(std::string_view name);
+
+bool multiplies_in_tf32(std::string_view name);
+
 /// Whether `text` contains any of `parts`.
 bool mentions(std::string_view text, std::initializer_list<std::string_view> parts);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -118,7 +119,7 @@ std::map<StringId, Group> group_by_name(const Trace& trace) {
     group.tally.add(tally);
     group.geometries.push_back({times_of(tally), shape,
                                 occupancy_of(shape, ceilings_of(trace, device_of(trace, *example))),
-                                operator_text(trace, *example)});
+                                operator_text(trace, example->op)});
   }
   for (const KernelTotal& total : trace.totals) groups[total.name].tally.add(tally_of(total));
   for (auto& [name, group] : groups)
@@ -156,15 +157,40 @@ std::vector<TransferTotal> total_transfers(const Trace& trace) {
   return totals;
 }
 
+/// The flags that a trace was recorded with, and then those that cut it, which replace the same ones.
+std::vector<std::string> joined_windows(const std::vector<std::string>& recorded,
+                                        std::vector<std::string> cutting) {
+  const auto flag_of = [](const std::string& word) { return word.substr(0, word.find('=')); };
+  std::vector<std::string> flags;
+  bool is_replaced = false;
+  for (const std::string& word : recorded) {
+    if (word.starts_with("--")) is_replaced = std::ranges::count(cutting, flag_of(word), flag_of) > 0;
+    if (!is_replaced) flags.push_back(word);
+  }
+  std::ranges::move(cutting, std::back_inserter(flags));
+  return flags;
+}
+
+/// An autotuner's kernels can outweigh those of the steps. Fewer steps than three prove no start-up.
+void put_startup_last(const Context& context, std::vector<Hotspot>& hotspots) {
+  const auto has_steps = [](const Timeline& timeline) { return timeline.steady.steps >= 3; };
+  if (std::ranges::none_of(context.timelines, has_steps)) return;
+  for (Hotspot& hotspot : hotspots)
+    hotspot.is_startup = !hotspot.geometries.empty() && hotspot.steady_ns < hotspot.total_ns / 10;
+  std::ranges::stable_partition(hotspots, std::not_fn(&Hotspot::is_startup));
+}
+
 void advise(const Trace& trace, const std::vector<std::string>& window_flags,
             const std::vector<std::string>& whole_command, Ranking& ranking) {
   std::map<std::string, std::string> short_names;
   for (const Hotspot& hotspot : ranking.hotspots) short_names[hotspot.name] = hotspot.short_name;
-  Context context(trace, std::move(short_names), window_flags.empty() ? trace.window_flags : window_flags);
+  Context context(trace, std::move(short_names), joined_windows(trace.window_flags, window_flags));
   if (!whole_command.empty()) context.program = whole_command;
   std::map<std::string_view, double> steady_ns;
   for (const KernelGroup& group : context.groups) steady_ns[context.full_name(group)] += group.total_ns;
   for (Hotspot& hotspot : ranking.hotspots) hotspot.steady_ns = std::llround(steady_ns[hotspot.name]);
+  put_startup_last(context, ranking.hotspots);
+  ranking.operators.assign(context.operators.begin(), context.operators.end());
   ranking.breakdown.assign(context.timelines.begin(), context.timelines.end());
   ranking.recommendations = rank_findings(context, apply_rules(context));
 }

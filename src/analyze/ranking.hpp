@@ -8,6 +8,7 @@
 
 #include "analyze/breakdown.hpp"
 #include "analyze/ceilings.hpp"
+#include "analyze/operators/operator_totals.hpp"
 #include "analyze/recommendation.hpp"
 #include "trace/trace.hpp"
 
@@ -40,6 +41,7 @@ struct Hotspot : LaunchTimes {
   std::string short_name;
   std::vector<Geometry> geometries;  ///< Costliest first; none for a source that has only totals.
   std::int64_t steady_ns = 0;        ///< The part of `total_ns` that is in the steady state.
+  bool is_startup = false;  ///< The program has steps, and nearly all of this kernel's time is outside them.
 };
 
 struct TransferTotal {
@@ -52,7 +54,9 @@ struct TransferTotal {
 struct Ranking {
   std::int64_t kernel_launches = 0;
   std::int64_t kernel_time_ns = 0;  ///< A sum, in which kernels that overlap each count in full.
-  std::vector<Hotspot> hotspots;    ///< Costliest first.
+  /// Costliest first, but those of the start-up come after all others.
+  std::vector<Hotspot> hotspots;
+  std::vector<OperatorTotal> operators;  ///< Costliest in the steady state first.
   std::vector<TransferTotal> transfers;
   std::vector<std::string> devices;  ///< The names of those that did work.
   std::vector<std::string> warnings;
@@ -66,7 +70,7 @@ struct Ranking {
 Ranking rank_kernels(const Trace& trace, const std::vector<std::string>& window_flags = {},
                      const std::vector<std::string>& whole_command = {});
 
-/// The ranking's hotspots alone, without `percent` and `steady_ns`.
+/// The ranking's hotspots alone, by their total time and without `percent`, `steady_ns` and `is_startup`.
 std::vector<Hotspot> find_hotspots(const Trace& trace);
 
 }  // namespace warpsmith

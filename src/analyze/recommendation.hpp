@@ -34,7 +34,8 @@ struct Recommendation : Advice {
   /// Of the steady state's wall time with no profiler. No moment is in two recommendations' times.
   double recoverable_ns = 0;
   double out_of_ns = 0;  ///< That wall time or, with no timeline, all kernel time.
-  /// Of the whole steady state, if this alone is fixed. The high end is at most three times the low.
+  /// Of the whole steady state, if this alone is fixed. It holds the speed-up that
+  /// `recoverable_ns` implies, also where fixes that rank higher have taken some of the same time.
   double speedup_low = 1;
   double speedup_high = 1;
 };

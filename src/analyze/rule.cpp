@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "analyze/commands.hpp"
 #include "base/text/printable.hpp"
+#include "base/text/quantities.hpp"
 
 namespace warpsmith {
 namespace {
@@ -15,7 +15,6 @@ namespace {
 constexpr double least_gain = 1.01;
 constexpr double medium_gain = 1.05;
 constexpr double high_gain = 1.25;
-constexpr double widest_range = 2.99;  // Under 3 even after rounding.
 constexpr double greatest_speedup = 1000;
 
 /// The time that no finding has yet been granted.
@@ -79,21 +78,17 @@ double speedup(const Context& context, double gain_ns) {
              : 1;
 }
 
-void set_range(const Context& context, const Finding& finding, const Share& gain_ns,
+void set_range(const Context& context, const Finding& finding, const Share& gain_ns, double granted_ns,
                Recommendation& recommendation) {
   // The rest of the step differs from run to run too, with the device's clocks and, if the device idles, with
   // the host's speed and the profiler's true cost.
   double error = finding.idle_claims.empty() ? 0.15 : 0.25;
   if (context.timelines.empty()) error = 0;
-  const double likely = speedup(context, gain_ns.likely);
-  double low = std::min(1 + (speedup(context, gain_ns.low) - 1) * (1 - error), likely);
-  double high = std::max(1 + (speedup(context, gain_ns.high) - 1) * (1 + error), likely);
-  if (high > widest_range * low) {
-    low = std::clamp(likely / std::sqrt(widest_range), low, high / widest_range);
-    high = low * widest_range;
-  }
-  recommendation.speedup_low = low;
-  recommendation.speedup_high = high;
+  const double low = 1 + (speedup(context, gain_ns.low) - 1) * (1 - error);
+  const double high = 1 + (speedup(context, gain_ns.high) - 1) * (finding.is_bounded ? 1 : 1 + error);
+  // Where greater fixes have taken a part of its time, the rest is all that it is sure to add to them.
+  recommendation.speedup_low = std::min(low, speedup(context, granted_ns));
+  recommendation.speedup_high = std::max(high, speedup(context, gain_ns.likely));
 }
 
 Priority priority_of(double gain) {
@@ -118,6 +113,11 @@ void add_all_clear(const Context& context, std::vector<Recommendation>& ranked) 
   clear.evidence = fmt::format("Kernels run for {} of the steady state. The costliest, {}, takes {}.",
                                context.recorded_percent(kernels_ns), excerpt(context.short_name(top), 80),
                                context.recorded_percent(top.cost_ns));
+  if (!context.operators.empty() && context.operators[0].floor) {
+    const OperatorGroup& op = context.operators[0];
+    clear.evidence += fmt::format(" The costliest operator, {}, takes {} times its floor.", op.text,
+                                  format_number(op.mean_ns() / op.floor->ns));
+  }
   clear.suggestion =
       "Any further gain is in doing less work, or inside the kernels, which only counters can judge.";
   clear.commands = kernel_commands(context, top);
@@ -136,6 +136,7 @@ Findings apply_rules(const Context& context) {
 #define WARPSMITH_RULE(function) function(context, findings);
 #include "analyze/rule_list.inc"
 #undef WARPSMITH_RULE
+  find_below_roofline(context, findings);
   return findings;
 }
 
@@ -163,7 +164,7 @@ std::vector<Recommendation> rank_findings(const Context& context, const Findings
     recommendation.priority = std::max(priority_of(gain), finding->priority_limit);
     recommendation.recoverable_ns = granted_ns / devices;
     recommendation.out_of_ns = context.total_ns / devices;
-    set_range(context, *finding, gain_ns, recommendation);
+    set_range(context, *finding, gain_ns, granted_ns, recommendation);
   }
   std::ranges::stable_sort(
       ranked, {}, [](const Recommendation& one) { return std::pair(one.priority, -one.recoverable_ns); });

@@ -43,6 +43,10 @@ struct Finding : Advice {
   bool always_shown = false;
   /// The most urgent that it may be, for a finding that rests on weak evidence.
   Priority priority_limit = Priority::high;
+  /// It names why the launches that it claims are slow, so their distance from a floor is no further news.
+  bool explains_slowness = false;
+  /// The high ends of its claims are physical limits, and no allowance for error is added to them.
+  bool is_bounded = false;
 
   /// Launches, by their indices, or transfers. It works with or without a timeline.
   void claim(std::vector<WorkId> work, Share share) { work_claims.push_back({std::move(work), share}); }
@@ -56,6 +60,9 @@ using Findings = std::vector<Finding>;
 #define WARPSMITH_RULE(function) void function(const Context& context, Findings& findings);
 #include "analyze/rule_list.inc"
 #undef WARPSMITH_RULE
+
+/// Runs after the listed rules, since it leaves out what their findings explain.
+void find_below_roofline(const Context& context, Findings& findings);
 
 /// Runs every rule.
 Findings apply_rules(const Context& context);

@@ -12,8 +12,10 @@ WARPSMITH_RULE(find_layout_transposes)
 WARPSMITH_RULE(find_missing_timeline)
 WARPSMITH_RULE(find_no_tensor_cores)
 WARPSMITH_RULE(find_pageable_transfer)
+WARPSMITH_RULE(find_staged_input)
 WARPSMITH_RULE(find_unaligned_gemm)
 WARPSMITH_RULE(find_uncertain_steady_state)
+WARPSMITH_RULE(find_unfused_attention)
 WARPSMITH_RULE(find_unfused_elementwise)
 
 // In kernel_rules/.

@@ -53,14 +53,6 @@ Run run_through(const Tokens& tokens, std::size_t probe) {
   return run;
 }
 
-/// "ProfilerStep" from "ProfilerStep#12", if it is a name that programs give their steps.
-std::string step_family(std::string_view name) {
-  const std::string family = to_lower(name.substr(0, name.find_last_not_of("0123456789#:_- ") + 1));
-  static const std::set<std::string> known{"profilerstep", "step",      "train_step", "training_step",
-                                           "iter",         "iteration", "batch"};
-  return known.contains(family) ? family : "";
-}
-
 class Finder {
  public:
   Finder(const Trace& trace, const HostCalls& calls, std::vector<WorkId> work)
@@ -240,6 +232,13 @@ class Finder {
 };
 
 }  // namespace
+
+std::string step_family(std::string_view name) {
+  const std::string family = to_lower(name.substr(0, name.find_last_not_of("0123456789#:_- ") + 1));
+  static const std::set<std::string> known{"profilerstep", "step",      "train_step", "training_step",
+                                           "iter",         "iteration", "batch"};
+  return known.contains(family) ? family : "";
+}
 
 SteadyState find_steady_state(const Trace& trace, const HostCalls& calls, std::vector<WorkId> work) {
   return Finder(trace, calls, std::move(work)).find();

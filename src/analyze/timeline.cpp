@@ -113,7 +113,7 @@ void charge_gap(const Trace& trace, const HostCalls& calls, Span gap, WorkId bef
 
   const Index wait = previous != nullptr ? calls.wait_between(previous->call, next.call) : no_index;
   if (rest_ns > longest_dispatch_ns) {
-    ++timeline.long_pauses;
+    timeline.pauses.push_back({after, rest_ns - longest_dispatch_ns});
     charge(IdleCause::host_work, rest_ns - longest_dispatch_ns);
   }
   if (wait == no_index) return charge(IdleCause::launching, rest_ns, added_ns(rest_ns + previous_ns));
@@ -136,7 +136,7 @@ void charge_idle(const Trace& trace, const HostCalls& calls, const std::vector<W
     }
   }
   // One or two pauses in many steps are accidents of this run, and no part of a typical step.
-  if (timeline.long_pauses <= 2 && timeline.steady.steps >= 8)
+  if (timeline.pauses.size() <= 2 && timeline.steady.steps >= 8)
     timeline.unprofiled_idle[IdleCause::host_work] = 0;
 }
 

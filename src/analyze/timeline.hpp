@@ -17,12 +17,18 @@ struct Stall {
   bool allocates = false;  ///< The host allocated or freed memory before it issued more work.
 };
 
+/// A gap that is charged to the host's own work.
+struct HostPause {
+  WorkId after = 0;  ///< The work that ended it.
+  double idle_ns = 0;
+};
+
 struct Timeline : DeviceBreakdown {
   Index device = 0;
   std::vector<WorkId> work;  ///< What starts in the steady state, in order of its start.
   std::vector<Stall> stalls;
-  std::int64_t long_pauses = 0;  ///< The gaps that are charged to the host's own work.
-  Index thread = no_index;       ///< The one that issued most of the work.
+  std::vector<HostPause> pauses;
+  Index thread = no_index;  ///< The one that issued most of the work.
   ProfilerCost profiler;
   /// The time that `thread` needs to issue the work, with no waits and no profiler. Faster kernels cannot
   /// bring the wall time below it.

@@ -11,6 +11,8 @@
 #include "record/raw_file.hpp"
 #include "trace/builder.hpp"
 #include "trace/cut.hpp"
+#include "trace/operator_ranges.hpp"
+#include "trace/operators.hpp"
 #include "trace/read.hpp"
 
 namespace warpsmith {
@@ -28,6 +30,9 @@ struct Run {
   std::map<Index, std::multimap<std::int64_t, bool>> gate_changes;  ///< By process, then by time.
   std::vector<Index> unfinished_ranges;
   std::set<std::int64_t> cut_short;  ///< Pids.
+  std::vector<HostMoment> captures;  ///< When each node of a graph was first made.
+  /// The rows of launches and of transfers that such nodes ran, each with its place in `captures`.
+  std::vector<std::pair<std::size_t, Index>> captured_launches, captured_transfers;
 };
 
 MemoryKind known(MemoryKind kind) { return kind <= MemoryKind::managed ? kind : MemoryKind::unknown; }
@@ -62,6 +67,7 @@ class FileReader {
       run_.gate_changes[process_].emplace(time(gate.time_ns), gate.open != 0);
     });
     record.when<raw::Range>([&](const raw::Range& range, std::string_view name) { add_edge(range, name); });
+    record.when<raw::GraphNode>([&](const raw::GraphNode& node) { add_node(node); });
     record.when<raw::Overhead>([&](const raw::Overhead& overhead) {
       trace_.overheads.push_back(
           {span(overhead.start_ns, overhead.end_ns), thread(overhead.thread), names_[overhead.name]});
@@ -76,9 +82,11 @@ class FileReader {
                               .registers = kernel.registers,
                               .shared_bytes = kernel.shared_bytes,
                               .local_bytes = kernel.local_bytes};
+      note_node(kernel.work, trace_.launches.size(), run_.captured_launches);
       trace_.launches.push_back({work(kernel.work), run_.builder.shape(names_[kernel.name], shape)});
     });
     record.when<raw::Transfer>([&](const raw::Transfer& copy) {
+      note_node(copy.work, trace_.transfers.size(), run_.captured_transfers);
       trace_.transfers.push_back(
           {work(copy.work), copy.bytes, known(copy.kind), known(copy.source), known(copy.destination)});
     });
@@ -102,6 +110,22 @@ class FileReader {
                             call.blocking != 0);
     }
     calls_ = {};
+  }
+
+  /// A copy is reported as made too, before or after it is reported as a copy. It stands for its original.
+  void add_node(const raw::GraphNode& node) {
+    if (node.id == 0) return;
+    if (const auto original = captures_by_node_.find(node.original); original != captures_by_node_.end()) {
+      captures_by_node_[node.id] = original->second;
+    } else if (captures_by_node_.try_emplace(node.id, run_.captures.size()).second) {
+      run_.captures.push_back({span(node.time_ns, node.time_ns), thread(node.thread)});
+    }
+  }
+
+  void note_node(const raw::Work& given, std::size_t row,
+                 std::vector<std::pair<std::size_t, Index>>& captured) const {
+    if (const auto found = captures_by_node_.find(given.node); found != captures_by_node_.end())
+      captured.emplace_back(row, found->second);
   }
 
   void add_edge(const raw::Range& edge, std::string_view name) {
@@ -168,8 +192,21 @@ class FileReader {
   std::vector<std::uint32_t> correlations_;  ///< Of the calls from `first_call_` on, in order.
   Index first_call_ = 0;
   std::map<std::uint64_t, Index> open_ranges_;
+  std::map<std::uint64_t, Index> captures_by_node_;
   bool has_backlog_ = false;
 };
+
+/// Gives work in graphs the operator during which it was captured, in place of any around the graph's launch.
+void link_captured_work(Run& run) {
+  const std::vector<Index> operators = operators_around(run.trace, run.captures);
+  const auto link = [&](auto& rows, const auto& captured) {
+    for (const auto& [row, capture] : captured) {
+      if (operators[capture] != no_index) rows[row].work.op = operators[capture];
+    }
+  };
+  link(run.trace.launches, run.captured_launches);
+  link(run.trace.transfers, run.captured_transfers);
+}
 
 /// The parts of `limit` during which the gate was open.
 std::vector<Span> open_spans(const std::multimap<std::int64_t, bool>& changes, const Span& limit) {
@@ -223,6 +260,8 @@ Trace read_raw_trace(const Path& folder) {
                     run.cut_short.size() > 1 ? fmt::format(", like {} more,", run.cut_short.size() - 1) : "",
                     abrupt_exit_warning));
   }
+  read_operator_ranges(run.trace);
+  link_captured_work(run);
   cut_to_window(run, window);
   return std::move(run.trace);
 }

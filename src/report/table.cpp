@@ -14,6 +14,8 @@ namespace {
 
 using Row = std::vector<Cell>;
 
+constexpr std::size_t narrowest_column = 3;
+
 std::string paint(const std::string& text, Tone tone, bool colour) {
   constexpr std::array codes{0, 1, 2, 32, 33, 31};
   if (!colour || tone == Tone::plain || text.empty()) return text;
@@ -66,9 +68,16 @@ std::string render_csv(const Table& table) {
   return text;
 }
 
+/// As text.
+std::size_t column_width(const Table& table, std::size_t column) {
+  std::size_t width = std::max(narrowest_column, display_width(table.columns[column].title));
+  for (const Row& row : table.rows) width = std::max(width, display_width(printable(row[column].text)));
+  return width;
+}
+
 std::string render_aligned(const Table& table, bool markdown, bool colour) {
   std::vector<Row> rows = escaped_rows(table, markdown ? escape_markdown : printable);
-  std::vector<std::size_t> widths(table.columns.size(), 3);
+  std::vector<std::size_t> widths(table.columns.size(), narrowest_column);
   Row rule;
   for (std::size_t i = 0; i < widths.size(); ++i) {
     for (const Row& row : rows) widths[i] = std::max(widths[i], display_width(row[i].text));
@@ -91,6 +100,11 @@ std::string render_aligned(const Table& table, bool markdown, bool colour) {
   return text;
 }
 
+void erase_column(Table& table, std::ptrdiff_t column) {
+  table.columns.erase(table.columns.begin() + column);
+  for (Row& row : table.rows) row.erase(row.begin() + column);
+}
+
 }  // namespace
 
 void add_record(Table& table, const Json& record) {
@@ -105,10 +119,35 @@ void add_record(Table& table, const Json& record) {
 void drop_empty_columns(Table& table) {
   for (auto column = std::ssize(table.columns) - 1; column >= 0; --column) {
     const auto is_empty = [&](const auto& row) { return row[static_cast<std::size_t>(column)].text.empty(); };
-    if (!std::ranges::all_of(table.rows, is_empty)) continue;
-    table.columns.erase(table.columns.begin() + column);
-    for (auto& row : table.rows) row.erase(row.begin() + column);
+    if (std::ranges::all_of(table.rows, is_empty)) erase_column(table, column);
   }
+}
+
+std::string shortened(const std::string& name, std::size_t columns) {
+  std::string whole = printable(name);
+  if (display_width(whole) <= columns) return whole;
+  std::size_t tail = whole.size() - columns / 2;
+  while (tail < whole.size() && (static_cast<unsigned char>(whole[tail]) & 0xC0) == 0x80) ++tail;
+  return excerpt(whole, columns - columns / 2) + whole.substr(tail);
+}
+
+Table fit_to_width(Table table, std::size_t width) {
+  constexpr std::size_t readable_width = 48;
+  constexpr std::size_t least_width = 12;
+  if (width == 0 || table.columns.empty()) return table;
+  const auto room_for_last = [&] {
+    std::size_t taken = 0;
+    for (std::size_t i = 0; i + 1 < table.columns.size(); ++i) taken += column_width(table, i) + 2;
+    return width - std::min(taken, width);
+  };
+  while (room_for_last() < std::min(readable_width, column_width(table, table.columns.size() - 1))) {
+    const auto spare = std::ranges::max_element(table.columns, {}, &Column::spareness);
+    if (spare->spareness == 0) break;
+    erase_column(table, spare - table.columns.begin());
+  }
+  const std::size_t room = std::max(room_for_last(), least_width);
+  for (Row& row : table.rows) row.back().text = shortened(printable(row.back().text), room);
+  return table;
 }
 
 std::string escape_html(std::string_view text) {

@@ -16,6 +16,8 @@ enum class Tone { plain, strong, faint, good, caution, bad };
 struct Column {
   std::string title;
   Align align = Align::left;
+  /// Above 0 for one that `fit_to_width` may leave out. Those with the greatest go first.
+  int spareness = 0;
 };
 
 struct Cell {
@@ -33,6 +35,13 @@ void add_record(Table& table, const Json& record);
 
 /// Leaves out the columns in which no row has text. Every row must be at full length.
 void drop_empty_columns(Table& table);
+
+/// Names often differ only at their ends, so a long one loses its middle.
+std::string shortened(const std::string& name, std::size_t columns);
+
+/// Makes its text no wider than `width`, if that is not 0: it leaves out spare columns until the last one has
+/// room to be read, and then cuts the middle out of that one's long cells. Every row must be at full length.
+Table fit_to_width(Table table, std::size_t width);
 
 /// Printable text that stays text within an element or a quoted attribute of HTML or SVG.
 std::string escape_html(std::string_view text);

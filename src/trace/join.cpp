@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "trace/sampled_counters.hpp"
 #include "trace/schema.hpp"
 
 namespace warpsmith {
@@ -19,6 +20,8 @@ std::string_view source_of(const Trace& trace) {
 bool is_counter_pass(const Trace& trace) {
   return !trace.counters.empty() && source_of(trace).starts_with("rocp");
 }
+
+bool is_sampled(const Trace& trace) { return source_of(trace) == "ncu"; }
 
 /// Sums, which may wrap, that are equal for two forms of one recording.
 struct Fingerprint {
@@ -116,7 +119,8 @@ void count_from_first_event(Trace& trace) {
 auto precedence(const TracePart& part) {
   const Trace& trace = part.trace;
   const bool is_timed = !trace.launches.empty() && trace.launches[0].work.span.timed();
-  return std::tuple(trace.launches.empty(), !is_timed, is_counter_pass(trace), source_of(trace) == "rocprof");
+  return std::tuple(trace.launches.empty(), is_sampled(trace), !is_timed, is_counter_pass(trace),
+                    source_of(trace) == "rocprof");
 }
 
 /// Whether one of `kept` already stands for `next`.
@@ -133,11 +137,14 @@ bool absorb(std::vector<Kept>& kept, const Kept& next) {
       return true;
     }
   }
-  return is_counter_pass(trace) && std::ranges::any_of(kept, [&](Kept& earlier) {
-           if (!take_counters(earlier.part.trace, trace)) return false;
-           std::ranges::copy(trace.warnings, std::back_inserter(earlier.part.trace.warnings));
-           return true;
-         });
+  return std::ranges::any_of(kept, [&](Kept& earlier) {
+    Trace& run = earlier.part.trace;
+    const bool is_taken = is_counter_pass(trace)
+                              ? take_counters(run, trace)
+                              : is_sampled(trace) && !is_sampled(run) && take_sampled_counters(run, trace);
+    if (is_taken) std::ranges::copy(trace.warnings, std::back_inserter(run.warnings));
+    return is_taken;
+  });
 }
 
 }  // namespace

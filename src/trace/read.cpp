@@ -11,6 +11,7 @@
 #include "base/text/strings.hpp"
 #include "base/text/text_input.hpp"
 #include "trace/join.hpp"
+#include "trace/operator_ranges.hpp"
 #include "trace/readers/database_file.hpp"
 #include "trace/readers/databases.hpp"
 #include "trace/readers/kineto.hpp"
@@ -92,6 +93,7 @@ class Gatherer {
                                       how_to_record_kernels(trace.strings[trace.hosts[0].source])));
     }
     Trace run = join_traces(std::move(parts_));
+    read_operator_ranges(run);
     std::ranges::move(warnings_, std::back_inserter(run.warnings));
     return run;
   }

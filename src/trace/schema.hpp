@@ -1,5 +1,6 @@
 // Lists every table of a Trace and every field of its rows, once, for the code that stores, checks, joins and
 // cuts traces. The order of fields is the stored order: changing it needs a new format version.
+// A new table does not, since a file that lacks one reads as having no rows in it.
 #pragma once
 
 #include "trace/trace.hpp"
@@ -22,9 +23,10 @@ enum class Table {
   overheads,
   operators,
   counters,
-  totals
+  totals,
+  gradients
 };
-inline constexpr std::size_t table_count = static_cast<std::size_t>(Table::totals) + 1;
+inline constexpr std::size_t table_count = static_cast<std::size_t>(Table::gradients) + 1;
 
 /// Calls `visit(table, name, rows)` for all but the strings.
 template <typename AnyTrace, typename Visit>
@@ -44,6 +46,7 @@ void for_each_table(AnyTrace& trace, const Visit& visit) {
   visit(Table::operators, "operators", trace.operators);
   visit(Table::counters, "counters", trace.counters);
   visit(Table::totals, "totals", trace.totals);
+  visit(Table::gradients, "gradients", trace.gradients);
 }
 
 /// A field that holds an index into `table`.
@@ -121,6 +124,10 @@ void fields(TraceCounter& row, auto& visit) {
 
 void fields(KernelTotal& row, auto& visit) {
   visit(text(row.name), row.calls, row.total_ns, row.min_ns, row.max_ns, row.stddev_ns);
+}
+
+void fields(TraceGradient& row, auto& visit) {
+  visit(Reference{row.backward, Table::operators}, Reference{row.forward, Table::operators});
 }
 
 /// Calls `visit` with each of the row's fields in turn.

@@ -152,6 +152,9 @@ struct TraceRange {
   StringId name = 0;
 };
 
+/// How the name of a range starts if it is a call of a PyTorch module. The module's class follows.
+inline constexpr std::string_view module_range_prefix = "nn.Module: ";
+
 /// An operator of a framework, such as aten::mm. Its descriptions are JSON arrays with an item per input.
 struct TraceOperator {
   Span span;
@@ -161,6 +164,12 @@ struct TraceOperator {
   StringId types = 0;
   StringId strides = 0;
   StringId values = 0;  ///< Those of the inputs that are not tensors.
+};
+
+/// An operator of a backward pass, and the forward operator whose gradient it computes.
+struct TraceGradient {
+  Index backward = no_index;
+  Index forward = no_index;
 };
 
 struct TraceCounter {
@@ -192,11 +201,12 @@ struct Trace {
   std::vector<TraceTransfer> transfers;
   std::vector<TraceCall> calls;
   std::vector<TraceAllocation> allocations;
-  std::vector<TraceRange> ranges;     ///< The program's own: NVTX, ROCTx, annotations.
+  std::vector<TraceRange> ranges;     ///< The program's own: NVTX, ROCTx, annotations, modules.
   std::vector<TraceRange> overheads;  ///< Time that the profiler took.
   std::vector<TraceOperator> operators;
   std::vector<TraceCounter> counters;
   std::vector<KernelTotal> totals;
+  std::vector<TraceGradient> gradients;
   std::vector<std::string> command;       ///< What was run, if known: for commands that run it again.
   std::vector<std::string> window_flags;  ///< Those that it was recorded with, such as --nvtx and its range.
   std::vector<std::string> warnings;

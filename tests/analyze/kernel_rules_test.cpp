@@ -58,6 +58,42 @@ TEST(KernelRules, SmallGrid) {
   EXPECT_THAT(ids(with_blocks(8), {}, "NVIDIA", "ncclDevKernel_AllReduce_Sum_f32_RING_LL"), IsEmpty());
 }
 
+TEST(KernelRules, ASmallGridIsNoFaultBesideAKernelThatFillsTheRest) {
+  test::Scene scene;
+  scene.repeat(6, [&] {
+    scene.launch("exchange", 3000, with_blocks(20));
+    scene.launch("experts", 3000, with_blocks(112));
+  });
+  EXPECT_EQ(scene.first_id(), "small_grid");
+  auto& launches = scene.trace.launches;
+  for (std::size_t i = 0; i < launches.size(); i += 2)
+    launches[i].work.span =
+        launches[i + 1].work.span = {launches[i].work.span.start_ns, launches[i + 1].work.span.end_ns};
+  EXPECT_EQ(scene.advice("small_grid").id, "");
+}
+
+TEST(KernelRules, OneFindingCoversAllOfAKernelsGeometries) {
+  test::Scene scene;
+  scene.repeat(6, [&] {
+    for (const std::uint32_t blocks : {8, 16, 32})
+      scene.launch("rows", 16000.0 / blocks, with_blocks(blocks));
+  });
+  const std::vector<Recommendation> advice = rank_kernels(scene.trace).recommendations;
+  ASSERT_EQ(advice.size(), 1);
+  EXPECT_EQ(advice[0].priority, Priority::high);
+  EXPECT_GT(advice[0].speedup_high, 3500 / (3 * 16000.0 / 132) * 0.95);
+}
+
+TEST(KernelRules, ALibrarysRegistersAreNoFinding) {
+  KernelShape hungry = full_grid;
+  hungry.registers = 240;
+  hungry.local_bytes = 400;
+  EXPECT_THAT(ids(hungry), testing::UnorderedElementsAre("low_occupancy", "spills"));
+  for (const char* name :
+       {"pytorch_flash::flash_bwd_kernel", "cudnn_generated_sdpa_sm90_flash_bprop", "fmha_cutlassF_f32"})
+    EXPECT_THAT(ids(hungry, {}, "NVIDIA", name), IsEmpty()) << name;
+}
+
 TEST(KernelRules, LastWave) {
   EXPECT_THAT(ids(with_blocks(140)), ElementsAre("last_wave"));
   EXPECT_LE(advice_on(with_blocks(140), {}).at(0).speedup_high, 2 * 132.0 / 140 + 1e-9);

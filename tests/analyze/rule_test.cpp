@@ -28,10 +28,10 @@ TEST(Rules, GrantNoTimeTwiceAndRankByIt) {
   EXPECT_EQ(ranked[0].id, "more");
   EXPECT_NEAR(ranked[0].recoverable_ns, 800e3, 1);
   EXPECT_NEAR(ranked[1].recoverable_ns, 100e3, 1);
-  EXPECT_LE(ranked[0].speedup_high, 3 * ranked[0].speedup_low);
-  EXPECT_LT(ranked[0].speedup_low, 5);
-  EXPECT_GT(ranked[0].speedup_high, 5);
-  EXPECT_DOUBLE_EQ(ranked[1].speedup_low, 2);
+  EXPECT_NEAR(ranked[0].speedup_low, 1 / 0.9, 1e-9);
+  EXPECT_NEAR(ranked[0].speedup_high, 100, 1e-6) << "a range is never narrowed";
+  EXPECT_NEAR(ranked[1].speedup_low, 1 / 0.9, 1e-9) << "it holds what the recoverable time implies";
+  EXPECT_DOUBLE_EQ(ranked[1].speedup_high, 2);
 }
 
 TEST(Rules, CallAHealthyProgramHealthy) {
@@ -53,6 +53,32 @@ TEST(Commands, ExtractASteadyLaunchOfTheCostliestGeometry) {
   context.program = scene.trace.command;
   EXPECT_EQ(extract_command(context, context.groups[0]).value().full_command,
             R"(warpsmith extract 'k<1>' --dispatch 3 -- ./app 'it'\''s here')");
+}
+
+TEST(Commands, CountTheNodesOfGraphsWhereExtractDoes) {
+  const auto command = [](const char* vendor, bool is_last_in_graph) {
+    Scene scene(vendor);
+    scene.repeat(4, [&] {
+      scene.launch("k", 10, {.grid = {1, 1, 1}, .block = {32, 1, 1}}).work.graph = 1;
+      scene.launch("k", 900).work.graph = is_last_in_graph ? 1 : 0;
+    });
+    const Context context(scene.trace, {{"k", "k"}});
+    return extract_command(context, context.groups[0]).value_or(NextCommand{}).full_command;
+  };
+  EXPECT_EQ(command("NVIDIA", true), "warpsmith extract k --dispatch 3 -- ./YOUR_PROGRAM");
+  EXPECT_EQ(command("NVIDIA", false), "warpsmith extract k --dispatch 3 -- ./YOUR_PROGRAM");
+  EXPECT_EQ(command("AMD", false), "warpsmith extract k --dispatch 1 -- ./YOUR_PROGRAM");
+  EXPECT_EQ(command("AMD", true), "") << "HIP's graphs cannot be captured from";
+}
+
+TEST(Commands, KeepTheWindowThatTheTraceWasRecordedWith) {
+  Scene scene;
+  scene.trace.window_flags = {"--delay", "5", "--nvtx=solve"};
+  scene.repeat(4, [&] { scene.launch("k", 900); });
+  const std::vector<NextCommand> commands =
+      rank_kernels(scene.trace, {"--delay", "6"}).recommendations.at(0).commands;
+  EXPECT_THAT(commands.at(0).full_command, testing::HasSubstr(" 1 --nvtx=solve --delay 6 -- "));
+  EXPECT_THAT(commands.at(1).full_command, testing::HasSubstr("--nvtx --nvtx-include solve/ "));
 }
 
 TEST(Commands, UseTheVendorsToolsForWhatIsMissing) {

@@ -3,11 +3,16 @@
 
 #include <algorithm>
 #include <string_view>
+#include <utility>
 
 #include "analyze/ranking.hpp"
 #include "trace/builder.hpp"
 
 namespace warpsmith::test {
+
+struct Described {
+  std::string_view shapes, types, strides, values;
+};
 
 /// Times are in microseconds. The device is an H100 or, for "AMD", an MI300X.
 class Scene {
@@ -51,6 +56,37 @@ class Scene {
         TraceLaunch{run(call("LaunchKernel", 4), us), builder_.shape(text(name), shape)});
   }
 
+  /// Plays `body` inside a range of that name.
+  void range(std::string_view name, const auto& body) {
+    const std::size_t place = trace.ranges.size();
+    trace.ranges.push_back({{host_ns_++, 0}, thread_, text(name)});
+    body();
+    trace.ranges[place].span.end_ns = ++host_ns_;
+    ++host_ns_;
+  }
+
+  /// The same inside an operator, whose inputs are described as Kineto does it.
+  void in_operator(std::string_view name, const Described& inputs, const auto& body) {
+    const auto place = static_cast<Index>(trace.operators.size());
+    trace.operators.push_back({{host_ns_++, 0},
+                               thread_,
+                               text(name),
+                               text(inputs.shapes),
+                               text(inputs.types),
+                               text(inputs.strides),
+                               text(inputs.values)});
+    const Index outer = std::exchange(operator_, place);
+    body();
+    operator_ = outer;
+    trace.operators[place].span.end_ns = ++host_ns_;
+    ++host_ns_;
+  }
+
+  /// An operator that launches one kernel.
+  void run_operator(std::string_view name, const Described& inputs, std::string_view kernel, double us) {
+    in_operator(name, inputs, [&] { launch(kernel, us); });
+  }
+
   /// The call lasts as long as the copy, unless the host's memory is pinned.
   void copy(TransferKind kind, MemoryKind host_memory, std::int64_t bytes, double us) {
     const Index asked = call("MemcpyAsync", 4);
@@ -89,13 +125,14 @@ class Scene {
   DeviceWork run(Index asked, double us) {
     const std::int64_t start_ns = std::max(host_ns_, device_ns_) + 1000;
     device_ns_ = start_ns + ns(us);
-    return {{start_ns, device_ns_}, stream_, asked};
+    return {{start_ns, device_ns_}, stream_, asked, operator_};
   }
 
   TraceBuilder builder_{trace};
   bool is_amd_;
   Index thread_ = 0;
   Index stream_ = 0;
+  Index operator_ = no_index;
   std::int64_t host_ns_ = 0;
   std::int64_t device_ns_ = 0;
 };

@@ -27,7 +27,6 @@ Recommendation expect_found(std::string_view id, const Step& step, const char* v
   EXPECT_NE(found.priority, Priority::info);
   EXPECT_LE(found.speedup_low, speedup);
   EXPECT_GE(found.speedup_high, speedup);
-  EXPECT_LE(found.speedup_high, 3 * found.speedup_low);
   EXPECT_EQ(fixed.advice(id).priority, Priority::info);
   return found;
 }
@@ -113,6 +112,20 @@ TEST(PageableTransfer, IsFoundOrInferredFromItsRate) {
   }
 }
 
+TEST(PageableTransfer, IsFoundWhereAFrameworkStagesItInPinnedMemory) {
+  const auto step = [](double pause_us) {
+    return [=](Scene& scene, bool fixed) {
+      if (!fixed) scene.think(pause_us);
+      scene.copy(TransferKind::host_to_device, MemoryKind::pinned, 64 * mebibyte, 1400);
+      scene.launch(product, 3500);
+    };
+  };
+  EXPECT_EQ(expect_found("pageable_transfer", step(13000)).priority, Priority::high);
+  Scene slow_loader;
+  slow_loader.repeat(12, [&] { step(200000)(slow_loader, false); });
+  EXPECT_EQ(slow_loader.first_id(), "host_work") << "no copy is that slow";
+}
+
 TEST(CopyOverlap, IsFoundUnlessKernelsRunBesideTheCopies) {
   Scene scene;
   scene.repeat(10, [&] {
@@ -158,6 +171,13 @@ TEST(NoTensorCores, IsFoundInBothVendorsNames) {
                renamed("Cijk_Ailk_Bljk_SB_MT128x64x16_MI32x32x2x1", 2000,
                        "Cijk_Ailk_Bljk_BBS_BH_MT128x64x16_MI32x32x8x1", 350),
                "AMD");
+}
+
+TEST(NoTensorCores, IsFoundInCudnnsGradients) {
+  for (const char* engine :
+       {"void cudnn::detail::dgrad_engine<float, 512, 6, 5, 3, 3, 3, false>(int)",
+        "void cudnn::cnn::wgrad_alg1_engine<float, float, 128, 6, 8, 3, 3, 5, false>(int)"})
+    expect_found("no_tensor_cores", renamed(engine, 2000, "sm90_xmma_dgrad_implicit_gemm_bf16", 500));
 }
 
 TEST(NoTensorCores, IsStillShownBesideALongStartUp) {

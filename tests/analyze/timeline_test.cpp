@@ -30,6 +30,15 @@ TEST(SteadyState, LeavesOutStartUpAndWarmUpWithNoMarkers) {
   EXPECT_GT(device.startup_ns, 2.3e9);
 }
 
+TEST(SteadyState, PutsAnAutotunersKernelsLast) {
+  Scene scene;
+  scene.launch("flush_cache", 30000);
+  scene.repeat(20, [&] { scene.launch("product", 1000); });
+  const std::vector<Hotspot> hotspots = rank_kernels(scene.trace).hotspots;
+  EXPECT_EQ(hotspots.at(0).name, "product");
+  EXPECT_TRUE(hotspots.at(1).is_startup);
+}
+
 TEST(SteadyState, AnExtraWaitEveryFewStepsDoesNotJoinThem) {
   Scene scene;
   for (int step = 1; step <= 12; ++step) {
@@ -107,8 +116,10 @@ TEST(Breakdown, AddsUpWhateverTheTimeline) {
     for (const Recommendation& one : rank_kernels(scene.trace).recommendations) {
       recoverable_ns += one.recoverable_ns;
       ASSERT_GE(one.speedup_low, 1);
-      ASSERT_LE(one.speedup_low, one.speedup_high);
-      ASSERT_LE(one.speedup_high, 3 * one.speedup_low);
+      const double implied =
+          one.recoverable_ns > 0 ? one.out_of_ns / (one.out_of_ns - one.recoverable_ns) : 1;
+      ASSERT_LE(one.speedup_low, implied + 1e-9);
+      ASSERT_LE(implied, one.speedup_high + 1e-9);
     }
     ASSERT_LE(recoverable_ns, context.total_ns + 1);
   }
@@ -128,9 +139,7 @@ TEST(PlantedFaults, ComeFirstWithTheMeasuredSpeedUpInRange) {
     EXPECT_EQ(first.id, is_healthy ? "healthy" : fields[1]) << fields[0];
     EXPECT_EQ(first.priority == Priority::info, is_healthy) << fields[0];
     const double measured = parse_real(fields[4]).value();
-    if (!is_healthy && first.speedup_low <= measured && measured <= first.speedup_high &&
-        first.speedup_high <= 3 * first.speedup_low)
-      ++in_range;
+    if (!is_healthy && first.speedup_low <= measured && measured <= first.speedup_high) ++in_range;
   }
   EXPECT_GE(in_range, 7);
 }

@@ -5,7 +5,8 @@ if(WARPSMITH_FUZZER)
   set(parsers replay/editing/compile_commands replay/editing/cubin replay/editing/definition replay/editing/flags
     replay/editing/own_launch replay/editing/recipe replay/value_type vendor/amd/gpus
     workflow/reproducer/sweep_points workflow/reproducer/variant_request workflow/sweep/slurm_array
-    workflow/tracing/operator_inputs workflow/tracing/operator_problems workflow/tracing/trace_problems)
+    analyze/kernel_kinds analyze/operators/attention_problems analyze/operators/operator_inputs
+    analyze/operators/operator_problems workflow/tracing/trace_problems)
   list(TRANSFORM parsers REPLACE ".+" ${PROJECT_SOURCE_DIR}/src/\\0.cpp)
   add_executable(fuzzer targets.cpp ${parsers})
   target_include_directories(fuzzer PRIVATE ..)

@@ -17,6 +17,20 @@ def trace(steps: int) -> str:
     return '{"traceEvents":[' + ",".join(events) + "]}"
 
 
+def trace_with_host() -> str:
+    """One kernel of 10 ms. During it the host is in a range, in an operator within that, and in a call."""
+    events = [
+        {"ph": "X", "cat": category, "name": name, "pid": 1, "tid": 1, "ts": 1000 + start, "dur": duration}
+        for category, name, start, duration in [
+            ("kernel", "alpha", 0, 10000),
+            ("user_annotation", HOSTILE, 1000, 8000),
+            ("cpu_op", "aten::item", 2000, 6000),
+            ("cuda_runtime", "cudaStreamSynchronize", 3000, 4000),
+        ]
+    ]
+    return json.dumps({"traceEvents": events})
+
+
 def results(slowdown: float = 1) -> str:
     """Three GEMMs beside a vendor. Ours take 900 us, 2 ms and 30 us, and the second is `slowdown` times that."""
     records: list[dict[str, Any]] = []

@@ -108,6 +108,18 @@ class Pages(unittest.TestCase):
         pointer.move_by_offset(75 + 120, 12).perform()
         self.assertEqual(self.all("output")[0].get_attribute("textContent"), f"2.00 ms at 30.9 ms: {HOSTILE}")
 
+    def test_timeline_has_lanes_for_the_host(self) -> None:
+        from selenium.webdriver import ActionChains
+
+        self.open("analyze", self.file("trace.json", inputs.trace_with_host()))
+        canvas = self.all("canvas")[0]
+        self.browser.execute_script("arguments[0].scrollIntoView()", canvas)
+        # Below the axis, which is as high as a lane of the host's.
+        for lane, name in enumerate([HOSTILE, "aten::item", "cudaStreamSynchronize", "alpha"]):
+            offset = 24 * lane + 36 - canvas.size["height"] // 2
+            ActionChains(self.browser).move_to_element(canvas).move_by_offset(75, offset).perform()
+            self.assertEqual(self.all("output")[0].get_attribute("textContent").partition(": ")[2], name)
+
     def test_timeline_stays_quick_with_a_million_launches(self) -> None:
         self.open("analyze", self.file("large.json", inputs.trace(333_334)))
         self.assertIn("1000002 launches", self.text("header"))

@@ -37,7 +37,8 @@ Traced trace_of(const std::string& line, const Window& window = {}) {
   std::vector<std::string> command = split_command(line);
   if (exists(built(command[0]))) command[0] = built(command[0]);
   const Path folder = test::scratch_folder();
-  AgentOutcome outcome = run_under_agents({command, Json{{"mode", "trace"}}, folder, window, 60});
+  AgentOutcome outcome =
+      run_under_agents({command, Json{{"mode", "trace"}, {"graph_nodes", true}}, folder, window, 60});
   return {std::move(outcome), read_raw_trace(folder), folder};
 }
 
@@ -187,6 +188,23 @@ TEST_F(MockCudaTracing, GivesALaunchToTheWindowOfItsCall) {
       trace_of("traced_mock_cuda init launch start launch launch stop launch", {.profiler_api = true});
   EXPECT_EQ(run.trace.launches.size(), 2);
 }
+
+#ifdef WARPSMITH_WITH_NVTX
+TEST_F(MockCudaTracing, GivesAGraphsKernelsTheOperatorOfTheirCaptureEvenBeforeTheWindow) {
+  const Trace trace = trace_of("traced_mock_cuda init capture instantiate start replay replay launch stop",
+                               {.profiler_api = true})
+                          .trace;
+  ASSERT_EQ(trace.launches.size(), 3);
+  ASSERT_EQ(trace.operators.size(), 1);
+  EXPECT_EQ(trace.strings[trace.operators[0].name], "aten::relu");
+  EXPECT_EQ(trace.strings[trace.operators[0].shapes], "[[64,32]]");
+  EXPECT_EQ(trace.launches[0].work.op, 0);
+  EXPECT_EQ(trace.launches[1].work.op, 0);
+  EXPECT_EQ(trace.launches[2].work.op, no_index);
+  ASSERT_EQ(trace.ranges.size(), 1);
+  EXPECT_EQ(trace.strings[trace.ranges[0].name], "nn.Module: Gate");
+}
+#endif
 
 TEST_F(MockCudaTracing, FlushesAsTheProgramRuns) {
   const Traced run = trace_of("traced_mock_cuda init launch sleep kill");

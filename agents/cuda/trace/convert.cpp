@@ -69,7 +69,8 @@ raw::Work work_of(const Record& record) {
           record.deviceId,
           record.streamId,
           record.correlationId,
-          record.graphId};
+          record.graphId,
+          record.graphNodeId};
 }
 
 raw::Kernel convert(const CUpti_ActivityKernel9& kernel) {

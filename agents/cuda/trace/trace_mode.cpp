@@ -1,4 +1,4 @@
-// No callback runs on the launching thread: records are converted on CUPTI's thread, or on our own.
+// No callback runs at a launch: records are converted on CUPTI's thread, or on our own.
 #include "cuda/trace/trace_mode.hpp"
 
 #include <atomic>
@@ -12,6 +12,7 @@
 #include "cuda/activity.hpp"
 #include "cuda/cupti.hpp"
 #include "cuda/trace/convert.hpp"
+#include "cuda/trace/graph_nodes.hpp"
 
 namespace warpsmith::agent::cuda {
 namespace {
@@ -53,7 +54,7 @@ bool record_function(CUpti_ActivityKind kind, CUpti_CallbackId id, bool enable) 
 
 class TraceMode : public Mode {
  public:
-  void start(CUpti_SubscriberHandle /*subscriber*/) override {
+  void start(CUpti_SubscriberHandle subscriber) override {
     if (window_over()) {
       finished_ = true;
       return;
@@ -76,8 +77,14 @@ class TraceMode : public Mode {
       }
     }
     enable_calls();
+    if (settings().value("graph_nodes", false)) watch_graph_nodes(subscriber);
     write_record(raw::Backlog{true});
     start_ticker(flush_period, [this] { return tick(); });
+  }
+
+  void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) override {
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE && !window_over())
+      write_graph_node(id, *static_cast<const CUpti_ResourceData*>(data));
   }
 
   void at_exit() override {

@@ -69,6 +69,8 @@ Finding KernelFacts::finding(Advice advice, double most, double confidence) cons
   found.category = "kernel";
   found.kernels = {name()};
   found.commands = kernel_commands(context, group);
+  if (const std::string from = context.origin(group); !from.empty())
+    found.evidence += " It comes from " + from + ".";
   if (group.cost_ns > 0) {
     found.evidence +=
         fmt::format(" It takes {} of the time, and could itself be {:.2f} to {:.2f} times faster.",

@@ -38,6 +38,9 @@ class KernelFacts {
 
   /// 0 if unknown.
   double blocks() const;
+  /// Whether other kernels ran beside it, with blocks for at least half of the units that it leaves free.
+  bool shares_the_device(double free_units) const { return group.units_beside >= free_units / 2; }
+  bool is_from_library() const { return is_library_kernel(context.full_name(group)); }
   const std::string& name() const { return context.short_name(group); }
 
   /// A finding about this kernel whose fix makes it at most `most` times faster, and at least the

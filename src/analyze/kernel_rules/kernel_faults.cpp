@@ -1,5 +1,8 @@
 // Runs the per-kernel rules on the costliest kernels.
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <set>
 
 #include "analyze/commands.hpp"
 #include "analyze/kernel_rules/kernel_facts.hpp"
@@ -46,9 +49,50 @@ Finding ask_for_counters(const KernelFacts& kernel) {
   return finding;
 }
 
+/// An access pattern belongs to the kernel's code, so counters of one geometry speak for those that have
+/// none.
+void extend_to_other_geometries(const KernelFacts& kernel, std::map<Identity, Counters>& counters,
+                                Finding& finding) {
+  const Share measured = finding.work_claims.at(0).share;
+  for (const KernelGroup& other : kernel.context.groups) {
+    const KernelShape& shape = kernel.context.shape(other);
+    if (shape.name == kernel.shape.name && counters[identity(shape)].empty())
+      finding.claim(other.launches, {0, 0.7 * measured.likely, measured.high});
+  }
+  if (finding.work_claims.size() > 1)
+    finding.evidence += " The speed-up includes its other geometries, which run the same code.";
+}
+
+/// One edit mends a kernel at all its geometries, so its findings of one rule become one: the costliest's.
+Findings one_for_each_kernel(Findings all) {
+  Findings kept;
+  std::vector<std::int64_t> others;
+  for (Finding& finding : all) {
+    const auto same = std::ranges::find_if(kept, [&](const Finding& earlier) {
+      return earlier.id == finding.id && earlier.kernels == finding.kernels;
+    });
+    if (same == kept.end()) {
+      kept.push_back(std::move(finding));
+      others.push_back(0);
+      continue;
+    }
+    ++others[static_cast<std::size_t>(same - kept.begin())];
+    std::ranges::move(finding.work_claims, std::back_inserter(same->work_claims));
+    same->always_shown |= finding.always_shown;
+  }
+  for (std::size_t i = 0; i < kept.size(); ++i) {
+    if (others[i] > 0)
+      kept[i].evidence += fmt::format(
+          " The same holds at {} more of its geometries, which the speed-up includes.", others[i]);
+  }
+  return kept;
+}
+
 }  // namespace
 
 void find_kernel_faults(const Context& context, Findings& findings) {
+  Findings faults;
+  std::set<std::pair<std::string, StringId>> extended;
   std::map<Identity, Counters> counters = mean_counters(context.trace);
   for (std::size_t rank = 0; rank < std::min(context.groups.size(), most_kernels); ++rank) {
     const KernelGroup& group = context.groups[rank];
@@ -56,22 +100,28 @@ void find_kernel_faults(const Context& context, Findings& findings) {
     // Their grids are small on purpose, and their time is not theirs to save.
     if (kernel.kind == KernelKind::communication || kernel.kind == KernelKind::copy) continue;
 
-    const std::size_t before = findings.size();
+    const std::size_t before = faults.size();
     for (KernelRule* rule : {find_small_grid, find_last_wave, find_low_occupancy, find_spills,
                              find_uncoalesced_access, find_bank_conflicts, find_atomic_contention}) {
-      if (std::optional<Finding> found = rule(kernel)) findings.push_back(std::move(*found));
+      std::optional<Finding> found = rule(kernel);
+      if (!found) continue;
+      const bool is_in_the_code = rule == find_uncoalesced_access || rule == find_bank_conflicts;
+      if (is_in_the_code && extended.emplace(found->id, kernel.shape.name).second)
+        extend_to_other_geometries(kernel, counters, *found);
+      faults.push_back(std::move(*found));
     }
     const bool deserves_verdict =
         rank < most_verdicts && group.cost_ns >= least_verdict_share * context.total_ns;
-    if (findings.size() == before && deserves_verdict) {
-      if (std::optional<Finding> bound = find_bound(kernel)) findings.push_back(std::move(*bound));
+    if (faults.size() == before && deserves_verdict) {
+      if (std::optional<Finding> bound = find_bound(kernel)) faults.push_back(std::move(*bound));
     }
     // With counters, a leading kernel's diagnosis is the answer that was asked for, however little it gains.
-    for (std::size_t i = before; i < findings.size(); ++i)
-      findings[i].always_shown |= deserves_verdict && kernel.greatest_use();
+    for (std::size_t i = before; i < faults.size(); ++i)
+      faults[i].always_shown |= deserves_verdict && kernel.greatest_use();
     if (rank == 0 && !context.trace.counters.empty() && !kernel.greatest_use())
-      findings.push_back(ask_for_counters(kernel));
+      faults.push_back(ask_for_counters(kernel));
   }
+  std::ranges::move(one_for_each_kernel(std::move(faults)), std::back_inserter(findings));
 }
 
 }  // namespace warpsmith

@@ -14,6 +14,7 @@ std::optional<Finding> find_last_wave(const KernelFacts& kernel) {
   const double mean_blocks = kernel.blocks() / units;
   const double most_blocks = std::ceil(mean_blocks);
   const double most = until_limited(most_blocks / mean_blocks, kernel.dram_use());
+  if (kernel.shares_the_device(units * (1 - mean_blocks / most_blocks))) return std::nullopt;
   // A kernel whose blocks all run at once, and briefly, is waiting on latency instead.
   const auto occupancy = occupancy_of(kernel.shape, kernel.ceilings);
   const bool has_second_wave = occupancy && most_blocks > static_cast<double>(occupancy->blocks_per_unit);

@@ -11,8 +11,11 @@ std::optional<Finding> find_low_occupancy(const KernelFacts& kernel) {
   // Beyond about half of a unit's warps, more rarely help.
   constexpr double enough = 0.5;
   const std::optional<Occupancy> occupancy = occupancy_of(kernel.shape, kernel.ceilings);
-  // Matrix kernels spend their registers on tiles by design, and hide latency by pipelining.
-  if (!occupancy || occupancy->fraction > 0.34 || kernel.kind == KernelKind::matrix) return std::nullopt;
+  // Matrix kernels and tuned libraries spend their registers on tiles by design, and hide latency by
+  // pipelining.
+  if (!occupancy || occupancy->fraction > 0.34 || kernel.kind == KernelKind::matrix ||
+      kernel.is_from_library())
+    return std::nullopt;
   const bool by_registers = occupancy->limit == OccupancyLimit::registers;
   if (!by_registers && occupancy->limit != OccupancyLimit::shared_memory) return std::nullopt;
   // Room for more blocks is of no use to a grid that has no more.

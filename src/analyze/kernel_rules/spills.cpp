@@ -8,6 +8,7 @@
 namespace warpsmith {
 
 std::optional<Finding> find_spills(const KernelFacts& kernel) {
+  if (kernel.is_from_library()) return std::nullopt;
   const Context& context = kernel.context;
   const std::string memory = context.in_terms("local memory", "scratch memory");
   Advice advice{

@@ -52,9 +52,16 @@ std::optional<double> needed_dram_use(const KernelFacts& kernel, const Sectors& 
 std::optional<Finding> find_uncoalesced_access(const KernelFacts& kernel) {
   const Sectors sectors = count_sectors(kernel);
   const double waste = sectors.needed > 0 ? sectors.moved / sectors.needed : 1;
-  const double most = until_limited(waste, std::max(kernel.compute_use(), needed_dram_use(kernel, sectors)));
+  // Where device memory has time to spare, the limit is the L1, which takes one 128-byte line at a time. Each
+  // thread then needs a line of its own, where the whole warp could have shared one.
+  const bool is_bound_by_lines = kernel.dram_use().value_or(1) < 0.3 && waste > 4;
+  const double most = until_limited(is_bound_by_lines ? std::min(4 * waste, 32.0) : waste,
+                                    std::max(kernel.compute_use(), needed_dram_use(kernel, sectors)));
   if (waste < 1.5 || most < 1.15) return std::nullopt;
   const double use = kernel.memory_use().value_or(0);
+  // The counter is a mean over all units, of which a small grid leaves most idle.
+  const auto units = static_cast<double>(kernel.ceilings.device.compute_units);
+  const double use_where_busy = kernel.blocks() > 0 ? use * std::max(units / kernel.blocks(), 1.0) : use;
   return kernel.finding({.id = "uncoalesced_access",
                          .issue = fmt::format("{}'s global accesses are not coalesced.", kernel.name()),
                          .evidence = fmt::format(
@@ -64,7 +71,7 @@ std::optional<Finding> find_uncoalesced_access(const KernelFacts& kernel) {
                          .actions = {"Let threadIdx.x run along the contiguous dimension.",
                                      "Turn an array of structs into a struct of arrays.",
                                      "Transpose or gather through shared memory."}},
-                        most, use > 0.6 ? 0.7 : 0.2);
+                        most, use_where_busy > 0.6 ? 0.7 : 0.2);
 }
 
 }  // namespace warpsmith

@@ -53,7 +53,7 @@ void find_host_sync(const Context& context, Findings& findings) {
       "{} waits, {} of them in {}, each left the device idle for about {} with no profiler.", waits,
       by_call[commonest], trace.strings[commonest], format_duration(idle_ns / static_cast<double>(waits)));
   if (!reads.empty()) {
-    const std::string from = operator_text(trace, work_at(trace, reads[0]));
+    const std::string from = context.origins.text(work_at(trace, reads[0]));
     finding.evidence += fmt::format(" {} followed a small read from the device{}.", reads.size(),
                                     from.empty() ? "" : ", as in " + from);
     finding.claim(std::move(reads), {0, 0.5, 1});

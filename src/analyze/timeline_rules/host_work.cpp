@@ -8,26 +8,30 @@ namespace warpsmith {
 void find_host_work(const Context& context, Findings& findings) {
   Finding finding{{.id = "host_work", .category = "host"}};
   std::int64_t pauses = 0;
+  double paused_ns = 0;
 
   for (const Timeline& timeline : context.timelines) {
-    const double idle_ns = timeline.unprofiled_idle[IdleCause::host_work];
+    const std::vector<HostPause> staging = staging_pauses(context, timeline);
+    const double all_ns = timeline.unprofiled_idle[IdleCause::host_work];
+    const double idle_ns = all_ns - total_idle_ns(staging);
     // With no steps, a pause cannot be told from start-up.
     if (idle_ns <= 0 || timeline.steady.basis == SteadyBasis::whole) continue;
-    pauses += timeline.long_pauses;
+    pauses += std::ssize(timeline.pauses) - std::ssize(staging);
+    paused_ns += idle_ns;
 
     // Overlap can hide only as much as the device has work. The trace cannot tell how much could be cut.
     const double hidden = std::min(timeline.split.busy_ns() / idle_ns, 1.0);
-    finding.claim(timeline, IdleCause::host_work, {0.2 * hidden, 0.6 * hidden, std::max(hidden, 0.5)});
+    finding.claim(timeline, IdleCause::host_work,
+                  Share{0.2 * hidden, 0.6 * hidden, std::max(hidden, 0.5)}.times(idle_ns / all_ns));
   }
   if (pauses == 0) return;
-  const double idle_ns = recorded_idle_ns(context, IdleCause::host_work);
-  finding.always_shown = idle_ns > context.total_ns / 4;
+  finding.always_shown = paused_ns > context.total_ns / 4;
   if (pauses < 3 && !finding.always_shown) return;
   finding.priority_limit = pauses >= 3 ? Priority::high : Priority::info;
   finding.issue = "The device idles while the host does work of its own.";
-  finding.evidence =
-      fmt::format("In {} the launching thread issued nothing for {} in all, {} of the wall time.",
-                  counted(pauses, "long pause"), format_duration(idle_ns), context.recorded_percent(idle_ns));
+  finding.evidence = fmt::format(
+      "In {} the launching thread issued nothing for {} in all, {} of the wall time.",
+      counted(pauses, "long pause"), format_duration(paused_ns), context.recorded_percent(paused_ns));
   finding.suggestion =
       "Find what the host does there with a CPU profiler, and shorten it or run it beside the device's work.";
   finding.actions = {

@@ -6,6 +6,7 @@ namespace warpsmith {
 
 void find_layout_transposes(const Context& context, Findings& findings) {
   Finding finding{{.id = "layout_transposes", .category = "kernel"}};
+  finding.explains_slowness = true;
   std::vector<const KernelGroup*> transposes;
   std::size_t launches = 0;
   for (const KernelGroup& group : context.groups) {

@@ -21,8 +21,10 @@ bool runs_at_f32_rate(std::string_view name) {
   if (mentions(name, {"tensorop", "tf32", "wmma", "gmma", "884", "1688", "16816", "dgemm", "double", "f64",
                       "gemv"}))
     return false;
-  return mentions(name, {"sgemm", "simt", "ffma", "scudnn", "miopensp3"}) || is_slow_tensile(name) ||
-         (name.starts_with("igemm_") && contains(name, "fp32"));
+  // cuDNN's older engines for the gradients, such as dgrad_engine and wgrad_alg0_engine, have no other form.
+  return mentions(name, {"sgemm", "simt", "ffma", "scudnn", "miopensp3", "grad_engine", "grad_alg",
+                         "grad2d_alg", "grad_float_engine"}) ||
+         is_slow_tensile(name) || (name.starts_with("igemm_") && contains(name, "fp32"));
 }
 
 bool has_16_bit_data(std::string_view name) {
@@ -36,7 +38,9 @@ double bounded_by_memory(const Context& context, const KernelGroup& group, doubl
   if (!shape || bytes_per_s <= 0) return ratio;
   const auto [m, n, k] =
       std::array{static_cast<double>(shape->m), static_cast<double>(shape->n), static_cast<double>(shape->k)};
-  return std::clamp(group.median_ns / (2e9 * (m * k + k * n + m * n + 1) / bytes_per_s), 1.0, ratio);
+  return std::clamp(
+      group.median_ns / (2e9 * static_cast<double>(shape->batch) * (m * k + k * n + m * n + 1) / bytes_per_s),
+      1.0, ratio);
 }
 
 }  // namespace
@@ -44,6 +48,7 @@ double bounded_by_memory(const Context& context, const KernelGroup& group, doubl
 void find_no_tensor_cores(const Context& context, Findings& findings) {
   constexpr double usual_ratio = 8;
   Finding finding{{.id = "no_tensor_cores", .category = "kernel"}};
+  finding.explains_slowness = true;
   std::vector<const KernelGroup*> slow;
   for (const KernelGroup& group : context.groups) {
     const DataSheet& ceilings = context.ceilings[group.device];
@@ -92,7 +97,7 @@ void find_no_tensor_cores(const Context& context, Findings& findings) {
                            "HIPBLAS_COMPUTE_32F_FAST_TF32."));
     }
   }
-  if (const auto shape = product_shape(context, *slow[0]); shape && context.vendor == Vendor::nvidia) {
+  if (const auto shape = product_shape(context, *slow[0])) {
     finding.commands.push_back(bench_command("Time that product in bf16", "bf16", *shape));
   }
   finding.commands.push_back(confirm_command(context));

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/arithmetic.hpp"
 #include "base/text/printable.hpp"
-#include "base/text/strings.hpp"
 
 namespace warpsmith {
 
@@ -30,6 +30,29 @@ std::int64_t claim_stalls(Finding& finding, const Timeline& timeline, Share shar
   return count;
 }
 
+std::vector<HostPause> staging_pauses(const Context& context, const Timeline& timeline) {
+  constexpr double slowest_bytes_per_ns = 2;
+  constexpr double fastest_bytes_per_ns = 25;
+  std::vector<HostPause> staging;
+  std::ranges::copy_if(timeline.pauses, std::back_inserter(staging), [&](const HostPause& pause) {
+    const TraceTransfer* const copy = transfer_at(context.trace, pause.after);
+    if (copy == nullptr || copy->kind != TransferKind::host_to_device || copy->source != MemoryKind::pinned ||
+        copy->bytes < 4 * mebibyte)
+      return false;
+    const double bytes_per_ns = static_cast<double>(copy->bytes) / pause.idle_ns;
+    return bytes_per_ns >= slowest_bytes_per_ns && bytes_per_ns <= fastest_bytes_per_ns;
+  });
+  // A few can be chance.
+  if (std::ssize(staging) < std::max<std::int64_t>(3, timeline.steady.steps / 2)) staging.clear();
+  return staging;
+}
+
+double total_idle_ns(const std::vector<HostPause>& pauses) {
+  double idle_ns = 0;
+  for (const HostPause& pause : pauses) idle_ns += pause.idle_ns;
+  return idle_ns;
+}
+
 Share share_down_to(double before_ns, double slowest_ns, double likely_ns, double fastest_ns) {
   const auto saved = [&](double after_ns) { return after_ns < before_ns ? 1 - after_ns / before_ns : 0; };
   return {saved(slowest_ns), saved(likely_ns), saved(fastest_ns)};
@@ -53,7 +76,7 @@ std::string name_groups(const Context& context, const std::vector<const KernelGr
     launches += group->launches.size();
     cost_ns += group->cost_ns;
   }
-  const std::string from = operator_text(context.trace, context.trace.launches[groups.at(0)->typical].work);
+  const std::string from = context.origin(*groups.at(0));
   return fmt::format("{} launch{} of {}{}{} took {}, {} of the {}.", launches, launches == 1 ? "" : "es",
                      excerpt(finding.kernels[0], 80), from.empty() ? "" : " (from " + from + ")",
                      named.size() > 1 ? " and " + counted(std::ssize(named) - 1, "other kernel") : "",
@@ -79,28 +102,11 @@ NextCommand confirm_command(const Context& context) {
 }
 
 NextCommand bench_command(std::string description, std::string_view type, const TracedProduct& shape) {
-  return {std::move(description),
-          fmt::format("warpsmith bench -- gemm -t {} -transA false -transB false -m {} -n {} -k {}", type,
-                      shape.m, shape.n, shape.k)};
+  return {std::move(description), "warpsmith bench -- " + shape.line(type)};
 }
 
 std::optional<TracedProduct> product_shape(const Context& context, const KernelGroup& group) {
-  const Trace& trace = context.trace;
-  const Index op = trace.launches[group.typical].work.op;
-  if (op == no_index) return std::nullopt;
-  const std::string& name = trace.strings[trace.operators[op].name];
-  const bool batched = name == "aten::bmm" || name == "aten::baddbmm";
-  if (!batched && name != "aten::mm" && name != "aten::addmm") return std::nullopt;
-  std::string shapes = trace.strings[trace.operators[op].shapes];
-  std::erase_if(shapes, [](char c) { return c == '[' || c == ']'; });
-  std::vector<std::int64_t> extents;
-  for (const std::string_view field : split(shapes, ',')) {
-    if (const auto extent = parse_integer(trim(field))) extents.push_back(*extent);
-  }
-  // The two matrices are the last tensors, after any bias.
-  const std::size_t rank = batched ? 3 : 2;
-  if (extents.size() < 2 * rank) return std::nullopt;
-  return TracedProduct{extents[extents.size() - rank - 2], extents.back(), extents[extents.size() - 2]};
+  return traced_product(context.trace, context.origins, context.trace.launches[group.typical].work);
 }
 
 }  // namespace warpsmith

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "analyze/commands.hpp"
+#include "analyze/operators/traced_product.hpp"
 #include "analyze/rule.hpp"
 #include "base/text/quantities.hpp"
 
@@ -19,6 +20,12 @@ double recorded_idle_ns(const Context& context, IdleCause cause);
 /// running ahead, as great a part of its idleness between launches. Returns how many were chosen.
 std::int64_t claim_stalls(Finding& finding, const Timeline& timeline, Share share,
                           const std::function<bool(const Stall&)>& chosen);
+
+/// The pauses in which the host seems to copy a large input to a pinned buffer, from which it then goes to
+/// the device: such a copy follows each, and the pause is as long as a CPU takes over that many bytes.
+std::vector<HostPause> staging_pauses(const Context& context, const Timeline& timeline);
+
+double total_idle_ns(const std::vector<HostPause>& pauses);
 
 /// The share of `before_ns` that is saved by coming down to each of three times.
 Share share_down_to(double before_ns, double slowest_ns, double likely_ns, double fastest_ns);
@@ -36,10 +43,6 @@ double part_of_work(const Context& context, std::size_t launches);
 std::vector<WorkId> communication_of(const Context& context, const Timeline& timeline);
 
 NextCommand confirm_command(const Context& context);
-
-struct TracedProduct {
-  std::int64_t m, n, k;
-};
 
 NextCommand bench_command(std::string description, std::string_view type, const TracedProduct& shape);
 

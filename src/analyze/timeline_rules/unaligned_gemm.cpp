@@ -9,13 +9,19 @@ namespace {
 
 constexpr std::int64_t full_bytes = 16;
 
+/// The lengths of the rows in which A, B and the result lie in memory.
+std::array<std::int64_t*, 3> contiguous_sizes(TracedProduct& shape) {
+  return {shape.trans_a ? &shape.m : &shape.k, shape.trans_b ? &shape.k : &shape.n, &shape.n};
+}
+
 /// From CUTLASS's "_align2", which counts elements, or from the operator's shapes where names do not tell.
 std::int64_t alignment_bytes(const Context& context, const KernelGroup& group) {
   const std::string& name = context.full_name(group);
   if (context.vendor == Vendor::amd) {
-    const auto shape = product_shape(context, group);
+    std::optional<TracedProduct> shape = product_shape(context, group);
     if (!shape || !mentions(name, {"_HHS", "_BBS", "_HB"})) return full_bytes;
-    const std::int64_t bits = shape->n | shape->k | 8;
+    std::int64_t bits = 8;
+    for (const std::int64_t* size : contiguous_sizes(*shape)) bits |= *size;
     return 2 * (bits & -bits);
   }
   if (!contains(name, "tensorop") || mentions(name, {"_d884", "_z884", "_c1688"})) return full_bytes;
@@ -37,10 +43,26 @@ double likely_gain(const DataSheet& ceilings, std::string_view arch, std::int64_
   return (has_tma ? 1.7 : 1) * (1 + 0.4 * narrowness);
 }
 
+void advise_padding(std::string_view kernel, TracedProduct shape, Finding& finding) {
+  std::vector<std::string> changes;
+  for (std::int64_t* size : contiguous_sizes(shape)) {
+    if (*size % 8 == 0) continue;
+    changes.push_back(fmt::format("{} to {}", *size, round_up(*size, 64)));
+    *size = round_up(*size, 64);
+  }
+  if (changes.empty()) return;
+  finding.actions.insert(finding.actions.begin(), fmt::format("Pad {}.", join(changes, " and ")));
+  const char* type = mentions(kernel, {"bf16", "_BBS"}) ? "bf16"
+                     : mentions(kernel, {"f16", "_H"})  ? "f16"
+                                                        : "tf32";
+  finding.commands.push_back(bench_command("Time the padded product", type, shape));
+}
+
 }  // namespace
 
 void find_unaligned_gemm(const Context& context, Findings& findings) {
   Finding finding{{.id = "unaligned_gemm", .category = "kernel"}};
+  finding.explains_slowness = true;
   std::vector<const KernelGroup*> slow;
   for (const KernelGroup& group : context.groups) {
     if (context.kinds[group.shape] != KernelKind::matrix) continue;
@@ -59,19 +81,8 @@ void find_unaligned_gemm(const Context& context, Findings& findings) {
   finding.suggestion = "Pad each matrix's contiguous dimension to a multiple of 8 elements, or better of 64.";
   finding.actions = {"Pad the weights once, as for a vocabulary, and slice the result.",
                      "If the sizes are aligned already, look for a view that starts at an odd offset."};
-  if (const auto shape = product_shape(context, *slow[0]);
-      shape && (shape->n % 8 != 0 || shape->k % 8 != 0)) {
-    const auto padded = [](std::int64_t size) { return size % 8 == 0 ? size : round_up(size, 64); };
-    const std::int64_t odd = shape->n % 8 != 0 ? shape->n : shape->k;
-    finding.actions.insert(finding.actions.begin(), fmt::format("Pad {} to {}.", odd, padded(odd)));
-    const std::string& name = context.full_name(*slow[0]);
-    const char* type = mentions(name, {"bf16", "_BBS"}) ? "bf16"
-                       : mentions(name, {"f16", "_H"})  ? "f16"
-                                                        : "tf32";
-    if (context.vendor == Vendor::nvidia)
-      finding.commands.push_back(
-          bench_command("Time the padded product", type, {shape->m, padded(shape->n), padded(shape->k)}));
-  }
+  if (const auto shape = product_shape(context, *slow[0]))
+    advise_padding(context.full_name(*slow[0]), *shape, finding);
   finding.commands.push_back(confirm_command(context));
   findings.push_back(std::move(finding));
 }

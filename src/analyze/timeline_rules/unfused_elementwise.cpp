@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "analyze/timeline_rules/shared.hpp"
+#include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {
@@ -44,6 +46,43 @@ bool continues(const Context& context, const TraceLaunch& last, const TraceLaunc
          context.calls.wait_between(last.work.call, next.work.call) == no_index;
 }
 
+/// In order, and without "aten::".
+std::vector<std::string> operators_of(const Context& context, const std::vector<WorkId>& chain) {
+  std::vector<std::string> names;
+  for (const WorkId id : chain) {
+    const Index op = context.origins.owner(context.trace.launches[id].work);
+    if (op == no_index) continue;
+    const std::string& name = context.trace.strings[context.trace.operators[op].name];
+    names.push_back(name.starts_with("aten::") ? name.substr(6) : name);
+  }
+  return names;
+}
+
+/// A function that models spell out, although PyTorch has one kernel for it.
+struct KnownFunction {
+  std::array<std::string_view, 2> marks;  ///< How two of its operators' names start, forward or backward.
+  std::string_view name;
+  std::string_view replacement;
+};
+
+const KnownFunction* function_among(const std::vector<std::string>& operators) {
+  static constexpr auto functions = std::to_array<KnownFunction>({
+      {{"tanh", "pow"},
+       "GELU's tanh form, which transformers calls gelu_new",
+       R"(F.gelu(x, approximate="tanh"))"},
+      {{"tanh", "softplus"}, "Mish", "F.mish(x)"},
+      {{"erf", "mul"}, "GELU", "F.gelu(x)"},
+      {{"sigmoid", "mul"}, "SiLU or of a gate", "F.silu(x) or F.glu(x)"},
+  });
+  const auto is_present = [&](std::string_view mark) {
+    return std::ranges::any_of(operators, [&](const std::string& name) { return name.starts_with(mark); });
+  };
+  const auto* found = std::ranges::find_if(functions, [&](const KnownFunction& function) {
+    return std::ranges::all_of(function.marks, is_present);
+  });
+  return found != functions.end() ? found : nullptr;
+}
+
 }  // namespace
 
 void find_unfused_elementwise(const Context& context, Findings& findings) {
@@ -75,9 +114,11 @@ void find_unfused_elementwise(const Context& context, Findings& findings) {
       chains.work.size(), counted(chains.count, "chain"), format_duration(chains.total_ns),
       context.recorded_percent(chains.total_ns), chains.costliest.size(),
       format_duration(chains.costliest_ns));
-  const std::string from = operator_text(trace, trace.launches[chains.costliest[0]].work);
-  finding.evidence += (from.empty() ? "" : ", from " + from + " on") +
-                      ". The trace does not show whether each feeds the next.";
+  const std::string from = context.origins.text(trace.launches[chains.costliest[0]].work);
+  const std::vector<std::string> operators = operators_of(context, chains.costliest);
+  if (!from.empty()) finding.evidence += ". It starts with " + from;
+  if (operators.size() > 1) finding.evidence += ", and is: " + excerpt(join(operators, ", "), 160);
+  finding.evidence += ". The trace does not show whether each feeds the next.";
   for (const WorkId id : chains.costliest) {
     const std::string& name =
         context.short_names.at(trace.strings[trace.shapes[trace.launches[id].shape].name]);
@@ -88,6 +129,10 @@ void find_unfused_elementwise(const Context& context, Findings& findings) {
       "In PyTorch: torch.compile on the function that holds the chain; fused=True for an optimizer.",
       context.in_terms("Or write it as one CUDA or Triton kernel.",
                        "Or write it as one HIP or Triton kernel.")};
+  if (const KnownFunction* const known = function_among(operators)) {
+    finding.evidence += fmt::format(" Its operators are those of {}.", known->name);
+    finding.actions.insert(finding.actions.begin(), fmt::format("Call {} in its place.", known->replacement));
+  }
   finding.commands = {confirm_command(context)};
   finding.issuing_saved = part_of_work(context, chains.work.size() - static_cast<std::size_t>(chains.count));
   const double others_ns = chains.total_ns - chains.longest_links_ns;

@@ -17,6 +17,9 @@ inline constexpr const char* agent_settings_file = "agent-settings.json";
 /// Files in the agents' folder with this extension hold one message a line, as JSON.
 inline constexpr const char* agent_messages_extension = ".messages";
 
+/// How the name starts of the NVTX range that `profile --operators` puts around the capture of a graph.
+inline constexpr const char* graph_capture_range = "warpsmith: graph capture";
+
 /// The clock of the window and of every raw record. It is the same in all processes of a host.
 inline std::int64_t monotonic_ns() noexcept {
   timespec now{};
@@ -47,7 +50,8 @@ enum class Type : std::uint32_t {
   range,
   gate,
   overhead,
-  backlog
+  backlog,
+  graph_node
 };
 
 struct Header {
@@ -95,6 +99,7 @@ struct Work {
   std::uint32_t stream;
   std::uint32_t correlation;  ///< That of the call which asked for it.
   std::uint32_t graph;        ///< 0 outside a graph.
+  std::uint64_t node;         ///< That of a `GraphNode`, or 0.
 };
 
 struct Kernel {
@@ -161,6 +166,16 @@ struct Overhead {
   std::int64_t start_ns;
   std::int64_t end_ns;
   std::uint32_t name;
+  std::uint32_t thread;
+};
+
+/// A node was added to a graph, as when a launch is captured, or was copied, as when its graph is
+/// instantiated.
+struct GraphNode {
+  static constexpr Type type = Type::graph_node;
+  std::int64_t time_ns;
+  std::uint64_t id;
+  std::uint64_t original;  ///< The node that it is a copy of, or 0.
   std::uint32_t thread;
 };
 

@@ -29,7 +29,7 @@ Action declare(Options& options) {
     const Trace trace = load_traces(*paths, window->window());
     const Ranking ranking = rank_kernels(trace, window->flags(),
                                          view->with_arguments() ? trace.command : std::vector<std::string>());
-    output->write(view->render(trace, ranking, output->format(), output->colour()));
+    output->write(view->render(trace, ranking, output->format(), output->path().empty()));
     return exit_code_for(trace);
   };
 }

@@ -14,7 +14,6 @@
 #include "base/text/printable.hpp"
 #include "cli/options/ranking_options.hpp"
 #include "cli/options/window_options.hpp"
-#include "report/sweep/progress.hpp"
 #include "trace/missing_ranks.hpp"
 #include "trace/store.hpp"
 
@@ -32,6 +31,8 @@ class ProfileCommand {
                    "Write the ranking here, apart from the program's output");
     options.flag("--keep-running", keep_running_, "After --duration, report and leave the program running");
     options.flag("--no-calls", no_calls_, "Leave out CUDA's and HIP's calls, to slow the program less");
+    options.flag("--operators", operators_,
+                 "Record a PyTorch program's operators, their shapes and its modules");
     options.real("--timeout", "SECONDS", timeout_s_, 0.001,
                  "Stop the program after this long, and exit with 1");
     options.footer(
@@ -43,8 +44,8 @@ class ProfileCommand {
   int run() {
     trace_path_ = path_for_rank(trace_path_);
     report_path_ = path_for_rank(report_path_);
-    const ProfileRequest request{program_.command(), window_.window(), keep_running_,         !no_calls_,
-                                 timeout_s_,         window_.flags(),  view_.with_arguments()};
+    const ProfileRequest request{program_.command(), window_.window(), keep_running_,          !no_calls_,
+                                 timeout_s_,         window_.flags(),  view_.with_arguments(), operators_};
     check(request);
     bool is_empty = false;
     const AgentOutcome outcome = profile_program(request, [&](const Trace& trace) {
@@ -68,6 +69,9 @@ class ProfileCommand {
     format();
     if (keep_running_ && !request.window.duration_s)
       fail(ErrorKind::bad_input, "--keep-running needs --duration");
+    if (operators_ && no_calls_)
+      fail(ErrorKind::bad_input,
+           "--operators finds a kernel's operator through its call, so leave out --no-calls");
     if (trace_path_ == "-") fail(ErrorKind::bad_input, "-o takes a file: standard output is the program's");
     const Path trace = trace_path_.empty() ? unused_trace_path(request.command) : Path(trace_path_);
     require_replaceable(trace, files_named_by(request.command), &trace_format);
@@ -111,8 +115,7 @@ class ProfileCommand {
     const bool is_whole = view_.with_arguments() || (report_path_.empty() && format() == Format::text);
     const Ranking ranking =
         rank_kernels(trace, {}, is_whole ? program_.command() : std::vector<std::string>());
-    const std::string text =
-        view_.render(trace, ranking, format(), report_path_.empty() && takes_colour(STDOUT_FILENO));
+    const std::string text = view_.render(trace, ranking, format(), report_path_.empty());
     if (!report_path_.empty()) {
       write_file_atomically(report_path_, text);
       return;
@@ -132,6 +135,7 @@ class ProfileCommand {
   std::string report_path_;
   bool keep_running_ = false;
   bool no_calls_ = false;
+  bool operators_ = false;
   std::optional<double> timeout_s_;
 };
 

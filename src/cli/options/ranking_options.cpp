@@ -1,6 +1,9 @@
 #include "cli/options/ranking_options.hpp"
 
+#include <unistd.h>
+
 #include "base/text/printable.hpp"
+#include "report/sweep/progress.hpp"
 
 namespace warpsmith::cli {
 
@@ -13,9 +16,12 @@ RankingOptions::RankingOptions(Options& options) {
 }
 
 std::string RankingOptions::render(const Trace& trace, const Ranking& ranking, Format format,
-                                   bool colour) const {
+                                   bool to_standard_output) const {
   for (const std::string& warning : ranking.warnings) warn(printable(warning));
-  return render_ranking(ranking, format, {top_kernels_, min_duration_us_.value_or(0) * 1e3, colour, &trace});
+  return render_ranking(
+      ranking, format,
+      {top_kernels_, min_duration_us_.value_or(0) * 1e3, to_standard_output && takes_colour(STDOUT_FILENO),
+       to_standard_output ? output_width(STDOUT_FILENO) : 0, &trace});
 }
 
 int exit_code_for(const Trace& trace) {

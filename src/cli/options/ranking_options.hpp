@@ -15,7 +15,8 @@ class RankingOptions {
   bool with_arguments() const { return with_arguments_; }
 
   /// Also prints the ranking's warnings.
-  std::string render(const Trace& trace, const Ranking& ranking, Format format, bool colour) const;
+  std::string render(const Trace& trace, const Ranking& ranking, Format format,
+                     bool to_standard_output) const;
 
  private:
   std::optional<std::int64_t> top_kernels_;

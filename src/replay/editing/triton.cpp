@@ -5,6 +5,7 @@
 #include "base/embedded_file.hpp"
 #include "base/error.hpp"
 #include "base/process/programs.hpp"
+#include "base/process/python_hook.hpp"
 #include "base/process/subprocess.hpp"
 #include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
@@ -23,20 +24,14 @@ constexpr EmbeddedFile harness_files[] = {
 constexpr const char* harness_name = "triton_harness";
 constexpr double triton_timeout_s = 1800;
 
-std::string python_path_with(const Path& folder) {
-  const std::string others = environment("PYTHONPATH");
-  return others.empty() ? folder.string() : fmt::format("{}:{}", folder.string(), others);
-}
-
 }  // namespace
 
 std::map<std::string, std::string> install_triton_hook(const Path& work, bool for_torch_compile) {
   const Path harness = absolute(work) / harness_name;
-  // PYTHONPATH cannot quote one.
-  if (contains(harness.string(), ":")) return {};
+  std::map<std::string, std::string> variables = install_python_hooks(harness);
+  if (variables.empty()) return {};
   unpack(harness_files, work);
   create_directory(harness / "records");
-  std::map<std::string, std::string> variables{{"PYTHONPATH", python_path_with(harness)}};
   if (for_torch_compile)
     variables["TORCHINDUCTOR_FX_GRAPH_CACHE"] = variables["TORCHINDUCTOR_AUTOGRAD_CACHE"] = "0";
   return variables;

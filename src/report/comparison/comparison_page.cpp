@@ -28,15 +28,6 @@ Tone tone_of(PairVerdict verdict) {
   return tones.at(static_cast<std::size_t>(verdict));
 }
 
-/// Instances differ at their ends, so a long name loses its middle.
-std::string shortened(const std::string& name, std::size_t columns) {
-  std::string whole = printable(name);
-  if (display_width(whole) <= columns) return whole;
-  std::size_t tail = whole.size() - columns / 2;
-  while (tail < whole.size() && (static_cast<unsigned char>(whole[tail]) & 0xC0) == 0x80) ++tail;
-  return excerpt(whole, columns - columns / 2) + whole.substr(tail);
-}
-
 std::string instance_text(const Pair& pair, std::size_t columns) {
   return shortened(pair.instance, columns) + (pair.split.empty() ? "" : ", " + excerpt(pair.split, 30));
 }

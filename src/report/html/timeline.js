@@ -6,6 +6,7 @@
    * Work in order of its start. Times are in nanoseconds.
    * @typedef {object} Lane
    * @property {string} title
+   * @property {number} height In pixels.
    * @property {Float64Array} starts
    * @property {Float64Array} ends
    * @property {Float64Array} reach The latest end up to and including each item.
@@ -16,19 +17,23 @@
    * What timeline_data.cpp writes.
    * @typedef {object} Data
    * @property {{text: string, ink: string}[]} names
-   * @property {{title: string, count: number, work: string}[]} lanes
+   * @property {{title: string, host?: boolean, count: number, work: string}[]} lanes
    * @property {[number, number]} steady
    */
 
   const GUTTER = 150;
   const AXIS = 24;
+  const HOST_LANE = 24;
+  /** In pixels: an item this wide has room for a label. */
+  const LABELLED = 40;
   const NARROWEST_NS = 50;
 
   /**
    * @param {Data["lanes"][0]} packed
+   * @param {number} height
    * @returns {Lane}
    */
-  function unpack({ title, count, work }) {
+  function unpack({ title, count, work }, height) {
     const bytes = atob(work);
     let at = 0;
     const next = () => {
@@ -48,7 +53,7 @@
       busy[i] = covered += Math.max(0, ends[i] - Math.max(start, reached));
       reach[i] = reached = Math.max(reached, ends[i]);
     }
-    return { title, starts, ends, reach, busy, names };
+    return { title, height, starts, ends, reach, busy, names };
   }
 
   /**
@@ -95,8 +100,11 @@
     constructor(box) {
       /** @type {Data} */
       this.data = JSON.parse(box.getElementsByTagName("script")[0].text);
-      this.lanes = this.data.lanes.map(unpack);
-      this.laneHeight = this.lanes.length > 4 ? 32 : 64;
+      const deviceLane = this.data.lanes.filter((lane) => !lane.host).length > 4 ? 32 : 64;
+      this.lanes = this.data.lanes.map((lane) => unpack(lane, lane.host ? HOST_LANE : deviceLane));
+      /** Where each lane starts, and then where the last one ends. */
+      this.tops = new Float64Array(this.lanes.length + 1).fill(AXIS);
+      this.lanes.forEach((lane, index) => (this.tops[index + 1] = this.tops[index] + lane.height));
       this.canvas = box.getElementsByTagName("canvas")[0];
       this.pen = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
       this.pointed = box.getElementsByTagName("output")[0];
@@ -161,7 +169,7 @@
     }
 
     draw() {
-      const height = AXIS + this.laneHeight * this.lanes.length;
+      const height = this.tops[this.lanes.length];
       this.canvas.style.height = `${height}px`;
       this.canvas.width = this.canvas.clientWidth * devicePixelRatio;
       this.canvas.height = height * devicePixelRatio;
@@ -171,7 +179,7 @@
       this.ink("ground");
       this.pen.fillRect(first, AXIS, last - first, height);
       this.drawAxis(height);
-      this.lanes.forEach((lane, index) => this.drawLane(lane, AXIS + this.laneHeight * index + 4));
+      this.lanes.forEach((lane, index) => this.drawLane(lane, this.tops[index] + 4));
       this.range.textContent = `${timeText(this.span)} of ${timeText(this.end)}`;
     }
 
@@ -195,7 +203,7 @@
      * @param {number} top
      */
     drawLane(lane, top) {
-      const height = this.laneHeight - 8;
+      const height = lane.height - 8;
       const width = this.width;
       const first = countUpTo(lane.reach, this.from);
       const last = countUpTo(lane.starts, this.from + this.span);
@@ -219,6 +227,12 @@
         this.ink(this.data.names[lane.names[Math.min(item, lane.names.length - 1)]].ink);
         this.pen.fillRect(GUTTER + x, top + height - filled, 1, filled);
       }
+      // Among them, those that are wide enough still get their labels. Each covers one of these moments.
+      for (let x = 0, drawn = -1; x < width; x += LABELLED) {
+        const item = countUpTo(lane.reach, this.from + x * pixel);
+        if (item !== drawn && item < last && lane.ends[item] - lane.starts[item] >= LABELLED * pixel)
+          this.drawItem(lane, (drawn = item), top, height);
+      }
     }
 
     /**
@@ -233,8 +247,8 @@
       const width = this.xOf(lane.ends[item]) - left;
       this.ink(ink);
       this.pen.fillRect(left, top, Math.max(1, width > 4 ? width - 1 : width), height);
+      if (width < LABELLED) return;
       const letters = Math.floor((width - 10) / 7.5);
-      if (letters < 4) return;
       this.ink("paper");
       const shown = text.length > letters ? `${text.slice(0, letters - 1)}\u2026` : text;
       this.pen.fillText(shown, left + 4, top + height / 2 + 4);
@@ -242,7 +256,7 @@
 
     /** @param {MouseEvent} event */
     point(event) {
-      const lane = this.lanes[Math.floor((event.offsetY - AXIS) / this.laneHeight)];
+      const lane = this.lanes[countUpTo(this.tops, event.offsetY) - 1];
       this.pointed.textContent = "";
       if (!lane || event.offsetX < GUTTER) return;
       const item = countUpTo(lane.reach, this.timeAt(event.offsetX - 1));

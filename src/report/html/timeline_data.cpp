@@ -9,6 +9,7 @@
 
 #include "analyze/work.hpp"
 #include "base/text/printable.hpp"
+#include "report/html/host_lanes.hpp"
 #include "report/html/page.hpp"
 
 namespace warpsmith {
@@ -48,6 +49,15 @@ class Names {
     return found->second;
   }
 
+  std::size_t of(const HostLane::Item& item) {
+    const auto [found, is_new] = of_host_items_.try_emplace({item.name, item.shapes, item.ink});
+    if (is_new) {
+      const std::string& shapes = trace_.strings[item.shapes];
+      found->second = add(trace_.strings[item.name] + (shapes.empty() ? "" : " " + shapes), item.ink);
+    }
+    return found->second;
+  }
+
   const Json& json() const { return json_; }
 
  private:
@@ -60,6 +70,7 @@ class Names {
   Json json_ = Json::array();
   std::vector<std::size_t> of_shapes_;
   std::map<TransferKind, std::size_t> of_transfers_;
+  std::map<std::tuple<StringId, StringId, Ink>, std::size_t> of_host_items_;
 };
 
 /// Base64 of three LEB128 numbers an item: the time since the last start, the duration and the name.
@@ -88,7 +99,26 @@ std::string script_text(const Json& json) {
   return text;
 }
 
-std::string key_html(const Ranking& ranking) {
+/// Each is cut to the time in which its clock's devices worked, since a program's start-up can be far longer.
+void add_host_lanes(const Trace& trace, const std::map<Index, Span>& working, Names& names, Json& lanes) {
+  for (const HostLane& lane : host_lanes(trace)) {
+    const auto clock = working.find(lane.host);
+    if (clock == working.end()) continue;
+    const Span& shown = clock->second;
+    std::vector<Item> items;
+    for (const HostLane::Item& item : lane.items) {
+      const Span span{std::max(item.span.start_ns, shown.start_ns), std::min(item.span.end_ns, shown.end_ns)};
+      if (span.duration_ns() >= 0) items.push_back({span, names.of(item)});
+    }
+    if (items.empty()) continue;
+    lanes.push_back({{"title", lane.title},
+                     {"host", true},
+                     {"count", items.size()},
+                     {"work", pack(items, shown.start_ns)}});
+  }
+}
+
+std::string key_html(const Trace& trace, const Ranking& ranking) {
   std::string html = R"(<ul class="key">)";
   const auto add = [&](Ink ink, std::string_view text) {
     html += fmt::format(R"html(<li><i style="background: var(--{})"></i>{}</li>)html", name(ink),
@@ -98,6 +128,7 @@ std::string key_html(const Ranking& ranking) {
     add(series_ink(i), ranking.hotspots[i].short_name);
   if (ranking.hotspots.size() > coloured_kernels) add(Ink::neutral, "other kernels");
   if (!ranking.transfers.empty()) add(Ink::good, "copies and fills");
+  if (std::ranges::any_of(trace.calls, &TraceCall::blocking)) add(Ink::bad, "calls that wait");
   return html + "</ul>\n";
 }
 
@@ -106,16 +137,16 @@ std::string key_html(const Ranking& ranking) {
 std::string timeline_html(const Trace& trace, const Ranking& ranking) {
   Names names(trace, ranking);
   std::vector<std::vector<Item>> streams(trace.streams.size());
-  std::map<Index, std::int64_t> origins;  // By clock.
+  std::map<Index, Span> working;  // By clock: from its first work to its last.
   for (WorkId id = 0; id < work_count(trace); ++id) {
     const DeviceWork& work = work_at(trace, id);
     const Index host = trace.devices[device_of(trace, work)].host;
     if (!work.span.timed() || !trace.hosts[host].has_timeline) continue;
     streams[work.stream].push_back({work.span, names.of(id)});
-    std::int64_t& origin = origins.try_emplace(host, work.span.start_ns).first->second;
-    origin = std::min(origin, work.span.start_ns);
+    Span& all = working.try_emplace(host, work.span).first->second;
+    all = {std::min(all.start_ns, work.span.start_ns), std::max(all.end_ns, work.span.end_ns)};
   }
-  if (origins.empty() || ranking.breakdown.empty()) return {};
+  if (working.empty() || ranking.breakdown.empty()) return {};
 
   const bool by_stream =
       streams.size() - std::ranges::count(streams, 0U, &std::vector<Item>::size) <= most_stream_lanes;
@@ -130,28 +161,30 @@ std::string timeline_html(const Trace& trace, const Ranking& ranking) {
   }
   Span steady{std::numeric_limits<std::int64_t>::max(), 0};  // It spans those of all devices.
   for (const DeviceBreakdown& device : ranking.breakdown) {
-    const std::int64_t origin_ns = origins.at(device.host);
+    const std::int64_t origin_ns = working.at(device.host).start_ns;
     steady = {std::min(steady.start_ns, device.steady.span.start_ns - origin_ns),
               std::max(steady.end_ns, device.steady.span.end_ns - origin_ns)};
   }
-  Json data{{"names", names.json()}, {"steady", {steady.start_ns, steady.end_ns}}};
+  Json data{{"steady", {steady.start_ns, steady.end_ns}}};
+  add_host_lanes(trace, working, names, data["lanes"]);
   for (auto& [key, items] : lanes) {
     const auto& [host, ordinal, process, stream] = key;
     const std::string title =
-        fmt::format("{}evice {}{}", origins.size() > 1 ? fmt::format("Trace {}, d", host + 1) : "D", ordinal,
+        fmt::format("{}evice {}{}", working.size() > 1 ? fmt::format("Trace {}, d", host + 1) : "D", ordinal,
                     by_stream ? fmt::format(", stream {}", stream) : "");
     data["lanes"].push_back(
-        {{"title", title}, {"count", items.size()}, {"work", pack(items, origins[host])}});
+        {{"title", title}, {"count", items.size()}, {"work", pack(items, working[host].start_ns)}});
   }
+  data["names"] = names.json();
   return fmt::format(
       R"(<div class="timeline"><div class="tools"><button>Zoom in</button><button>Zoom out</button>
 <button>Steady state</button><button>All</button><span class="range"></span></div>
-<canvas role="img" aria-label="The devices' work over time"></canvas><output></output>
-{}<p class="faint">Scroll to zoom, drag to move, and point at a launch for its name. Where launches are too close
+<canvas role="img" aria-label="The host's and the devices' work over time"></canvas><output></output>
+{}<p class="faint">Scroll to zoom, drag to move, and point at anything for its name. Where items are too close
 to tell apart, height shows how busy the lane was. The steady state is shaded.{}</p>
 <script type="application/json">{}</script></div>
 )",
-      key_html(ranking), origins.size() > 1 ? " Each trace starts at its own first work." : "",
+      key_html(trace, ranking), working.size() > 1 ? " Each trace starts at its own first work." : "",
       script_text(data));
 }
 

@@ -1,4 +1,4 @@
-// Packs a trace's launches and transfers for timeline.js.
+// Packs a trace's launches and transfers, and what its host did, for timeline.js.
 #pragma once
 
 #include <string>

@@ -9,6 +9,7 @@
 
 #include "base/files/files.hpp"
 #include "base/text/printable.hpp"
+#include "base/text/strings.hpp"
 #include "report/table.hpp"
 
 namespace warpsmith {
@@ -25,6 +26,12 @@ std::size_t terminal_width(int fd) {
 
 bool is_terminal(int fd) { return isatty(fd) == 1 && environment("TERM") != "dumb"; }
 bool takes_colour(int fd) { return is_terminal(fd) && environment("NO_COLOR").empty(); }
+
+std::size_t output_width(int fd) {
+  if (const std::int64_t columns = parse_integer(environment("COLUMNS")).value_or(0); columns > 0)
+    return static_cast<std::size_t>(columns);
+  return isatty(fd) == 1 ? terminal_width(fd) : 0;
+}
 
 Progress::Progress(std::int64_t total, int fd) : total_(total), fd_(fd), is_terminal_(is_terminal(fd)) {}
 

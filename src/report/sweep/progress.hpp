@@ -13,6 +13,8 @@ namespace warpsmith {
 bool is_terminal(int fd);
 /// Whether it is one, and `NO_COLOR` is not set.
 bool takes_colour(int fd);
+/// The columns that output to `fd` should fit in: `COLUMNS`, or else a terminal's own. 0 for any number.
+std::size_t output_width(int fd);
 
 /// A bar that redraws itself on a terminal and is gone at the end; elsewhere, a plain line for each update.
 class Progress {

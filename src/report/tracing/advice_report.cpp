@@ -17,12 +17,12 @@ constexpr std::size_t page_columns = 100;
 constexpr std::size_t most_in_full = 5;
 
 /// For a terminal. The first line starts with `lead`, and the others with as many blanks.
-std::string wrapped(const std::string& lead, std::string_view prose) {
+std::string wrapped(const std::string& lead, std::string_view prose, std::size_t width) {
   const std::string safe = printable(prose);
   std::string text = lead;
   std::size_t column = lead.size();
   for (const std::string_view word : split(safe, ' ')) {
-    if (column > lead.size() && column + 1 + display_width(word) > page_columns) {
+    if (column > lead.size() && column + 1 + display_width(word) > width) {
       text += '\n' + std::string(lead.size(), ' ');
       column = lead.size();
     } else if (column > lead.size()) {
@@ -33,6 +33,13 @@ std::string wrapped(const std::string& lead, std::string_view prose) {
     column += display_width(word);
   }
   return text + '\n';
+}
+
+std::string painted(std::string_view lines, Tone tone, bool colour) {
+  std::string text;
+  for (const std::string_view line : split(lines.substr(0, lines.size() - 1), '\n'))
+    text += render_line({std::string(line), tone}, Format::text, colour) + '\n';
+  return text;
 }
 
 std::string gain_text(const Recommendation& one) {
@@ -52,14 +59,14 @@ Cell title(std::size_t index, const Recommendation& one) {
           tone_of(one.priority)};
 }
 
-std::string text_details(const Recommendation& one, bool colour) {
+std::string text_details(const Recommendation& one, bool colour, std::size_t width) {
   std::string text;
   for (const std::string& prose : {one.evidence, one.suggestion}) {
-    if (!prose.empty()) text += wrapped("   ", prose);
+    if (!prose.empty()) text += wrapped("   ", prose, width);
   }
-  for (const std::string& action : one.actions) text += wrapped("   - ", action);
+  for (const std::string& action : one.actions) text += wrapped("   - ", action, width);
   for (const NextCommand& command : one.commands) {
-    text += "   " + render_line({command.description + ":", Tone::faint}, Format::text, colour) + "\n     " +
+    text += painted(wrapped("   ", command.description + ":", width), Tone::faint, colour) + "     " +
             printable(command.full_command) + "\n";
   }
   return text;
@@ -104,18 +111,20 @@ Json recommendations_json(const std::vector<Recommendation>& recommendations) {
 }
 
 std::vector<std::string> render_recommendations(const std::vector<Recommendation>& recommendations,
-                                                Format format, bool colour) {
+                                                Format format, bool colour, std::size_t width) {
   const bool markdown = format == Format::markdown;
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < recommendations.size(); ++i) {
     const Recommendation& one = recommendations[i];
-    std::string text = (markdown ? "### " : "") + render_line(title(i, one), format, colour) + "\n";
+    const Cell heading = title(i, one);
+    std::string text = width > 0 ? painted(wrapped("", heading.text, width), heading.tone, colour)
+                                 : (markdown ? "### " : "") + render_line(heading, format, colour) + "\n";
     if (const std::string gain = gain_text(one); !gain.empty())
       text += (markdown ? "\n" : "   ") + gain + "\n";
     if (markdown) {
       text += markdown_details(one);
     } else if (i < most_in_full || one.priority != Priority::info) {
-      text += text_details(one, colour);
+      text += text_details(one, colour, width == 0 ? page_columns : std::min(width, page_columns));
     }
     parts.push_back(std::move(text));
   }

@@ -12,9 +12,10 @@ namespace warpsmith {
 
 Json recommendations_json(const std::vector<Recommendation>& recommendations);
 
-/// Paragraphs of text or Markdown. The first few are given in full, and the rest in a line each.
+/// Paragraphs of text or Markdown. The first few are given in full, and the rest in a line each. Text is
+/// wrapped to fit `width`, unless that is 0; commands never are, so that they can be pasted.
 std::vector<std::string> render_recommendations(const std::vector<Recommendation>& recommendations,
-                                                Format format, bool colour);
+                                                Format format, bool colour, std::size_t width);
 
 std::string recommendations_html(const std::vector<Recommendation>& recommendations);
 

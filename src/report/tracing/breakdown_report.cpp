@@ -124,9 +124,14 @@ Json breakdown_json(const std::vector<DeviceBreakdown>& devices) {
 }
 
 std::vector<std::string> render_breakdown(const std::vector<DeviceBreakdown>& devices, Format format,
-                                          bool colour) {
-  constexpr std::size_t most_in_a_table = 4;
+                                          bool colour, std::size_t width) {
+  constexpr std::size_t titles_width = 30;
   const bool name_hosts = have_several_clocks(devices);
+  const std::size_t device_width = name_hosts ? 28 : 19;
+  const std::size_t most_in_a_table =
+      width == 0
+          ? 4
+          : std::clamp<std::size_t>((std::max(width, titles_width) - titles_width) / device_width, 1, 4);
   std::vector<std::string> parts;
   for (std::size_t first = 0; first < devices.size(); first += most_in_a_table) {
     const auto some = std::span(devices).subspan(first, std::min(most_in_a_table, devices.size() - first));

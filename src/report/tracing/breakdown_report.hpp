@@ -14,7 +14,7 @@ Json breakdown_json(const std::vector<DeviceBreakdown>& devices);
 
 /// Paragraphs of text or Markdown; none if there are no devices.
 std::vector<std::string> render_breakdown(const std::vector<DeviceBreakdown>& devices, Format format,
-                                          bool colour);
+                                          bool colour, std::size_t width);
 
 /// Empty if there are no devices.
 std::string breakdown_html(const std::vector<DeviceBreakdown>& devices);

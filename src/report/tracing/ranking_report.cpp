@@ -17,6 +17,7 @@
 #include "report/sweep/omissions_report.hpp"
 #include "report/tracing/advice_report.hpp"
 #include "report/tracing/breakdown_report.hpp"
+#include "report/tracing/operator_report.hpp"
 
 namespace warpsmith {
 namespace {
@@ -75,6 +76,7 @@ std::string ranking_json(const Ranking& ranking, const Ranks& shown) {
                   {"devices", ranking.devices}}},
                 {"recommendations", recommendations_json(ranking.recommendations)},
                 {"execution_breakdown", breakdown_json(ranking.breakdown)},
+                {"operators", operators_json(ranking.operators)},
                 {"hotspots", Json::array()},
                 {"transfers", Json::array()},
                 {"warnings", ranking.warnings}};
@@ -147,10 +149,13 @@ std::span<const Geometry> unlike_geometries(const Hotspot& hotspot) {
 /// A table that will be sorted cannot have the rows of details that belong under a kernel's own.
 Table hotspot_table(const Ranking& ranking, const Ranks& shown, bool with_details) {
   Table table;
-  for (const char* title : {"#", "Share", "Total", "Calls", "Mean", "Min", "Max"}) {
+  for (const char* title : {"#", "Share", "Total", "Calls", "Mean"})
     table.columns.push_back({title, Align::right});
-  }
-  table.columns.insert(table.columns.end(), {{"Geometry"}, {"Occupancy"}, {"Kernel"}});
+  table.columns.insert(table.columns.end(), {{"Min", Align::right, 3},
+                                             {"Max", Align::right, 3},
+                                             {"Geometry", Align::left, 1},
+                                             {"Occupancy", Align::left, 2},
+                                             {"Kernel"}});
   const auto add = [&](std::vector<Cell> row, std::string geometry, std::string occupancy, Cell label) {
     row.resize(table.columns.size() - 3);
     row.insert(row.end(),
@@ -168,7 +173,9 @@ Table hotspot_table(const Ranking& ranking, const Ranks& shown, bool with_detail
       geometry += fmt::format(" (+{})", hotspot.geometries.size() - 1);
     const bool is_outside = !hotspot.geometries.empty() && hotspot.total_ns > 0 && hotspot.steady_ns == 0;
     add(times_row(std::to_string(index + 1), hotspot), geometry, occupancy_text(top),
-        {hotspot.short_name + (is_outside ? "  (not in the steady state)" : "")});
+        {hotspot.short_name + (is_outside           ? "  (not in the steady state)"
+                               : hotspot.is_startup ? "  (mostly start-up)"
+                                                    : "")});
     if (!with_details) continue;
     const std::span<const Geometry> unlike = unlike_geometries(hotspot);
     for (const Geometry& one : unlike)
@@ -216,6 +223,7 @@ std::string ranking_html(const Ranking& ranking, const Ranks& shown, const Trace
   page.section("Where the time went", breakdown_html(ranking.breakdown));
   if (trace != nullptr) page.section("Timeline", timeline_html(*trace, ranking));
   page.section("Recommendations", recommendations_html(ranking.recommendations));
+  page.section("Operators", data_table(operator_table(ranking.operators, ranking.operators.size())));
   page.section("Kernels", data_table(hotspot_table(ranking, shown, false)));
   page.section("Transfers", data_table(transfer_table(ranking)));
   return page.html();
@@ -243,16 +251,24 @@ std::string render_ranking(const Ranking& ranking, Format format, const RankingV
   if (format == Format::csv) return ranking_csv(ranking, shown);
   if (format == Format::html) return ranking_html(ranking, shown, view.trace);
 
-  std::vector<std::string> parts = render_recommendations(ranking.recommendations, format, view.colour);
-  std::ranges::move(render_breakdown(ranking.breakdown, format, view.colour), std::back_inserter(parts));
+  const std::size_t width = format == Format::text ? view.width : 0;
+  std::vector<std::string> parts =
+      render_recommendations(ranking.recommendations, format, view.colour, width);
+  std::ranges::move(render_breakdown(ranking.breakdown, format, view.colour, width),
+                    std::back_inserter(parts));
+  const auto add_table = [&](Table table) {
+    if (!table.rows.empty())
+      parts.push_back(render_table(fit_to_width(std::move(table), width), format, view.colour));
+  };
+  add_table(operator_table(ranking.operators, static_cast<std::size_t>(most)));
   if (!ranking.hotspots.empty())
     parts.push_back(render_line({headline(ranking), Tone::strong}, format, view.colour) + "\n");
-  if (!shown.empty()) parts.push_back(render_table(hotspot_table(ranking, shown, true), format, view.colour));
+  add_table(hotspot_table(ranking, shown, true));
   if (const auto hidden = std::ssize(ranking.hotspots) - std::ssize(shown); hidden > 0) {
     const Cell note{fmt::format("Left out: {}; see --top-kernels.", counted(hidden, "kernel")), Tone::faint};
     parts.push_back(render_line(note, format, view.colour) + "\n");
   }
-  if (!ranking.transfers.empty()) parts.push_back(render_table(transfer_table(ranking), format, view.colour));
+  add_table(transfer_table(ranking));
   return join(parts, "\n") +
          closing_block(incomplete_lines(failure_sentences(ranking.failures)), format, view.colour);
 }

@@ -17,6 +17,7 @@ struct RankingView {
   std::optional<std::int64_t> top_kernels;  ///< By default 20 in text and Markdown, and otherwise all.
   double min_duration_ns = 0;               ///< Leaves out kernels whose mean is shorter. Totals keep them.
   bool colour = false;
+  std::size_t width = 0;         ///< The columns that text must fit in; 0 for any number.
   const Trace* trace = nullptr;  ///< The one that was ranked, for the timeline in HTML.
 };
 

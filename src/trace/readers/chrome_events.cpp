@@ -48,7 +48,8 @@ constexpr auto argument_members = std::to_array<MemberName>({{"External id", Mem
                                                              {"Input dims", Member::shapes},
                                                              {"Input type", Member::types},
                                                              {"Input Strides", Member::strides},
-                                                             {"Concrete Inputs", Member::values}});
+                                                             {"Concrete Inputs", Member::values},
+                                                             {"Sequence number", Member::sequence}});
 constexpr auto device_members =
     std::to_array<MemberName>({{"id", Member::id},
                                {"name", Member::name},

@@ -34,6 +34,7 @@ enum class Member : std::uint8_t {
   types,
   strides,
   values,
+  sequence,
   id,
   major,
   minor,

@@ -42,6 +42,14 @@ MemoryKind memory_named(std::string_view name, MemoryKind otherwise) {
   return contains(name, "Managed") ? MemoryKind::managed : otherwise;
 }
 
+/// Whether a frame of Python's stack is a module's call, or a function from outside PyTorch, which is named
+/// as in "model.py(12): gelu". A module's `forward` adds nothing to the module.
+bool is_the_programs_own(std::string_view frame) {
+  return frame.starts_with(module_range_prefix) ||
+         (contains(frame, ".py(") && !frame.starts_with("torch/") && !contains(frame, "/torch/") &&
+          !frame.ends_with(": forward") && !frame.ends_with('>'));
+}
+
 /// What ROCm's traces say of a launch or a copy only in the call that asked for it.
 struct Request {
   KernelShape shape;
@@ -66,7 +74,8 @@ class KinetoReader {
       add_call(event);
     } else if (is("cpu_op", "Operator") && !event[Member::name].starts_with("ProfilerStep#")) {
       add_operator(event);
-    } else if (is("user_annotation", "cpu_op", "Operator")) {
+    } else if (is("user_annotation", "cpu_op", "Operator") ||
+               (is("python_function") && is_the_programs_own(event[Member::name]))) {
       out_.add_range(out_.trace.ranges, {span_of(event), thread_of(event), name_of(event)});
     } else if (is("gpu_memcpy", "gpu_memset", "Memcpy", "Memset")) {
       add_transfer(event);
@@ -98,6 +107,7 @@ class KinetoReader {
     apply_requests();
     link_operators(out_.trace);
     link_operators_by_id();
+    link_gradients(out_.trace, std::move(sequence_numbers_));
     return out_.finish();
   }
 
@@ -137,6 +147,8 @@ class KinetoReader {
   void add_operator(const ChromeObject& event) {
     const Span span = span_of(event);
     if (!span.timed()) return;
+    if (const std::int64_t number = event.integer(Member::sequence, not_known); number >= 0)
+      sequence_numbers_.push_back({static_cast<Index>(out_.trace.operators.size()), number});
     operator_ids_.emplace_back(event.integer(Member::external_id), out_.trace.operators.size());
     out_.trace.operators.push_back({span, thread_of(event), name_of(event), out_.text(event[Member::shapes]),
                                     out_.text(event[Member::types]), out_.text(event[Member::strides]),
@@ -249,6 +261,7 @@ class KinetoReader {
   std::vector<const Request*> request_of_call_;
   std::vector<std::int64_t> launch_ids_;  ///< Each launch's "External id".
   std::vector<std::pair<std::int64_t, Index>> operator_ids_;
+  std::vector<SequenceNumber> sequence_numbers_;
   std::optional<std::int64_t> pid_;
   std::optional<std::int64_t> first_caller_;
   bool has_other_processes_ = false;

@@ -9,6 +9,7 @@
 #include "base/process/ranks.hpp"
 #include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
+#include "record/operator_hook.hpp"
 #include "record/raw_trace.hpp"
 #include "record/rocprof.hpp"
 #include "trace/cut.hpp"
@@ -145,7 +146,8 @@ void warn_of_unknown_ending(Trace& trace) {
 AgentOutcome profile_program(const ProfileRequest& request,
                              const std::function<void(const Trace&)>& deliver) {
   const TemporaryFolder folder;
-  const Json settings{{"mode", "trace"}, {"calls", request.record_calls}};
+  const Json settings{
+      {"mode", "trace"}, {"calls", request.record_calls}, {"graph_nodes", request.record_operators}};
   const Window& window = request.window;
   bool delivered = false;
   std::exception_ptr failure;
@@ -164,6 +166,7 @@ AgentOutcome profile_program(const ProfileRequest& request,
     return false;
   };
   AgentRun run{request.command, settings, folder.path(), window, request.timeout_s, should_stop};
+  if (request.record_operators) run.environment = install_operator_hook(folder.path());
   const std::optional<RocprofRun> rocprof =
       request.command.empty() ? std::nullopt : RocprofRun::plan(request.command.front(), folder.path());
   if (rocprof) {
@@ -185,6 +188,12 @@ AgentOutcome profile_program(const ProfileRequest& request,
   if (!has_work(trace) && !request.window_flags.empty()) {
     trace.warnings.push_back(fmt::format("the window ({}) holds no work; check it, or leave it out",
                                          join(request.window_flags, " ")));
+  }
+  if (request.record_operators && trace.operators.empty()) {
+    trace.warnings.emplace_back(
+        "no operators were recorded; --operators needs a Python program that imports a PyTorch for GPUs, and "
+        "that "
+        "reads PYTHONPATH, which python -I and -E do not");
   }
   if (outcome.left_running > 0) {
     trace.warnings.push_back(

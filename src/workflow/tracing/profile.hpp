@@ -18,6 +18,7 @@ struct ProfileRequest {
   std::optional<double> timeout_s;
   std::vector<std::string> window_flags;  ///< `window`, as the trace will repeat it in commands.
   bool with_arguments = false;            ///< The trace holds the whole command, and not only the program.
+  bool record_operators = false;  ///< Have PyTorch name its operators and modules, for graphs' kernels too.
 };
 
 /// Runs the program, and calls `deliver` once: when it ends or, with `keep_running`, when the window does.

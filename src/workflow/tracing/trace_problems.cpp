@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "analyze/kernel_kinds.hpp"
+#include "analyze/operators/attention_problems.hpp"
+#include "analyze/operators/operator_problems.hpp"
 #include "base/error.hpp"
 #include "base/files/database_formats.hpp"
 #include "base/files/input_stream.hpp"
@@ -12,8 +15,6 @@
 #include "trace/read.hpp"
 #include "trace/readers/chrome_events.hpp"
 #include "workflow/lists/blas_profile.hpp"
-#include "workflow/tracing/attention_problems.hpp"
-#include "workflow/tracing/operator_problems.hpp"
 
 namespace warpsmith {
 namespace {
@@ -48,12 +49,7 @@ Usage usage_of_kernel(std::string_view kernel) {
   const auto has = [&](auto... parts) { return (contains(name, parts) || ...); };
   const bool is_weights = has("wgrad", "wrw", "bwd_weight", "grad_weight");
   const bool is_data = !is_weights && has("dgrad", "_bwd");
-  return {0,
-          1,
-          is_data ? 1.0 : 0.0,
-          is_weights ? 1.0 : 0.0,
-          true,
-          has("tf32", "xf32", "tensorop_s1688", "_s_mx_", "_ss_mx_")};
+  return {0, 1, is_data ? 1.0 : 0.0, is_weights ? 1.0 : 0.0, true, multiplies_in_tf32(kernel)};
 }
 
 /// Products that no problem line can hold.
@@ -133,6 +129,10 @@ ProblemList trace_problems(const Trace& trace, const std::string& file) {
   }
   if (std::ranges::all_of(trace.operators, [](const TraceOperator& op) { return op.shapes == 0; })) {
     fail(ErrorKind::bad_input, "{} is a trace without shapes; {}", file, how_to_record);
+  }
+  if (std::ranges::all_of(trace.operators, [](const TraceOperator& op) { return op.types == 0; })) {
+    fail(ErrorKind::bad_input, "{} has its operators' shapes but not their types, as NVTX ranges do; {}",
+         file, how_to_record);
   }
   // Alike calls are described once.
   std::map<std::tuple<StringId, StringId, StringId, StringId, StringId, bool, bool>, std::pair<Index, Usage>>

@@ -1,6 +1,11 @@
 // Plays the CUDA driver to the agent, with records made by hand. It does what its arguments say, in order.
 #include <unistd.h>
 
+#ifdef WARPSMITH_WITH_NVTX
+#include <nvtx3/nvToolsExt.h>
+#endif
+
+#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <string>
@@ -40,7 +45,7 @@ void initialise() {
 }
 
 /// The kernel runs a second after its call, and is delivered before it.
-void launch(bool ends) {
+void launch(bool ends, std::uint64_t node = 0) {
   static std::uint32_t correlation = 0;
   const std::uint64_t start = now();
   const std::uint64_t later = start + 1'000'000'000;
@@ -60,6 +65,7 @@ void launch(bool ends) {
                     .localMemoryPerThread = 16,
                     .correlationId = ++correlation,
                     .name = "_ZN2ns5scaleIfEEvPT_",
+                    .graphNodeId = node,
                     .graphId = 3,
                     .clusterX = 2,
                     .clusterY = 1,
@@ -88,6 +94,33 @@ void use_memory() {
                   .end = start + 10});
 }
 
+std::array<char, 2> node_handles;  ///< Of a node as it is captured, and of its copy in the graph that runs.
+
+void report_node(CUpti_CallbackId id, char* node, char* original = nullptr) {
+  CUpti_GraphData graph{.node = reinterpret_cast<CUgraphNode>(node),
+                        .originalNode = reinterpret_cast<CUgraphNode>(original)};
+  const CUpti_ResourceData resource{.resourceDescriptor = &graph};
+  mock_callback(CUPTI_CB_DOMAIN_RESOURCE, id, &resource);
+}
+
+#ifdef WARPSMITH_WITH_NVTX
+/// As PyTorch does under `profile --operators`.
+void capture_graph() {
+  for (const char* range : {warpsmith::graph_capture_range, "nn.Module: Gate, op_id = 2",
+                            "aten::relu, op_id = 3, sizes = [[64, 32]]"})
+    nvtxRangePushA(range);
+  report_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, node_handles.data());
+  for (int i = 0; i < 3; ++i) nvtxRangePop();
+}
+#else
+void capture_graph() {}
+#endif
+
+void instantiate_graph() {
+  report_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, &node_handles[1]);
+  report_node(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, &node_handles[1], node_handles.data());
+}
+
 /// As a second profiler does.
 void take_buffers() {
   cuptiActivityRegisterCallbacks([](std::uint8_t** buffer, std::size_t* bytes,
@@ -102,6 +135,9 @@ int main(int argc, char** argv) {
     const std::string step = argv[i];
     if (step == "init") initialise();
     if (step == "launch" || step == "hang") launch(step == "launch");
+    if (step == "capture") capture_graph();
+    if (step == "instantiate") instantiate_graph();
+    if (step == "replay") launch(true, reinterpret_cast<std::uintptr_t>(&node_handles[1]));
     if (step == "memory") use_memory();
     if (step == "drop") mock_drop(5);
     if (step == "start") mock_driver_callback(CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);

@@ -1,16 +1,16 @@
-#include "workflow/tracing/operator_problems.hpp"
+#include "analyze/operators/operator_problems.hpp"
 
 #include <algorithm>
 #include <span>
 
+#include "analyze/operators/attention_problems.hpp"
+#include "analyze/operators/operator_inputs.hpp"
 #include "base/error.hpp"
 #include "base/text/strings.hpp"
 #include "problem/conv/conv.hpp"
 #include "problem/epilogue/common_epilogue.hpp"
 #include "problem/flags.hpp"
 #include "problem/gemm/gemm.hpp"
-#include "workflow/tracing/attention_problems.hpp"
-#include "workflow/tracing/operator_inputs.hpp"
 
 namespace warpsmith {
 namespace {
@@ -28,11 +28,6 @@ bool adds_a_tensor(std::string_view name) {
 bool is_matmul(std::string_view name) {
   return adds_a_tensor(name) ||
          is_one_of(name, {"aten::mm", "aten::bmm", "aten::_scaled_mm", "aten::_int_mm"});
-}
-
-InputType multiplied_type(const OperatorInput& tensor, bool used_tf32) {
-  const ElementType type = tensor.element_type();
-  return type == ElementType::f32 && used_tf32 ? tf32 : type;
 }
 
 void require_operands(const OperatorInput& a, const OperatorInput& b, std::size_t least_axes,
@@ -226,6 +221,11 @@ std::vector<ListEntry> backward_entries(Inputs inputs, bool used_tf32) {
 
 }  // namespace
 
+InputType multiplied_type(const OperatorInput& tensor, bool used_tf32) {
+  const ElementType type = tensor.element_type();
+  return type == ElementType::f32 && used_tf32 ? tf32 : type;
+}
+
 bool is_read_in_place(const OperatorInput& matrices) { return placement_of(matrices).has_value(); }
 
 EpilogueProgram bias_program(ElementType type) { return CommonEpilogue{.has_bias = true}.program(type); }
@@ -248,17 +248,21 @@ Gemm product_of(InputType type, const OperatorInput& a, const OperatorInput& b) 
   return gemm;
 }
 
+std::optional<std::size_t> place_of_matrices(std::string_view name) {
+  return is_matmul(name) ? std::optional<std::size_t>(adds_a_tensor(name) ? 1 : 0) : std::nullopt;
+}
+
 bool is_problem_operator(std::string_view name) {
   return is_matmul(name) || is_attention_operator(name) ||
          is_one_of(name, {"aten::convolution", "aten::_convolution", "aten::convolution_backward"});
 }
 
-std::vector<ListEntry> operator_problems(const StringTable& strings, const TraceOperator& op,
-                                         bool used_tf32) {
+std::vector<ListEntry> operator_problems(const StringTable& strings, const TraceOperator& op, bool used_tf32,
+                                         std::string_view assumed_type) {
   if (op.shapes == 0) fail(ErrorKind::unsupported, "its shapes were not recorded");
   const std::string& name = strings[op.name];
-  if (is_attention_operator(name)) return {attention_entry(strings, op)};
-  const std::vector<OperatorInput> inputs = inputs_of(strings, op, longest_signature);
+  if (is_attention_operator(name)) return {attention_entry(strings, op, assumed_type)};
+  const std::vector<OperatorInput> inputs = inputs_of(strings, op, longest_signature, assumed_type);
   if (is_matmul(name)) return {matmul_entry(name, inputs, used_tf32)};
   if (name == "aten::convolution_backward") return backward_entries(inputs, used_tf32);
   Conv conv = conv_of(inputs, used_tf32);

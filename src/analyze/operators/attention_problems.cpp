@@ -1,12 +1,12 @@
-#include "workflow/tracing/attention_problems.hpp"
+#include "analyze/operators/attention_problems.hpp"
 
 #include <algorithm>
 #include <cmath>
 
+#include "analyze/operators/operator_inputs.hpp"
 #include "base/error.hpp"
 #include "base/text/strings.hpp"
 #include "problem/attention/attention.hpp"
-#include "workflow/tracing/operator_inputs.hpp"
 
 namespace warpsmith {
 namespace {
@@ -117,9 +117,10 @@ bool take_strides(Attention& attention, Attention::Operand operand, const Operat
 
 bool is_attention_operator(std::string_view name) { return find_back_end(name) != nullptr; }
 
-ListEntry attention_entry(const StringTable& strings, const TraceOperator& op) {
+ListEntry attention_entry(const StringTable& strings, const TraceOperator& op,
+                          std::string_view assumed_type) {
   const BackEnd& places = *find_back_end(strings[op.name]);
-  std::vector<OperatorInput> inputs = inputs_of(strings, op, BackEnd::none + 1);
+  std::vector<OperatorInput> inputs = inputs_of(strings, op, BackEnd::none + 1, assumed_type);
   inputs[BackEnd::none] = {};
   const bool is_backward = places.o != BackEnd::none;
   const std::size_t first = is_backward ? 1 : 0;

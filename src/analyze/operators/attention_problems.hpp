@@ -11,6 +11,6 @@ namespace warpsmith {
 bool is_attention_operator(std::string_view name);
 
 /// Throws `unsupported` if the trace says too little, and `bad_input` if what it says is impossible.
-ListEntry attention_entry(const StringTable& strings, const TraceOperator& op);
+ListEntry attention_entry(const StringTable& strings, const TraceOperator& op, std::string_view assumed_type);
 
 }  // namespace warpsmith
