@@ -59,8 +59,8 @@ def analyze(path: OneOrMore) -> Report:
         path: A trace of Warpsmith, PyTorch, Nsight or ROCm's profilers; a folder; or several, as one run.
 
     Returns:
-        A report with `summary`, `execution_breakdown`, `warnings`, and the rows `hotspots` and
-        `recommendations`, best first. `complete` is false if the traced program crashed or failed.
+        A report with `summary`, `execution_breakdown`, `warnings`, and the rows `hotspots`, `operators`
+        and `recommendations`, best first. `complete` is false if the traced program crashed or failed.
     """
     paths = _listed(path)
     if not paths:

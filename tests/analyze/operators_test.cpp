@@ -152,7 +152,7 @@ TEST(BelowRoofline, NamesTheOperatorAndReachesItsFloor) {
 TEST(BelowRoofline, SparesShortLaunchesAndWhatAnotherRuleExplains) {
   Scene scene;
   scene.repeat(6, [&] {
-    for (int i = 0; i < 100; ++i) scene.run_operator("aten::relu", {"[[64]]", R"(["float"])"}, "relu", 5);
+    for (int i = 0; i < 100; ++i) scene.run_operator("aten::relu", {"[[64]]", R"(["float"])"}, "relu", 15);
     scene.run_operator(
         "aten::mm", {"[[8192,768],[768,50257]]", R"(["c10::BFloat16","c10::BFloat16"])", "[[768,1],[1,768]]"},
         "cutlass_75_tensorop_bf16_s1688gemm_bf16_128x128_tn_align1", 6700);

@@ -267,7 +267,7 @@ std::optional<OperatorCost> cost_of(const StringTable& strings, const TraceOpera
     return input.elements() > 0 && input.element_bytes() == 0;
   };
   const double bytes = model->bytes(inputs);
-  if (!(bytes > 0 && bytes < 0x1p62) || std::ranges::any_of(inputs, lacks_type)) return std::nullopt;
+  if (!std::isnormal(bytes) || bytes > 0x1p62 || std::ranges::any_of(inputs, lacks_type)) return std::nullopt;
   OperatorCost cost{.kind = model->kind, .bytes = bytes, .good_ratio = model->good_ratio};
   // The assumed type is the narrowest that the kernels name. Where they cast, some tensors are wider.
   if (op.types == 0 && model->bytes == copy_bytes) cost.good_ratio *= 1.5;

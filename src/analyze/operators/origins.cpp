@@ -15,6 +15,7 @@ constexpr std::size_t deepest_nesting = 64;
 
 /// What advice calls a range. Empty for one that says nothing of where in a model it is.
 std::string scope_label(std::string_view range) {
+  if (range.starts_with("## Call CompiledFxGraph")) return "";  // Inductor's, which holds only a hash.
   if (!range.starts_with(module_range_prefix)) return step_family(range).empty() ? excerpt(range) : "";
   range.remove_prefix(module_range_prefix.size());
   // Kineto numbers the instances of each class: "Linear_12".

@@ -49,7 +49,11 @@ std::optional<SlowCalls> judge_calls(const Context& context, const OperatorGroup
     calls.mean_ns += context.cost_ns[id] / static_cast<double>(group.steady_calls);
   }
   calls.good_ns = calls.cost.good_ratio * calls.floor.ns;
-  if (calls.mean_ns < far_above(calls.cost) * calls.floor.ns + 2 * start_and_drain_ns) return std::nullopt;
+  // A call with little to do is bound by the latency of its launches, which no rewrite of a kernel removes.
+  const double latency_ns = 2 * start_and_drain_ns * static_cast<double>(calls.work.size()) /
+                            static_cast<double>(group.steady_calls);
+  if (calls.mean_ns <= far_above(calls.cost) * std::max(calls.floor.ns, latency_ns) + latency_ns)
+    return std::nullopt;
   calls.good_ns += start_and_drain_ns;
   return calls;
 }
@@ -60,7 +64,7 @@ Share share_of_rewrite(const SlowCalls& calls) {
   const auto after = [&](double way) { return calls.mean_ns * std::pow(calls.good_ns / calls.mean_ns, way); };
   const bool is_product = calls.cost.kind == OperatorKind::product;
   return share_down_to(calls.mean_ns, after(is_product ? 0.05 : 0.3), after(is_product ? 0.4 : 0.8),
-                       calls.floor.ns);
+                       std::max(calls.floor.ns, start_and_drain_ns));
 }
 
 std::vector<std::string> actions_for(OperatorKind kind) {

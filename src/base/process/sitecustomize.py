@@ -41,7 +41,7 @@ class ImportWatcher:
 
         def load_and_watch(module: ModuleType) -> None:
             load(module)
-            if module.__name__ == name and self.hooks.pop(name, None):
+            if module.__name__ == name and self.hooks.pop(name, None) is not None:
                 with contextlib.suppress(Exception):
                     hook(module)
 

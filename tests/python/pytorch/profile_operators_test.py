@@ -24,7 +24,11 @@ def with_nvtx(tmp_path_factory):
     library = tmp_path_factory.mktemp("stubs") / "stubs.so"
     own = Path(torch.__file__).parent
     headers = [f"-I{folder}" for folder in (nvtx, own / "include", Path(sys.prefix, "include"))]
-    links = [f"{flag}{folder}" for folder in (own / "lib", Path(sys.prefix, "lib")) for flag in ("-L", "-Wl,-rpath,")]
+    links = [
+        f"{flag}{folder}"
+        for folder in (own / "lib", Path(sys.prefix, "lib"))
+        for flag in ("-L", "-Wl,-rpath,")
+    ]
     compiler = ["c++", "-std=c++17", "-shared", "-fPIC", *headers, "-xc++", SOURCES / "nvtx_stubs.cpp.in"]
     subprocess.run([*compiler, *links, "-ltorch_cpu", "-o", library], check=True)
     return ["env", f"LD_PRELOAD={library}"]
