@@ -75,6 +75,7 @@ target_link_libraries(warpsmith_api INTERFACE $<LINK_ONLY:warpsmith_dispatch>)
 add_executable(warpsmith cli/main.cpp)
 # Commands register themselves, so nothing refers to their object files.
 target_link_libraries(warpsmith PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,warpsmith_cli>)
+configure_file(cli/mcp_server.py ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/mcp_server.py COPYONLY)
 
 add_custom_target(warpsmith_build_id BYPRODUCTS build_id.inc VERBATIM
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}

@@ -13,8 +13,12 @@ def main() -> None:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     program = str(_core.command_path())
+    words = sys.argv[1:]
+    # The server's SDK is an extra of this package, so it is in this environment.
+    if words == ["mcp"]:
+        words += ["--python", sys.executable]
     try:
-        os.execv(program, [program, *sys.argv[1:]])
+        os.execv(program, [program, *words])
     except OSError as error:
         print(f"warpsmith: cannot run {program}: {error.strerror}; reinstall the package", file=sys.stderr)
         sys.exit(3)
