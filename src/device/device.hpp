@@ -39,10 +39,18 @@ struct KernelParameter {
   std::string type;        ///< As in the source, with the address space; empty where it does not tell.
 };
 
+/// What a kernel's machine code takes. Each is absent where the runtime does not tell.
+struct KernelAttributes {
+  std::optional<std::int64_t> registers;    ///< Of each thread.
+  std::optional<std::int64_t> local_bytes;  ///< Of each thread: spills, and arrays that are not in registers.
+  std::optional<std::int64_t> shared_bytes;  ///< Of each block, without what a launch adds.
+};
+
 class Kernel {
  public:
   virtual ~Kernel() = default;
   virtual std::vector<KernelParameter> parameters() const = 0;
+  virtual KernelAttributes attributes() const = 0;
 };
 
 /// A loaded binary. Its kernels keep it alive.

@@ -21,7 +21,8 @@ enum class Filler {
 /// The gentlest first, so that a page of indices is found to matter before it can cause a fault.
 inline constexpr std::array all_fillers{Filler::faint, Filler::huge, Filler::ones};
 
-/// Fills on the device, since the ranges can be many gigabytes. They must start on pages.
+/// Fills on the device, since the ranges can be many gigabytes. They must start where a slice can, and
+/// for `overwritten` on pages.
 class PageFiller {
  public:
   explicit PageFiller(Device& device) : device_(device) {}

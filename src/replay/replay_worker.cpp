@@ -31,8 +31,6 @@ Spreads spreads_from_json(const Json& json) {
   return spreads;
 }
 
-RegionRange range_from_json(const Json& json) { return {json[0], ByteRange{json[1], json[2]}}; }
-
 Variant read_variant(const Json& spec) {
   Variant variant{.build_options = spec["options"]};
   (spec["is_source"].get<bool>() ? variant.source : variant.binary) =
@@ -50,9 +48,12 @@ class ReplayWorker {
     if (action == "original") return validate_the_original(request);
     if (action == "variant") return validate_the_variant(request, announce);
     if (action == "time") return time(request);
+    if (action == "resources") return resources(request);
+    if (action == "written") return find_written_memory(stage_->reproducer(), spans_, known_usages());
+    if (action == "unread") return trials_->is_unread(request["range"]);
     if (action == "watch") return start_trials(request);
-    if (action == "writes") return trials_->written_chunks(range_from_json(request["range"]));
-    if (action == "trial") return trials_->is_needless(range_from_json(request["range"]), request["drop"]);
+    if (action == "writes") return trials_->written_chunks(request["range"]);
+    if (action == "trial") return trials_->is_needless(request["range"], request["drop"]);
     const std::size_t span = request["span"];
     save_usage(usage_path(span),
                probe(*stage_, original_, spans_, spreads_from_json(request["spreads"]), span));
@@ -64,9 +65,7 @@ class ReplayWorker {
     const Path folder = request["folder"].get<std::string>();
     scratch_ = request["scratch"].get<std::string>();
     Reproducer reproducer = read_reproducer(folder);
-    std::vector<RegionRange> dropped;
-    for (const Json& range : request["dropped"]) dropped.push_back(range_from_json(range));
-    drop_pages(reproducer.regions, dropped);
+    drop_pages(reproducer.regions, request["dropped"]);
     const Json& rules = request["rules"];
     spans_ = cut_into_spans(reproducer, {rules[0], rules[1], rules[2], rules[3]});
     device_ = open_device(request["device"].get<std::string>());
@@ -77,9 +76,8 @@ class ReplayWorker {
 
   /// Returns the seconds that a run takes.
   double start_trials(const Json& request) {
-    std::set<ChunkId> watched;
-    for (const Json& id : request["chunks"]) watched.insert(ChunkId{id[0], id[1]});
-    trials_.emplace(*stage_, original_, spans_, spreads_from_json(request["spreads"]), std::move(watched));
+    trials_.emplace(*stage_, original_, spans_, spreads_from_json(request["spreads"]),
+                    request["chunks"].get<std::set<ChunkId>>());
     const Stopwatch watch;
     trials_->require_sound();
     return watch.seconds();
@@ -144,13 +142,18 @@ class ReplayWorker {
             {"replay_s", watch.seconds()}};
   }
 
-  Json validate_the_variant(const Json& request, const Announce& announce) {
+  std::vector<Usage> known_usages() const {
     std::vector<Usage> usages;
     usages.reserve(spans_.size());
     for (std::size_t i = 0; i < spans_.size(); ++i) {
       usages.push_back(std::filesystem::exists(usage_path(i)) ? load_usage(usage_path(i))
                                                               : visible_usage(*stage_, spans_[i]));
     }
+    return usages;
+  }
+
+  Json validate_the_variant(const Json& request, const Announce& announce) {
+    const std::vector<Usage> usages = known_usages();
     StagedKernel variant = load_variant(request["variant"]);
     const Spreads spreads = spreads_from_json(request["spreads"]);
     Validation validation = validate_variant({*stage_, original_, variant, spans_, spreads, usages,
@@ -159,10 +162,25 @@ class ReplayWorker {
     return {{"validation", validation}};
   }
 
-  Json time(const Json& request) {
-    const TimingSettings settings = request["timing"];
+  std::vector<StagedKernel> original_and_shortlist(const Json& request) {
     std::vector<StagedKernel> kernels{original_};
     for (const Json& spec : request["shortlist"]) kernels.push_back(load_variant(spec));
+    return kernels;
+  }
+
+  std::vector<LaunchResources> resources(const Json& request) {
+    std::vector<LaunchResources> all;
+    for (const StagedKernel& staged : original_and_shortlist(request)) {
+      all.push_back({staged.kernel->attributes(), staged.shape});
+      for (const KernelArgument& argument : staged.arguments)
+        all.back().shape.shared_bytes += argument.local_bytes();
+    }
+    return all;
+  }
+
+  Json time(const Json& request) {
+    const TimingSettings settings = request["timing"];
+    std::vector<StagedKernel> kernels = original_and_shortlist(request);
     const std::vector<std::function<void()>> resets = stage_->make_resets(kernels);
     const BatchMaker maker(*device_, {BufferSet{}}, !settings.warm, TimingMethod::back_to_back);
     std::vector<Batch> batches;

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/hash.hpp"
+#include "base/json_values.hpp"
 #include "base/text/strings.hpp"
 #include "device/runtimes.hpp"
 
@@ -15,10 +16,6 @@ namespace {
 /// Each process has its own random layout, which now and then covers the program's addresses.
 constexpr int max_starts = 12;
 constexpr double start_timeout_s = 600;
-
-Json to_array(const RegionRange& part) {
-  return Json::array({part.region, part.range.begin, part.range.end});
-}
 
 Validation unfinished(std::string_view who, const WorkerFailure& failure) {
   if (failure.kind != ErrorKind::failed) fail(failure.kind, "{}", failure.reason);
@@ -53,14 +50,12 @@ DeviceInfo choose_replay_device(const Reproducer& reproducer, const std::string&
 
 Json Replayer::opening_request() const {
   const BufferRules& rules = settings_.rules;
-  Json request{{"do", "open"},
-               {"dropped", Json::array()},
-               {"folder", settings_.folder.string()},
-               {"device", settings_.device},
-               {"scratch", scratch_.path().string()},
-               {"rules", Json::array({rules.types, rules.tolerances, rules.rtols, rules.kept})}};
-  for (const RegionRange& part : dropped_) request["dropped"].push_back(to_array(part));
-  return request;
+  return {{"do", "open"},
+          {"dropped", dropped_},
+          {"folder", settings_.folder.string()},
+          {"device", settings_.device},
+          {"scratch", scratch_.path().string()},
+          {"rules", Json::array({rules.types, rules.tolerances, rules.rtols, rules.kept})}};
 }
 
 void Replayer::start_worker() {
@@ -126,14 +121,18 @@ Validation Replayer::validate_original() {
 const Validation& Replayer::prepare_judging() {
   if (original_) return *original_;
   original_ = validate_original();
+  probe_spans();
+  return *original_;
+}
+
+void Replayer::probe_spans() {
   // A probe that faults or hangs leaves no result, and its span's usage stays unknown.
-  for (const std::size_t span : probes_) {
+  for (const std::size_t span : std::exchange(probes_, {})) {
     Json ignored;
     ask({{"do", "probe"}, {"span", span}}, ignored, patience_s());
   }
   // On a CPU, a poisoned index can damage the worker's own memory without a fault.
   worker_.reset();
-  return *original_;
 }
 
 Validation Replayer::compare_with_original() {
@@ -195,9 +194,24 @@ Validation Replayer::validate_variant() {
   return validation;
 }
 
-Results Replayer::time(const TimingSettings& timing) {
-  Json request{{"do", "time"}, {"timing", timing}, {"shortlist", Json::array()}};
+Json Replayer::shortlist_request(const char* action) const {
+  Json request{{"do", action}, {"shortlist", Json::array()}};
   for (const std::string& variant : shortlist_) request["shortlist"].push_back(Json::parse(variant));
+  return request;
+}
+
+std::vector<LaunchResources> Replayer::resources() {
+  return require(shortlist_request("resources"), settings_.timeout_s);
+}
+
+WrittenMemory Replayer::written_memory() {
+  if (!probes_.empty()) probe_spans();
+  return require({{"do", "written"}}, settings_.timeout_s);
+}
+
+Results Replayer::time(const TimingSettings& timing) {
+  Json request = shortlist_request("time");
+  request["timing"] = timing;
   const auto steps = static_cast<double>(std::max<std::size_t>(shortlist_.size(), 1));
   const Json answer = require(std::move(request), steps * settings_.timeout_s);
   return {answer["run"], answer["results"]};
@@ -205,9 +219,7 @@ Results Replayer::time(const TimingSettings& timing) {
 
 void Replayer::watch(const std::set<ChunkId>& chunks) {
   watched_ = chunks;
-  Json request{{"do", "watch"}, {"chunks", Json::array()}};
-  for (const ChunkId id : watched_) request["chunks"].push_back(Json::array({id.region, id.offset}));
-  const double run_s = require(std::move(request), settings_.timeout_s);
+  const double run_s = require({{"do", "watch"}, {"chunks", watched_}}, settings_.timeout_s);
   trial_timeout_s_ = std::min(settings_.timeout_s, 15 + 30 * run_s);
 }
 
@@ -220,15 +232,33 @@ bool Replayer::ask_trial(Json request, Json& answer) {
 
 std::optional<std::set<std::int64_t>> Replayer::written_chunks(const RegionRange& part) {
   Json answer;
-  if (!ask_trial({{"do", "writes"}, {"range", to_array(part)}}, answer)) return std::nullopt;
+  if (!ask_trial({{"do", "writes"}, {"range", part}}, answer)) return std::nullopt;
   return answer.get<std::set<std::int64_t>>();
 }
 
 std::optional<bool> Replayer::is_needless(const RegionRange& part, bool drop) {
   Json answer;
-  if (!ask_trial({{"do", "trial"}, {"range", to_array(part)}, {"drop", drop}}, answer)) return std::nullopt;
+  if (!ask_trial({{"do", "trial"}, {"range", part}, {"drop", drop}}, answer)) return std::nullopt;
   if (drop && answer.get<bool>()) dropped_.push_back(part);
   return answer.get<bool>();
+}
+
+std::optional<bool> Replayer::is_unread(const RegionRange& part) {
+  Json answer;
+  if (!ask_trial({{"do", "unread"}, {"range", part}}, answer)) return std::nullopt;
+  return answer.get<bool>();
+}
+
+void to_json(Json& json, const LaunchResources& value) {
+  const auto& [registers, local_bytes, shared_bytes] = value.attributes;
+  json = Json::array({value.shape, or_null(registers), or_null(local_bytes), or_null(shared_bytes)});
+}
+
+void from_json(const Json& json, LaunchResources& value) {
+  const auto told = [&](std::size_t index) {
+    return json[index].is_null() ? std::nullopt : std::optional(json[index].get<std::int64_t>());
+  };
+  value = {{told(1), told(2), told(3)}, json[0]};
 }
 
 }  // namespace warpsmith

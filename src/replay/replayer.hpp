@@ -9,6 +9,7 @@
 
 #include "measure/timing/race.hpp"
 #include "replay/validation.hpp"
+#include "replay/written_memory.hpp"
 #include "reproducer/pages.hpp"
 #include "results/results.hpp"
 #include "worker/race_detector.hpp"
@@ -30,6 +31,14 @@ struct ReplaySettings {
 /// is of another runtime or architecture.
 DeviceInfo choose_replay_device(const Reproducer& reproducer, const std::string& request);
 
+struct LaunchResources {
+  KernelAttributes attributes;
+  LaunchShape shape;  ///< Its shared memory includes that of OpenCL's local arguments.
+};
+
+void to_json(Json& json, const LaunchResources& value);
+void from_json(const Json& json, LaunchResources& value);
+
 class Replayer {
  public:
   explicit Replayer(ReplaySettings settings) : settings_(std::move(settings)) {}
@@ -48,14 +57,21 @@ class Replayer {
   void shortlist_variant() { shortlist_.push_back(variant_); }
   /// The original, then the shortlist, interleaved. Only the measured fields are set.
   Results time(const TimingSettings& timing);
+  /// Of the same kernels, in the same order.
+  std::vector<LaunchResources> resources();
+  /// Where the original writes. It must have been validated.
+  WrittenMemory written_memory();
 
-  /// These three are `TrimTrials`' own. A trial that faults or hangs gives nothing, and the next starts
+  /// These four are `TrimTrials`' own. A trial that faults or hangs gives nothing, and the next starts
   /// afresh.
   void watch(const std::set<ChunkId>& chunks);
   std::optional<std::set<std::int64_t>> written_chunks(const RegionRange& part);
   std::optional<bool> is_needless(const RegionRange& part, bool drop);
+  std::optional<bool> is_unread(const RegionRange& part);
 
  private:
+  void probe_spans();
+  Json shortlist_request(const char* action) const;
   bool ask_trial(Json request, Json& answer);
   std::optional<WorkerFailure> ask(Json request, Json& answer, double timeout_s);
   Json require(Json request, double timeout_s);

@@ -224,9 +224,13 @@ std::uint64_t Stage::run(StagedKernel& kernel) {
 }
 
 bool Stage::run_watching(StagedKernel& kernel, const std::set<ChunkId>& watched) {
+  kernel.enqueue({});
+  return inspect_watched(kernel, watched);
+}
+
+bool Stage::inspect_watched(const StagedKernel& kernel, const std::set<ChunkId>& watched) {
   distrust(watched);
   unexpected_.clear();
-  kernel.enqueue({});
   device_.synchronize();
   for (const ChunkId id : watched) inspect(kernel, id);
   return unexpected_.empty();

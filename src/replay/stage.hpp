@@ -75,6 +75,8 @@ class Stage {
   std::uint64_t run(StagedKernel& kernel);
   /// The same, taking it that only `watched` can change. Returns whether they are all as expected.
   bool run_watching(StagedKernel& kernel, const std::set<ChunkId>& watched);
+  /// The second half of that, for a launch that is enqueued already.
+  bool inspect_watched(const StagedKernel& kernel, const std::set<ChunkId>& watched);
 
   std::string before(const Piece& piece) const { return piece.cut(before_.read(piece.chunk)); }
   std::string expected(const Piece& piece) const {

@@ -15,11 +15,15 @@ using PageTrial = std::function<std::optional<bool>(const RegionRange& part, boo
 struct NeedlessPages {
   std::vector<RegionRange> ranges;
   bool is_cut_short = false;  ///< By the time limit or by faults, so there may be more.
+  std::int64_t needed_bytes = 0;
+  std::int64_t undecided_bytes = 0;  ///< Of the ranges that were still to be halved.
 };
 
 /// Tries each of `blocks`, then halves of those that are needed, largest first, for up to `limit_s` more.
-/// A range whose sampled pages are all needed is kept whole.
-NeedlessPages search_pages(const std::vector<RegionRange>& blocks, const PageTrial& trial, double limit_s);
+/// A range whose sampled pages are all needed is kept whole. The search also ends when no more than
+/// `tolerance` of what is not needless is undecided. `unit_bytes` is the size of its pages.
+NeedlessPages search_pages(const std::vector<RegionRange>& blocks, const PageTrial& trial, double limit_s,
+                           std::int64_t unit_bytes = trim_page_bytes, double tolerance = 0);
 
 /// `replayer` must have validated the original of the reproducer in `folder`, and is of no use afterwards.
 NeedlessPages find_needless_pages(Replayer& replayer, const Path& folder, const Reproducer& reproducer,

@@ -46,7 +46,12 @@ const Buffer& TrimTrials::memory_of(const RegionRange& part) const {
 
 bool TrimTrials::matches_program() {
   reset_();
-  return stage_.run_watching(original_, watched_) ||
+  original_.enqueue({});
+  return has_programs_results();
+}
+
+bool TrimTrials::has_programs_results() {
+  return stage_.inspect_watched(original_, watched_) ||
          (!spreads_.empty() && warpsmith::matches_program(stage_, original_, spans_, spreads_));
 }
 
@@ -86,6 +91,20 @@ bool TrimTrials::is_needless(const RegionRange& part, bool drop) {
   if (!needless || !drop) put_back();
   if (!needless) require_sound();
   return needless;
+}
+
+bool TrimTrials::is_unread(const RegionRange& part) {
+  const auto put_back = set_aside(part);
+  const bool unread = std::ranges::all_of(all_fillers, [&](Filler filler) {
+    reset_();
+    stage_.filler().fill(memory_of(part), part.range, filler);
+    original_.enqueue({});
+    // Before the comparison, since the part may share a chunk with the results.
+    put_back();
+    return has_programs_results();
+  });
+  if (!unread) require_sound();
+  return unread;
 }
 
 void TrimTrials::require_sound() {

@@ -9,11 +9,14 @@
 
 namespace warpsmith {
 
+/// The most that is on trial at once, for which the device must have room to spare.
+inline constexpr std::int64_t most_trial_bytes = 256 * mebibyte;
+
 /// The worker's side of trimming. A trial moves nothing to or from the disk, and reads back only the watched
 /// chunks and the range on trial. The stage is good for nothing else afterwards.
 class TrimTrials {
  public:
-  /// `watched` are the chunks that the original may write. No range on trial may touch them.
+  /// `watched` are the chunks that the original may write. Only `is_unread` may touch them.
   TrimTrials(Stage& stage, StagedKernel& original, const std::vector<MemorySpan>& spans, Spreads spreads,
              std::set<ChunkId> watched);
 
@@ -22,11 +25,15 @@ class TrimTrials {
   /// Whether the original gives the program's results under every filler, and leaves `part` alone. If so,
   /// `drop` leaves the filler there for the trials that follow.
   bool is_needless(const RegionRange& part, bool drop);
+  /// Whether the original, which must write nothing in `part`, gives the program's results under every
+  /// filler.
+  bool is_unread(const RegionRange& part);
   /// Throws unless the original gives the program's results. A misled kernel may have written anywhere.
   void require_sound();
 
  private:
   bool matches_program();
+  bool has_programs_results();
   /// Copies `part` aside. The result puts it back.
   std::function<void()> set_aside(const RegionRange& part);
   const Buffer& memory_of(const RegionRange& part) const;

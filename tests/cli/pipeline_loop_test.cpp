@@ -28,6 +28,8 @@ TEST_F(PipelineLoop, TakesTheSlowestKernelFromProfileToSwap) {
   EXPECT_THAT(make("validate"), Ends(0, "bit-exact"));
   const Output untouched = make("run");
   EXPECT_THAT(untouched, Ends(0, "original"));
+  EXPECT_THAT(untouched, Ends(0, "GB/s"));
+  EXPECT_THAT(untouched.out, testing::Not(testing::HasSubstr("Registers")));
   EXPECT_THAT(untouched.out, testing::Not(testing::HasSubstr("variant")));
 
   write_file_atomically(copy, edited(copy, "i / height", "i / hight"));

@@ -99,7 +99,15 @@ TEST_F(HipCommands, ARegisteredKernelGoesThroughTheLoop) {
       {"llvm-objcopy-19", "-O", "binary", "-j", ".hip_fatbin", built("captured_hip"), fat_binary});
   EXPECT_TRUE(read_file(folder / "capture/kernel.bin") == unbundled(fat_binary, "gfx90a"));
   EXPECT_THAT(run({"validate", folder}, {}), Ends(0, "bit-exact"));
-  EXPECT_THAT(run({"replay", folder}, {"-n", "3", "--warm"}), Ends(0, "original"));
+  const test::Output timed = run({"replay", folder}, {"-n", "3", "--warm", "--json"});
+  ASSERT_THAT(timed, Ends(0, "original"));
+  const Json resources = Json::parse(timed.out)["results"][0]["resources"];
+  const amd::KernelMetadata compiled =
+      amd::kernel_of(read_file(folder / "capture/kernel.bin"), captured["symbol"].get<std::string>());
+  EXPECT_EQ(resources["registers"], compiled.vector_registers);
+  EXPECT_EQ(resources["local_bytes"], compiled.private_bytes);
+  EXPECT_GT(resources["occupancy_limit_pct"], 0);
+  EXPECT_GT(resources["bytes_per_s"], 0);
 
   const Path copy = folder / "src/kernels.h";
   write_file_atomically(copy, edited(copy, "+ input.offset", "+ input.offset + EXTRA"));

@@ -38,6 +38,16 @@ class CudaModule final : public gpu::LoadedModule<DriverCalls> {
     }
     return found;
   }
+
+  KernelAttributes attributes_of(const Entry& entry) const override {
+    const auto get = [&](CUfunction_attribute which) {
+      int value = 0;
+      check(driver().cuFuncGetAttribute(&value, which, entry.function), "reading a kernel's attributes");
+      return value;
+    };
+    return {get(CU_FUNC_ATTRIBUTE_NUM_REGS), get(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+            get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)};
+  }
 };
 
 /// The timestamps are nodes of one graph, so no host delay can fall between them.

@@ -29,6 +29,7 @@ struct Driver {
   WARPSMITH_IMPORT(cuEventCreate);
   WARPSMITH_IMPORT(cuEventDestroy);
   WARPSMITH_IMPORT(cuEventRecordWithFlags);
+  WARPSMITH_IMPORT(cuFuncGetAttribute);
   WARPSMITH_IMPORT(cuFuncGetName);
   WARPSMITH_IMPORT(cuFuncGetParamInfo);
   WARPSMITH_IMPORT(cuFuncSetAttribute);

@@ -45,6 +45,7 @@ class LoadedModule : public Module, public std::enable_shared_from_this<LoadedMo
     Function function = nullptr;
 
     std::vector<KernelParameter> parameters() const override { return module->parameters_of(*this); }
+    KernelAttributes attributes() const override { return module->attributes_of(*this); }
   };
 
   explicit LoadedModule(std::string image) : image_(std::move(image)) {
@@ -76,6 +77,7 @@ class LoadedModule : public Module, public std::enable_shared_from_this<LoadedMo
 
  protected:
   virtual std::vector<KernelParameter> parameters_of(const Entry& entry) const = 0;
+  virtual KernelAttributes attributes_of(const Entry& entry) const = 0;
   typename Calls::ModuleHandle handle() const { return handle_; }
 
  private:

@@ -33,6 +33,12 @@ class HipModule final : public gpu::LoadedModule<RuntimeCalls> {
     return found;
   }
 
+  KernelAttributes attributes_of(const Entry& entry) const override {
+    const auto kernel = std::ranges::find(kernels_, entry.name, &amd::KernelMetadata::symbol);
+    if (kernel == kernels_.end()) return {};
+    return {kernel->vector_registers, kernel->private_bytes, kernel->shared_bytes};
+  }
+
   std::vector<amd::KernelMetadata> kernels_;
 };
 

@@ -68,19 +68,25 @@ struct OpenClKernel final : Kernel {
   std::string name;
   Owned<cl_kernel> handle;
   std::vector<KernelParameter> signature;
+  KernelAttributes compiled;
 
   std::vector<KernelParameter> parameters() const override { return signature; }
+  KernelAttributes attributes() const override { return compiled; }
 };
 
 class OpenClModule final : public Module {
  public:
-  OpenClModule(Owned<cl_program> program, cl_device_id device)
-      : program_(std::move(program)), device_(device) {}
+  OpenClModule(Owned<cl_program> program, const FoundDevice& device)
+      : program_(std::move(program)), device_(device.handle), is_cpu_(device.info.is_cpu) {}
 
   std::shared_ptr<Kernel> kernel(const std::string& name) override {
     auto kernel = std::make_shared<OpenClKernel>();
     kernel->name = name;
     kernel->handle = create_kernel(program_.get(), name);
+    // Once arguments are set, the driver adds theirs to the local memory.
+    kernel->compiled.shared_bytes = size_of(*kernel, CL_KERNEL_LOCAL_MEM_SIZE);
+    // PoCL gives every kernel on a CPU the same figure.
+    if (!is_cpu_) kernel->compiled.local_bytes = size_of(*kernel, CL_KERNEL_PRIVATE_MEM_SIZE);
     for (const auto& [space, type] : declarations_of(kernel->handle.get())) {
       kernel->signature.push_back(
           {.type = space + resolve_type(type, [&](const std::string& probe) { return group_size(probe); })});
@@ -95,6 +101,13 @@ class OpenClModule final : public Module {
   }
 
  private:
+  std::optional<std::int64_t> size_of(const OpenClKernel& kernel, cl_kernel_work_group_info which) const {
+    cl_ulong bytes = 0;
+    const cl_int status =
+        api().clGetKernelWorkGroupInfo(kernel.handle.get(), device_, which, sizeof bytes, &bytes, nullptr);
+    return status == CL_SUCCESS ? std::optional(static_cast<std::int64_t>(bytes)) : std::nullopt;
+  }
+
   std::size_t group_size(const std::string& name) const {
     if (std::ranges::count(names_in(program_.get()), name) == 0) return 0;
     return query<std::array<std::size_t, 3>>("clGetKernelWorkGroupInfo", api().clGetKernelWorkGroupInfo,
@@ -104,6 +117,7 @@ class OpenClModule final : public Module {
 
   Owned<cl_program> program_;
   cl_device_id device_;
+  bool is_cpu_;
 };
 
 void set_argument(const OpenClKernel& kernel, cl_uint index, const KernelArgument& argument) {
@@ -184,7 +198,7 @@ std::shared_ptr<Module> ProgramCompiler::load(const KernelBinary& binary) const 
   auto program = create("clCreateProgramWithBinary", api().clCreateProgramWithBinary, context_, 1,
                         &device_.handle, &size, &image, nullptr);
   build(program.get(), argument_info_option, "a program binary");
-  return std::make_shared<OpenClModule>(std::move(program), device_.handle);
+  return std::make_shared<OpenClModule>(std::move(program), device_);
 }
 
 Range range_of(const LaunchShape& shape) {

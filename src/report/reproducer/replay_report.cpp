@@ -9,6 +9,7 @@
 #include "base/text/strings.hpp"
 #include "report/html/page.hpp"
 #include "report/plot/results_plots.hpp"
+#include "report/reproducer/demands_report.hpp"
 #include "report/sweep/results_report.hpp"
 #include "report/table.hpp"
 #include "stats/stats.hpp"
@@ -101,6 +102,20 @@ Table times_table(const Replay& replay) {
   return table;
 }
 
+/// The times, and then what each kernel asks of the device.
+std::string render_measurements(const Replay& replay, Format format, bool colour) {
+  std::string text = render_table(times_table(replay), format, colour) + "\n";
+  if (replay.demands.kernels.empty()) return text;
+  return text + render_lines(footprint_lines(replay.demands), format, colour) +
+         render_table(demands_table(replay.demands, replay.results.results), format, colour) + "\n";
+}
+
+std::string demands_html(const Replay& replay) {
+  if (replay.demands.kernels.empty()) return {};
+  return paragraphs(footprint_lines(replay.demands)) +
+         data_table(demands_table(replay.demands, replay.results.results));
+}
+
 std::vector<Cell> timing_notes(const Replay& replay) {
   std::vector<Cell> notes = warning_lines(replay);
   if (!replay.validation.passed) return notes;
@@ -134,6 +149,7 @@ std::string replay_html(const Replay& replay) {
   Page page("replay", replay_conclusion(replay), lines);
   if (const std::optional<Drawing> samples = draw_samples(replay.results.results))
     page.section("Times", figure(*samples) + data_table(times_table(replay)));
+  page.section("Resources", demands_html(replay));
   return page.html();
 }
 
@@ -256,13 +272,14 @@ std::string render_replay(const Replay& replay, Format format, bool colour) {
   if (format == Format::json) {
     Json document = Json::parse(render_results(replay.results, format, colour));
     document["program_ns"] = replay.reproducer.program_ns > 0 ? Json(replay.reproducer.program_ns) : Json();
+    add_demands(document, replay.demands, replay.results.results);
     document["validation"] = replay.validation;
     document["warnings"] = replay.warnings;
     return to_text(document, 2) + "\n";
   }
   if (format == Format::html) return replay_html(replay);
   std::string text = render_lines(validation_lines(replay), format, colour);
-  if (replay.validation.passed) text += "\n" + render_table(times_table(replay), format, colour) + "\n";
+  if (replay.validation.passed) text += "\n" + render_measurements(replay, format, colour);
   return text + render_lines(timing_notes(replay), format, colour);
 }
 
@@ -282,11 +299,12 @@ std::string render_sweep(const ReplaySweep& sweep, Format format, bool colour) {
     std::ranges::move(notes, std::back_inserter(lines));
     Page page("replay", sweep_conclusion(sweep), lines);
     if (sweep.has_winner()) page.section("Times", data_table(times_table(all)));
+    page.section("Resources", demands_html(all));
     return page.html();
   }
   notes.push_back(sweep_conclusion(sweep));
   std::string text = render_lines(lines, format, colour) + "\n";
-  if (sweep.has_winner()) text += render_table(times_table(all), format, colour) + "\n";
+  if (sweep.has_winner()) text += render_measurements(all, format, colour);
   return text + render_lines(notes, format, colour);
 }
 

@@ -103,6 +103,7 @@ Replay replay(const ReplayRequest& request, const std::optional<TimingSettings>&
     if (done.has_variant) replayer.shortlist_variant();
     done.results = replayer.time(*timing);
     compare_with_program(done, timing->warm);
+    done.demands = measure_demands(replayer, done.device, {"original", "variant"}, done.warnings);
   } else {
     done.results = {start_run(done.device, timing->warm),
                     {{.provider = done.has_variant ? "variant" : "original",

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "replay/replayer.hpp"
+#include "workflow/reproducer/launch_demands.hpp"
 #include "workflow/reproducer/variant_request.hpp"
 
 namespace warpsmith {
@@ -35,6 +36,7 @@ struct Replay {
   bool has_variant = false;
   Validation validation;  ///< The variant's, if there is one.
   Results results;        ///< With no times if the validation did not pass.
+  LaunchDemands demands;  ///< Of the kernels that have times.
   std::vector<std::string> warnings;
 };
 

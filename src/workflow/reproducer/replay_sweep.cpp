@@ -119,10 +119,13 @@ void time_and_rank(ReplaySweep& sweep, Replayer& replayer, const TimingSettings&
     return;
   }
   std::vector<Result>& timed = sweep.original.results.results;
+  std::vector<std::string> providers{timed.front().provider};
   for (std::size_t i = 0; i < passed.size(); ++i) {
     passed[i].result = std::move(timed.at(i + 1));
-    passed[i].result.provider = passed[i].point.label;
+    passed[i].result.provider = providers.emplace_back(passed[i].point.label);
   }
+  sweep.original.demands =
+      measure_demands(replayer, sweep.original.device, providers, sweep.original.warnings);
   timed.resize(1);
   std::ranges::stable_sort(passed, {}, [](const SweptVariant& one) { return median(one.result.samples_ns); });
 }
