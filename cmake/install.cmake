@@ -3,7 +3,8 @@
 # These two folders are fixed: the command finds the agents from where it lies.
 install(TARGETS warpsmith RUNTIME DESTINATION bin COMPONENT command)
 install(TARGETS warpsmith_hiprtc RUNTIME DESTINATION lib/warpsmith COMPONENT command)
-foreach(agent IN ITEMS agent_opencl agent_cuda agent_hip)
+install(FILES src/cli/mcp_server.py DESTINATION lib/warpsmith COMPONENT command)
+foreach(agent IN ITEMS agent_opencl agent_cuda agent_nvrtc agent_hip)
   if(TARGET ${agent})
     install(TARGETS ${agent} LIBRARY DESTINATION lib/warpsmith COMPONENT command)
   endif()

@@ -1,22 +1,13 @@
 #include "cuda/cupti.hpp"
 
-#include <link.h>
-
 #include "base/error.hpp"
-#include "base/files/files.hpp"
+#include "core/loaded_libraries.hpp"
 
 namespace warpsmith::agent::cuda {
 namespace {
 
 std::vector<std::string> cupti_candidates() {
-  std::vector<std::string> loaded;
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t /*size*/, void* found) {
-        if (!Path(object->dlpi_name).filename().string().starts_with("libcupti")) return 0;
-        static_cast<std::vector<std::string>*>(found)->emplace_back(object->dlpi_name);
-        return 1;
-      },
-      &loaded);
+  const std::vector<std::string> loaded = loaded_libraries("libcupti");
   return loaded.empty() ? std::vector<std::string>{"libcupti.so.13", "libcupti.so.12"} : loaded;
 }
 

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "core/agent.hpp"
+#include "core/system_dlsym.hpp"
 #include "opencl/functions.hpp"
 #include "opencl/mode.hpp"
 
@@ -17,19 +18,6 @@
 
 namespace warpsmith::agent::opencl {
 namespace {
-
-using Lookup = void* (*)(void*, const char*) noexcept;
-
-Lookup system_dlsym() {
-  static const Lookup function = [] {
-    void* found = nullptr;
-    for (const char* version : {"GLIBC_2.34", "GLIBC_2.17", "GLIBC_2.2.5"}) {
-      if (found == nullptr) found = dlvsym(RTLD_NEXT, "dlsym", version);
-    }
-    return reinterpret_cast<Lookup>(found);
-  }();
-  return function;
-}
 
 /// The loader in which the program has looked up a function.
 std::atomic<void*> opened_loader = nullptr;
@@ -112,5 +100,5 @@ WARPSMITH_EXPORT void* dlsym(void* __restrict handle, const char* __restrict nam
   if (handle != RTLD_NEXT && handle != RTLD_DEFAULT && name[0] == 'c' && name[1] == 'l') {
     if (void* ours = replacement(handle, name)) return ours;
   }
-  return system_dlsym()(handle, name);
+  return warpsmith::agent::system_dlsym()(handle, name);
 }

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text/strings.hpp"
+#include "device/cuda/nvrtc.hpp"
 #include "device/cuda/runtime.hpp"
 #include "device/hip/runtime.hpp"
 #include "device/opencl/runtime.hpp"
@@ -23,6 +24,10 @@ namespace {
 std::vector<DeviceInfo> list_devices() { not_built(); }
 std::unique_ptr<Device> open_device(int /*index*/) { not_built(); }
 Target offline_target(std::string_view /*arch*/) { not_built(); }
+std::string compile_as_given(const KernelSource& /*source*/, const std::vector<std::string>& /*instances*/,
+                             const std::string& /*arch*/, int /*major_version*/) {
+  not_built();
+}
 }  // namespace cuda
 #endif
 

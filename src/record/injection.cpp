@@ -28,10 +28,9 @@ bool wants_preload() {
   return hook == "preload";
 }
 
-/// The HIP agent defines HIP's functions, which would mislead a program that looks for them elsewhere.
-bool has_hip() {
+bool has_runtime(const Path& device_node, const std::vector<std::string>& libraries) {
   try {
-    return exists(Path("/dev/kfd")) || !Library({"libamdhip64.so.7", "libamdhip64.so.6"}, "").path().empty();
+    return exists(device_node) || !Library(libraries, "").path().empty();
   } catch (const Error&) {
     return false;
   }
@@ -54,7 +53,8 @@ Path listable(const Path& library, const Path& folder) {
 
 }  // namespace
 
-Injection plan_injection(const Path& folder, bool captures) {
+Injection plan_injection(const Path& folder, std::string_view mode) {
+  const bool captures = mode == "capture" || mode == "swap";
   const Path agents = installation_folder() / "lib/warpsmith";
   const Path opencl = agents / "libwarpsmith_opencl.so";
   const Path cuda = agents / "libwarpsmith_cuda.so";
@@ -73,8 +73,24 @@ Injection plan_injection(const Path& folder, bool captures) {
     std::string& list = injection.environment.try_emplace(variable, environment(variable)).first->second;
     list += (list.empty() ? "" : ":") + listable(agent, folder).string();
   };
+  const auto unless_set = [&](const char* variable, const char* value) {
+    if (environment(variable).empty()) injection.environment[variable] = value;
+  };
+  // JAX would take most of the GPU as one allocation, and a capture saves whole allocations.
+  if (captures) unless_set("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
+  // Before the OpenCL agent, whose dlsym passes over any that follows it.
+  if (const Path nvrtc = agents / "libwarpsmith_nvrtc.so";
+      mode == "capture" && exists(nvrtc) && has_runtime("/dev/nvidiactl", {"libcuda.so.1"})) {
+    append("LD_PRELOAD", nvrtc);
+    // AddressSanitizer would refuse to start behind it.
+    injection.environment["ASAN_OPTIONS"] = "verify_asan_link_order=0:" + environment("ASAN_OPTIONS");
+    // What CuPy takes from its cache on disk, NVRTC never sees.
+    unless_set("CUPY_CACHE_IN_MEMORY", "1");
+  }
   append(wants_preload() ? "LD_PRELOAD" : "OPENCL_LAYERS", opencl);
-  if (captures && has_hip()) append("LD_PRELOAD", agents / "libwarpsmith_hip.so");
+  // The HIP agent defines HIP's functions, which would mislead a program that looks for them elsewhere.
+  if (captures && has_runtime("/dev/kfd", {"libamdhip64.so.7", "libamdhip64.so.6"}))
+    append("LD_PRELOAD", agents / "libwarpsmith_hip.so");
 
   const auto replace = [&](const char* variable, const Path& agent) {
     if (const std::string rival = environment(variable); !rival.empty() && rival != agent) {

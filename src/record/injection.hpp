@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/files/files.hpp"
@@ -16,7 +17,8 @@ struct Injection {
 };
 
 /// Finds the agents in lib/warpsmith, beside the folder of this program. Throws `missing` without them.
-/// `folder` may get a link to one. The HIP agent is loaded only into a run that `captures` or swaps.
-Injection plan_injection(const Path& folder, bool captures = false);
+/// `folder` may get a link to one. `mode` is the agents': HIP's is loaded only to capture or swap, and
+/// NVRTC's only to capture.
+Injection plan_injection(const Path& folder, std::string_view mode);
 
 }  // namespace warpsmith

@@ -92,8 +92,7 @@ AgentMessages read_agent_messages(const Path& folder) {
 AgentOutcome run_under_agents(const AgentRun& run) {
   remove_abandoned_folders();
   const Path folder = absolute(run.folder);
-  const std::string mode = run.settings.value("mode", "");
-  Injection injection = plan_injection(folder, mode == "capture" || mode == "swap");
+  Injection injection = plan_injection(folder, run.settings.value("mode", ""));
   injection.environment.insert(run.environment.begin(), run.environment.end());
   Json settings = run.settings;
   settings["folder"] = folder.string();

@@ -6,6 +6,7 @@
 
 #include "replay/editing/triton.hpp"
 #include "reproducer/capture_protocol.hpp"
+#include "reproducer/nvrtc_build.hpp"
 
 namespace warpsmith {
 
@@ -13,6 +14,7 @@ struct SourceSearch {
   std::vector<Path> folders;           ///< From `--source-dir`.
   std::vector<std::string> defines;    ///< NAME or NAME=VALUE, added to the recorded flags.
   std::optional<TritonRecord> triton;  ///< If the program showed that Triton built the kernel.
+  std::optional<NvrtcBuild> nvrtc;     ///< Likewise.
 };
 
 struct SourceCopy {

@@ -14,8 +14,13 @@ expect 'matches the program: True' environment/bin/python "$checkout/examples/py
 expect TFLOP/s environment/bin/python "$checkout/examples/python/time_gemm.py" 64
 expect_a_check TFLOP/s environment/bin/python "$checkout/examples/python/time_gemm.py" 64
 
+# The server needs its extra, and ends with its input.
+{ environment/bin/warpsmith mcp </dev/null 2>&1 || true; } | grep -F "environment/bin/python"
+environment/bin/python -m pip install --quiet "$(echo ./warpsmith-*.whl)[mcp]"
+environment/bin/warpsmith mcp </dev/null
+
 package=$(echo environment/lib/python3*/site-packages/warpsmith)
 ls "$package"/{py.typed,_core.pyi} environment/share/bash-completion/completions/warpsmith
 if [[ -e $build/lib/warpsmith/libwarpsmith_cuda.so ]]; then
-  ls "$package/lib/warpsmith/libwarpsmith_cuda.so"
+  ls "$package"/lib/warpsmith/libwarpsmith_{cuda,nvrtc}.so
 fi

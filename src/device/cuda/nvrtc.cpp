@@ -4,6 +4,7 @@
 #include <nvrtc.h>
 
 #include <algorithm>
+#include <charconv>
 #include <filesystem>
 
 #include "base/error.hpp"
@@ -16,6 +17,7 @@ namespace {
 struct Api {
   Library library;
 
+  WARPSMITH_IMPORT(nvrtcAddNameExpression);
   WARPSMITH_IMPORT(nvrtcCompileProgram);
   WARPSMITH_IMPORT(nvrtcCreateProgram);
   WARPSMITH_IMPORT(nvrtcDestroyProgram);
@@ -72,25 +74,34 @@ class Nvrtc final : public Compiler {
   std::string version() const override { return version_; }
 
   KernelBinary compile(const KernelSource& source) const override {
+    std::vector<std::string> options{"--gpu-architecture=" + arch_, "--std=c++20", "--ptxas-options=-v",
+                                     "--diag-suppress=177"};
+    // NVRTC's own cache would return a binary without the log that has its registers and spills.
+    if (has_own_cache_) options.emplace_back("--no-cache");
+    return compile(source, std::move(options), {}, ErrorKind::failed);
+  }
+
+  /// The source's options follow `leading`. Source that does not compile is an error of the kind
+  /// `on_failure`.
+  KernelBinary compile(const KernelSource& source, std::vector<std::string> leading,
+                       const std::vector<std::string>& instances, ErrorKind on_failure) const {
     nvrtcProgram program = nullptr;
     check(api_.nvrtcCreateProgram(&program, source.text.c_str(), source.name.c_str(), 0, nullptr, nullptr));
     const auto destroy = [this](nvrtcProgram owned) { api_.nvrtcDestroyProgram(&owned); };
     const std::unique_ptr<_nvrtcProgram, decltype(destroy)> owner(program, destroy);
 
-    const std::string target = "--gpu-architecture=" + arch_;
-    std::vector<const char*> options{target.c_str(), "--std=c++20", "--ptxas-options=-v",
-                                     "--diag-suppress=177"};
-    // NVRTC's own cache would return a binary without the log that has its registers and spills.
-    if (has_own_cache_) options.push_back("--no-cache");
-    for (const std::string& option : source.options) options.push_back(option.c_str());
+    for (const std::string& instance : instances)
+      check(api_.nvrtcAddNameExpression(program, instance.c_str()));
+    leading.insert(leading.end(), source.options.begin(), source.options.end());
+    std::vector<const char*> options(leading.size());
+    std::ranges::transform(leading, options.begin(), &std::string::c_str);
     const nvrtcResult result =
         api_.nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
 
     KernelBinary binary;
     binary.log = fetch(program, api_.nvrtcGetProgramLogSize, api_.nvrtcGetProgramLog);
     std::erase(binary.log, '\0');
-    if (result != NVRTC_SUCCESS)
-      fail(ErrorKind::failed, "{} does not compile:\n{}", source.name, trim(binary.log));
+    if (result != NVRTC_SUCCESS) fail(on_failure, "{} does not compile:\n{}", source.name, trim(binary.log));
     binary.image = fetch(program, api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN);
     return binary;
   }
@@ -119,6 +130,16 @@ class Nvrtc final : public Compiler {
 
 std::unique_ptr<Compiler> make_nvrtc(int capability, int driver_major) {
   return std::make_unique<Nvrtc>(capability, driver_major);
+}
+
+std::string compile_as_given(const KernelSource& source, const std::vector<std::string>& instances,
+                             const std::string& arch, int major_version) {
+  int capability = 0;
+  if (arch.starts_with("sm_")) std::from_chars(arch.data() + 3, arch.data() + arch.size(), capability);
+  return Nvrtc(capability, major_version)
+      .compile(source, {"--gpu-architecture=" + arch, "--generate-line-info"}, instances,
+               ErrorKind::bad_input)
+      .image;
 }
 
 }  // namespace warpsmith::cuda

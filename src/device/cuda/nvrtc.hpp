@@ -11,4 +11,9 @@ namespace warpsmith::cuda {
 /// not load its binaries. Throws `missing` without NVRTC, and `unsupported` if it lacks the architecture.
 std::unique_ptr<Compiler> make_nvrtc(int capability, int driver_major = 13);
 
+/// A cubin for `arch` of a user's source, with line information and no other options but its own. `instances`
+/// are NVRTC's name expressions. Throws `bad_input` with the compiler's messages.
+std::string compile_as_given(const KernelSource& source, const std::vector<std::string>& instances,
+                             const std::string& arch, int major_version);
+
 }  // namespace warpsmith::cuda

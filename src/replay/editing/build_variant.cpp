@@ -6,6 +6,7 @@
 #include "base/text/c_source.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/text_input.hpp"
+#include "device/cuda/nvrtc.hpp"
 #include "replay/editing/cubin.hpp"
 #include "replay/editing/flags.hpp"
 #include "replay/editing/nvcc.hpp"
@@ -72,6 +73,9 @@ std::string compiled_variant(const Path& file, const Path& copy, const Recipe& r
   const auto build = [&](const Path& unit, const Path& root) {
     std::vector<std::string> flags = flags_for(file, root, recipe);
     flags.insert(flags.end(), defines.begin(), defines.end());
+    if (recipe.nvrtc_version != 0)
+      return cuda::compile_as_given({unit, read_text(unit), flags}, recipe.instances, arch,
+                                    recipe.nvrtc_version);
     return arch.starts_with("gfx") ? compile_with_hipcc(unit, flags, arch)
                                    : compile_with_nvcc(unit, flags, arch);
   };

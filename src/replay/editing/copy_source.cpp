@@ -4,10 +4,12 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/files/paths.hpp"
 #include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
 #include "replay/editing/cubin.hpp"
 #include "replay/editing/cuda_search.hpp"
+#include "replay/editing/definition.hpp"
 #include "replay/editing/flags.hpp"
 #include "replay/editing/headers.hpp"
 #include "replay/editing/recipe.hpp"
@@ -48,11 +50,29 @@ Path mirror(const LocalHeaders& local, std::vector<std::string>& flags, Tree& tr
   return root;
 }
 
-std::string file_name_for(const std::string& symbol) {
+/// Adds source that the program compiled from memory, under the kernel's name, with its local headers. Paths
+/// in the recipe's flags start at `folder`. Returns the names of the headers that were not found.
+std::set<std::string> add_text(const std::string& text, const std::string& kernel, const char* extension,
+                               const Path& folder, Recipe& recipe, Tree& tree) {
+  for (std::string& flag : recipe.flags) {
+    if (const auto path = as_path_flag(flag)) flag = path->option + normal(folder / path->path).string();
+  }
+  // The text has no folder of its own to find headers in.
+  const LocalHeaders headers = local_headers({"/dev/null/text", text}, recipe.flags);
+  mirror(headers, recipe.flags, tree);
   constexpr std::size_t longest = 100;
-  std::string name = symbol.substr(0, longest);
+  std::string name = kernel.substr(0, longest);
   std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-  return name + ".cl";
+  while (tree.contains(name + extension)) name.insert(0, "_");
+  recipe.kernel = recipe.unit = name + extension;
+  tree[recipe.unit] = text;
+  return headers.missing;
+}
+
+std::vector<std::string> kept_flags(const SortedFlags& sorted, std::vector<std::string>& notes) {
+  if (!sorted.unknown.empty())
+    notes.push_back("variants are built without " + printable(join(sorted.unknown, " ")));
+  return sorted.kept;
 }
 
 Recipe gather_opencl(const Reproducer& reproducer, const SourceSearch& search, Tree& tree,
@@ -62,26 +82,51 @@ Recipe gather_opencl(const Reproducer& reproducer, const SourceSearch& search, T
         "the program did not give OpenCL this kernel as one source text, so there is none to copy");
     return {};
   }
-  const SortedFlags sorted = sort_opencl_flags(reproducer.build_options);
-  if (!sorted.unknown.empty())
-    notes.push_back("variants are built without " + printable(join(sorted.unknown, " ")));
-  Recipe recipe{.unit = file_name_for(reproducer.symbol), .flags = sorted.kept};
-  recipe.kernel = recipe.unit;
+  Recipe recipe{.flags = kept_flags(sort_opencl_flags(reproducer.build_options), notes)};
   for (const Path& place : search.folders) recipe.flags.push_back("-I" + place.string());
   recipe.flags.emplace_back("-I.");  // Drivers look in the working folder too.
-  for (std::string& flag : recipe.flags) {
-    if (const auto path = as_path_flag(flag)) flag = path->option + normal(path->path).string();
-  }
-  // The text has no folder of its own to find headers in.
-  const LocalHeaders headers = local_headers({"/dev/null/text", reproducer.source}, recipe.flags);
-  mirror(headers, recipe.flags, tree);
-  std::erase_if(recipe.flags, [](const std::string& flag) { return flag.starts_with("-I/"); });
-  for (const std::string& name : headers.missing) {
+  for (const std::string& name : add_text(reproducer.source, reproducer.symbol, ".cl", {}, recipe, tree)) {
     notes.push_back(fmt::format(
         "the header {} was not found; if it is needed, name its folder with --source-dir", printable(name)));
   }
-  while (tree.contains(recipe.unit)) recipe.kernel = recipe.unit = "_" + recipe.unit.string();
-  tree[recipe.unit] = reproducer.source;
+  std::erase_if(recipe.flags, [](const std::string& flag) { return flag.starts_with("-I/"); });
+  return recipe;
+}
+
+/// Adds the headers that NVRTC was given as text, which come before any file of their names.
+void add_given_headers(const NvrtcBuild& build, Recipe& recipe, Tree& tree, std::vector<std::string>& notes) {
+  const Path folder = "given";
+  for (const auto& [name, text] : build.headers) {
+    const Path place = (folder / name).lexically_normal();
+    const bool is_taken = std::ranges::any_of(
+        tree, [&](const auto& file) { return is_inside(place, file.first) || is_inside(file.first, place); });
+    if (is_taken || !is_inside(place, folder) || !place.has_filename()) {
+      notes.push_back(fmt::format("the header {} has no name that a copy could have", printable(name)));
+      continue;
+    }
+    tree[place] = text;
+    std::ranges::replace(recipe.flags, "-include=" + normal(Path(build.folder) / name).string(),
+                         "-include=" + place.string());
+  }
+  if (!build.headers.empty()) recipe.flags.insert(recipe.flags.begin(), "-I" + folder.string());
+}
+
+Recipe gather_nvrtc(const Reproducer& reproducer, const SourceSearch& search, Tree& tree,
+                    std::vector<std::string>& notes) {
+  const NvrtcBuild& build = *search.nvrtc;
+  Recipe recipe{.flags = kept_flags(sort_nvrtc_options(build.options), notes),
+                .nvrtc_version = build.major_version};
+  for (const auto& [expression, symbol] : build.instances) {
+    if (symbol != reproducer.symbol) continue;
+    std::ranges::replace(recipe.instances.emplace_back(expression), '\n', ' ');
+  }
+  // NVRTC looks beside the source's name too, which is often in a temporary folder.
+  const Path beside = normal(Path(build.folder) / Path(build.name).parent_path());
+  const std::string implied = "-I" + beside.string();
+  recipe.flags.insert(recipe.flags.begin(), implied);
+  add_text(build.source, kernel_identifier(reproducer.symbol).name, ".cu", build.folder, recipe, tree);
+  if (recipe.flags.front() == implied && !is_installed(beside)) recipe.flags.erase(recipe.flags.begin());
+  add_given_headers(build, recipe, tree, notes);
   return recipe;
 }
 
@@ -129,6 +174,7 @@ SourceCopy copy_source(const Path& folder, const Reproducer& reproducer, const S
   std::vector<std::string> notes;
   const auto gather = reproducer.runtime == "opencl" ? gather_opencl
                       : search.triton                ? gather_triton
+                      : search.nvrtc                 ? gather_nvrtc
                                                      : gather_cuda;
   Recipe recipe = gather(reproducer, search, tree, notes);
   for (const std::string& definition : search.defines) {

@@ -22,6 +22,7 @@ struct CompilerOption {
   bool matters = true;
 };
 
+/// With those that only NVRTC has.
 constexpr CompilerOption nvcc_options[] = {
     {"-D", "--define-macro", Takes::macro},
     {"-U", "--undefine-macro", Takes::macro},
@@ -45,6 +46,13 @@ constexpr CompilerOption nvcc_options[] = {
     {"-restrict", "--restrict", Takes::nothing},
     {"-G", "--device-debug", Takes::nothing},
     {"-w", "--disable-warnings", Takes::nothing},
+    {"-default-device", "--device-as-default-execution-space", Takes::nothing},
+    {"-device-int128", "--device-int128", Takes::nothing},
+    {"-device-float128", "--device-float128", Takes::nothing},
+    {"-minimal", "--minimal", Takes::nothing},
+    {"-pch", "--pch", Takes::nothing, false},
+    {"-no-cache", "--no-cache", Takes::nothing, false},
+    {"-diag-suppress", "--diag-suppress", Takes::word, false},
     {"-o", "--output-file", Takes::word, false},
     {"-x", "--x", Takes::word, false},
     {"-O", "--optimize", Takes::word, false},
@@ -184,6 +192,19 @@ SortedFlags sort_compiler_flags(const std::vector<std::string>& words, const std
     (valid ? sorted.kept : sorted.unknown).push_back(flag);
   }
   return sorted;
+}
+
+SortedFlags sort_nvrtc_options(const std::vector<std::string>& options) {
+  std::vector<std::string> words;
+  for (const std::string& option : options) {
+    const std::string_view text = trim(option);
+    const std::string head(text.substr(0, text.find(' ')));
+    const auto [known, value] = parse_option(head, "cuda");
+    const bool holds_its_value = known != nullptr && !value && head != text;
+    words.emplace_back(holds_its_value ? head : text);
+    if (holds_its_value) words.emplace_back(trim(text.substr(head.size())));
+  }
+  return sort_compiler_flags(words);
 }
 
 SortedFlags sort_opencl_flags(std::string_view options) {

@@ -19,6 +19,8 @@ struct SortedFlags {
 /// Those of nvcc, or of hipcc. Flags for the host's code, the output and the architecture are in neither
 /// list.
 SortedFlags sort_compiler_flags(const std::vector<std::string>& words, const std::string& runtime = "cuda");
+/// A value may stand in the next option, or after a blank in the same one.
+SortedFlags sort_nvrtc_options(const std::vector<std::string>& options);
 SortedFlags sort_opencl_flags(std::string_view options);
 /// One flag, in which a blank may stand before the value.
 SortedFlags sort_flag_line(std::string_view line, const std::string& runtime);

@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::string_view unit_key = "compile:";
 constexpr std::string_view kernel_key = "kernel:";
+constexpr std::string_view nvrtc_key = "nvrtc:";
+constexpr std::string_view instance_key = "instantiate:";
 
 }  // namespace
 
@@ -20,6 +22,8 @@ std::string render_recipe(const Recipe& recipe) {
       "# How variants are built. One flag on each line, unquoted. Paths start at this folder.\n{} {}\n{} "
       "{}\n",
       unit_key, recipe.unit.string(), kernel_key, recipe.kernel.string());
+  if (recipe.nvrtc_version != 0) text += fmt::format("{} {}\n", nvrtc_key, recipe.nvrtc_version);
+  for (const std::string& instance : recipe.instances) text += fmt::format("{} {}\n", instance_key, instance);
   for (const std::string& flag : recipe.flags) text += flag + "\n";
   return text;
 }
@@ -38,6 +42,15 @@ Recipe read_recipe(const Path& folder, const std::string& runtime) {
       recipe.unit = trim(line.substr(unit_key.size()));
     } else if (line.starts_with(kernel_key)) {
       recipe.kernel = trim(line.substr(kernel_key.size()));
+    } else if (runtime == "cuda" && line.starts_with(instance_key)) {
+      recipe.instances.emplace_back(trim(line.substr(instance_key.size())));
+    } else if (runtime == "cuda" && line.starts_with(nvrtc_key)) {
+      const std::int64_t version = parse_integer(trim(line.substr(nvrtc_key.size()))).value_or(0);
+      if (version < 1 || version > 99) {
+        fail(ErrorKind::bad_input, "{}:{}: '{}' names no major version of NVRTC, such as 13", path.string(),
+             number, excerpt(line));
+      }
+      recipe.nvrtc_version = static_cast<int>(version);
     } else {
       const SortedFlags sorted = sort_flag_line(line, runtime);
       if (!sorted.unknown.empty() || sorted.kept.empty()) {

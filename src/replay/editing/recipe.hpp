@@ -13,6 +13,8 @@ struct Recipe {
   Path unit;                       ///< The file that is compiled; empty if the reproducer has no source.
   Path kernel;                     ///< The file that defines the kernel: the unit, or one of its headers.
   std::vector<std::string> flags;  ///< One word each, with its value: "-DN=4", "-Iinclude", "-std=c++17".
+  int nvrtc_version = 0;  ///< The major version of the NVRTC that builds it; 0 for the usual compiler.
+  std::vector<std::string> instances;  ///< The templates that NVRTC instantiates: "scale<float>".
 };
 
 inline constexpr const char* copy_folder_name = "src";

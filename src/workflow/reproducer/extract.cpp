@@ -200,6 +200,7 @@ Extraction extract(const ExtractRequest& request, const Warn& warn) {
     const InterruptScope interrupts;
     const Reproducer& reproducer = extraction.reproducer = read_reproducer(slot);
     search.triton = find_triton_record(work->path(), reproducer);
+    search.nvrtc = find_nvrtc_build(work->path(), reproducer);
     if (search.triton) {
       name_arguments(extraction.reproducer, *search.triton);
       write_reproducer(slot, reproducer);
