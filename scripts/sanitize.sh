@@ -9,7 +9,7 @@ left_out=(
   # The emulator switches stacks behind AddressSanitizer's back.
   Emulat '/(EpilogueCoordinates|Epilogues|FlashAttention|NonFiniteInputs|Pieces)\.' RunInEachMfmaKernel
   # An instrumented agent cannot go into a plain program, or in before the sanitizer has started.
-  Clpeak ClBlast SomeoneElsesProgram LoaderHasNoLayers preload '^Triton\.'
+  Clpeak ClBlast SomeoneElsesProgram LoaderHasNoLayers preload '^(Frameworks|Triton)\.'
 )
 
 # Takes options for ctest. A report fails the run even if it came from a child whose end a test allowed.

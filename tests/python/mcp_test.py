@@ -67,8 +67,10 @@ async def test_an_agent_goes_from_profile_to_a_validated_edit(programs, examples
 
         source.write_text(fast)
         timed = await call(client, "replay", **edit)
-        assert [row["provider"] for row in timed["times"]] == ["original", "variant"]
-        assert timed["times"][1]["speedup"] > 1
+        original, variant = timed["times"]
+        assert (original["provider"], variant["provider"]) == ("original", "variant")
+        assert variant["median_ns"] < original["median_ns"]
+        assert ("speedup" in variant) == (variant["status"] == "ok")
         assert timed["footprint"]["written_bytes"] == 512 * 512 * 4
 
         swapped = await call(client, "swap", **edit, command=program)

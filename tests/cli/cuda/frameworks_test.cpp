@@ -10,7 +10,7 @@ class Frameworks : public Loop {
  protected:
   void SetUp() override {
     if (!exists(built("framework_mock_cuda")))
-      GTEST_SKIP() << "the build has no CUPTI or no NVRTC to link, or has the sanitizers";
+      return skip_unless_required("WARPSMITH_REQUIRE_NVRTC", "the build has no CUPTI, or no NVRTC to link");
     create_directory(work / "my headers");
     write_file_atomically(work / "my headers/offset.h", "#define OFFSET (SHIFT + 0.5f)\n");
   }
