@@ -248,6 +248,9 @@ FUNCTION void consume(FlashMemory<Pass> shared, const AttentionPass& work, const
       const Barrier full = shared.resident_full(residents.stage);
       full.wait(residents.parity);
       residents.advance();
+      if constexpr (Pass::finds_deltas)
+        math.find_deltas(shared.resident_o(consumer.resident_stage),
+                         shared.resident(consumer.resident_stage, 1));
       if constexpr (Pass::rows_in_registers) {
         consumer.template read_resident<0>(warp);
         consumer.template read_resident<1>(warp);
@@ -283,6 +286,7 @@ FUNCTION void run_pass(const AttentionPass& work, const PassMaps& maps, const Ro
       if (has_scores<Pass>(side)) prefetch(*maps.resident[side]);
       prefetch(*maps.streamed[side]);
     }
+    if (Pass::has_key_rows || Pass::finds_deltas) prefetch(*maps.statistics);
   }
   shared.initialise_barriers(warp);
   __syncthreads();
@@ -308,9 +312,9 @@ FUNCTION void run_pass(const AttentionPass& work, const PassMaps& maps, const Ro
       name(const __grid_constant__ AttentionPass work, const __grid_constant__ TileMap resident_keys,       \
            const __grid_constant__ TileMap resident_values, const __grid_constant__ TileMap streamed_keys,  \
            const __grid_constant__ TileMap streamed_values, const __grid_constant__ TileMap statistics_map, \
-           u8* key_sums, u8* value_sums, float* statistics, const u8* bias, const int* lengths,             \
-           const MaskSummary* summaries) {                                                                  \
+           u8* key_sums, u8* value_sums, float* statistics, const float* lse, const u8* bias,               \
+           const int* lengths, const MaskSummary* summaries) {                                              \
     run_pass<Pass, Math<Pass>>(                                                                             \
         work, {{&resident_keys, &resident_values}, {&streamed_keys, &streamed_values}, &statistics_map},    \
-        {{key_sums, value_sums}, statistics, bias, {lengths, summaries}});                                  \
+        {{key_sums, value_sums}, statistics, lse, bias, {lengths, summaries}});                             \
   }

@@ -9,7 +9,7 @@
 struct PassMaps {
   const TileMap* resident[2];
   const TileMap* streamed[2];
-  const TileMap* statistics;
+  const TileMap* statistics;  ///< Of O, in the pass that finds the deltas.
 };
 
 /// The tiles, and then the barriers that guard them.
@@ -87,19 +87,21 @@ struct Producer {
 
   __device__ void load_residents(const Item& item) {
     constexpr int bytes =
-        ResidentTile<Pass, 0>::bytes + (has_scores<Pass>(1) ? ResidentTile<Pass, 1>::bytes : 0);
+        ResidentTile<Pass, 0>::bytes + Memory::value_residents * ResidentTile<Pass, 1>::bytes;
     const int rows = Pass::packs_heads ? work.block_positions * work.packed.value : Pass::rows;
     const Barrier full = shared.resident_full(residents.stage);
-    const auto loader = [&](int side) {
-      return [&, side](u32 offset, int channel) {
-        load_box(shared.resident(residents.stage, side) + offset, *maps.resident[side], channel, item.head,
-                 item.position, item.batch, full);
+    const auto loader = [&](u32 tile, const TileMap* map) {
+      return [&, tile, map](u32 offset, int channel) {
+        load_box(tile + offset, *map, channel, item.head, item.position, item.batch, full);
       };
     };
     Memory::empty(full).wait(residents.parity ^ 1);
     full.arrive_expecting(bytes / Pass::rows * rows);
-    ResidentTile<Pass, 0>::for_strips(loader(0));
-    if constexpr (has_scores<Pass>(1)) ResidentTile<Pass, 1>::for_strips(loader(1));
+    ResidentTile<Pass, 0>::for_strips(loader(shared.resident(residents.stage, 0), maps.resident[0]));
+    if constexpr (has_scores<Pass>(1))
+      ResidentTile<Pass, 1>::for_strips(loader(shared.resident(residents.stage, 1), maps.resident[1]));
+    if constexpr (Pass::finds_deltas)
+      ResidentTile<Pass, 1>::for_strips(loader(shared.resident_o(residents.stage), maps.statistics));
     residents.advance();
   }
 };

@@ -191,9 +191,9 @@ FUNCTION void run_pass(const AttentionPass& work, const Source (&resident)[2], c
   extern "C" __global__ void __launch_bounds__(Pass::threads, Pass::resident_blocks)                        \
       name(const __grid_constant__ AttentionPass work, SOURCE(resident_keys), SOURCE(resident_values),      \
            SOURCE(streamed_keys), SOURCE(streamed_values), u8* key_sums, u8* value_sums, float* statistics, \
-           const u8* bias, const int* lengths, const MaskSummary* summaries) {                              \
+           const float* lse, const u8* bias, const int* lengths, const MaskSummary* summaries) {            \
     run_pass<Pass, Math<Pass>>(                                                                             \
         work, {{resident_keys, resident_keys_rows}, {resident_values, resident_values_rows}},               \
         {{streamed_keys, streamed_keys_rows}, {streamed_values, streamed_values_rows}},                     \
-        {{key_sums, value_sums}, statistics, bias, {lengths, summaries}});                                  \
+        {{key_sums, value_sums}, statistics, lse, bias, {lengths, summaries}});                             \
   }

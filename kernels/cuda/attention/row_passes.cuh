@@ -88,7 +88,6 @@ ROW_KERNEL attention_pack_values(const u8* from, AttentionRows tensor, u8* to) {
   pack_rows<Config::value_piece_pitch>(from, tensor, to);
 }
 
-/// A query that saw no key gets an infinite shift, and so weights of zero.
 ROW_KERNEL attention_statistics(const u8* o, AttentionRows o_rows, const u8* d_o, AttentionRows d_o_rows,
                                 const float* lse, float* statistics) {
   Run run(Config::statistics_lanes);
@@ -111,10 +110,7 @@ ROW_KERNEL attention_statistics(const u8* o, AttentionRows o_rows, const u8* d_o
   if (!is_writer) return;
   int query = run.row;
   const int queries = o_rows.positions.value, head = divide(&query, o_rows.positions);
-  float* const to = statistics + statistics_index(head, queries, query);
-  to[0] = own_lse == -infinite() ? infinite() : own_lse * (Config::has_bias ? 1 : log2_e);
-  to[2] = delta;
-  if (query + 1 == queries && query % 2 == 0) to[1] = to[3] = 0;
+  write_statistics(statistics, head, queries, query, own_lse, delta);
 }
 
 /// Adds up a dense f32 copy's parts in order, and writes the result in any layout. Forward, each part has

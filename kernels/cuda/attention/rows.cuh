@@ -17,6 +17,7 @@ FUNCTION float infinite() { return __uint_as_float(F32_INFINITY); }
 struct RowMemory {
   u8* outputs[2];
   float* statistics;  ///< The log-sum-exp forward; see `statistics_index` otherwise.
+  const float* lse;   ///< For the pass that finds the deltas.
   const u8* bias;
   Limits limits;
 };
@@ -24,6 +25,12 @@ struct RowMemory {
 template <typename Value>
 FUNCTION Value from_lane_xor(Value value, int bits) {
   return __shfl_xor_sync(~0u, value, bits);
+}
+
+/// Over the four lanes that share a row.
+FUNCTION float sum_in_quad(float own) {
+  own += from_lane_xor(own, 1);
+  return own + from_lane_xor(own, 2);
 }
 
 /// Lane t of a quad has word t of four runs of 16 bytes, and ends up with the whole of run t.

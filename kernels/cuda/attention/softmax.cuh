@@ -53,8 +53,7 @@ struct Softmax : Products<Pass> {
     float factors[2];
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      float total = totals[half] + from_lane_xor(totals[half], 1);
-      total += from_lane_xor(total, 2);
+      const float total = sum_in_quad(totals[half]);
       factors[half] = total == 0 ? 0 : fast_reciprocal(total);
       const auto own = rows.row(half);
       if (rows.memory.statistics == nullptr || !own.exists || threadIdx.x % 4 != 0) continue;

@@ -61,8 +61,10 @@ constexpr __device__ bool has_sums(int side) {
 /// A ring of resident rows, a ring of streamed tiles for each side, then the columns' statistics.
 template <typename Pass>
 struct PassTiles {
+  /// Those as deep as a value. A pass that finds the deltas keeps O after its gradient.
+  static constexpr int value_residents = has_scores<Pass>(1) + Pass::finds_deltas;
   static constexpr int resident_bytes =
-      ResidentTile<Pass, 0>::padded_bytes + (has_scores<Pass>(1) ? ResidentTile<Pass, 1>::padded_bytes : 0);
+      ResidentTile<Pass, 0>::padded_bytes + value_residents * ResidentTile<Pass, 1>::padded_bytes;
   static constexpr int stage_bytes =
       StreamedTile<Pass, 0>::padded_bytes + StreamedTile<Pass, 1>::padded_bytes;
   static constexpr int statistics_bytes = Pass::has_key_rows ? 8 * Pass::columns : 0;
@@ -74,6 +76,9 @@ struct PassTiles {
 
   __device__ u32 resident(int stage, int side) const {
     return base + stage * resident_bytes + side * ResidentTile<Pass, 0>::padded_bytes;
+  }
+  __device__ u32 resident_o(int stage) const {
+    return resident(stage, 1) + ResidentTile<Pass, 1>::padded_bytes;
   }
   __device__ u32 streamed(int stage, int side) const {
     return base + stages_at + stage * stage_bytes + side * StreamedTile<Pass, 0>::padded_bytes;

@@ -56,7 +56,7 @@ class Planner {
   KernelPlan plan(const std::vector<FlashPass>& passes) && {
     const std::array<View, 2> keys{readable(k, 0), readable(v, 1)};
     const std::array<View, 2> queries{readable(q, 0), attention_.is_backward ? readable(d_o, 1) : View{}};
-    if (attention_.is_backward) add_statistics();
+    if (attention_.is_backward) add_statistics(passes.front());
     if (summarises_mask(attention_)) add_summaries(passes);
     std::vector<bool> writes_parts;
     for (const FlashPass& pass : passes) {
@@ -95,15 +95,19 @@ class Planner {
     return {place, copy};
   }
 
-  PlannedArgument lse_argument() const { return attention_.returns_lse ? Place{lse} : null_pointer(); }
+  PlannedArgument lse_argument() const { return tensors_[lse].is_used() ? Place{lse} : null_pointer(); }
   PlannedArgument statistics_argument() const {
     return statistics_.buffer == lse ? lse_argument() : statistics_;
   }
 
   std::int64_t statistics_pitch() const { return 2 * round_up(attention_.queries, 2); }
 
-  void add_statistics() {
+  void add_statistics(const FlashPass& first) {
     statistics_ = plan_.reserve(4 * attention_.batch * attention_.query_heads * statistics_pitch());
+    if (first.config.finds_deltas) {
+      o_ = readable(o, 1);
+      return;
+    }
     plan_.launches.push_back(
         row_pass("attention_statistics", rows_of(tensors_[o]) * statistics_lanes(attention_),
                  {Place{o}, rows_argument(o), Place{d_o}, rows_argument(d_o), Place{lse}, statistics_}));
@@ -132,6 +136,8 @@ class Planner {
   }
 
   PlannedArgument statistics_map(const FlashPass& pass) const {
+    if (pass.config.finds_deltas)
+      return tile_map(o_, pass.sides[1], pass.work.packed.value, pass.work.block_positions);
     if (!pass.kind.has_key_rows) return by_value(TileMap{});
     const std::int64_t pitch = statistics_pitch();
     TileMapSpec spec =
@@ -170,6 +176,8 @@ class Planner {
     if (writes_parts && kind.is_forward()) statistics_ = plan_.reserve(4 * parts * rows_of(tensors_[o]));
 
     AttentionPass work = pass.work;
+    work.is_independent = kind.has_key_rows && !follows_deltas_ ? 1 : 0;
+    follows_deltas_ = pass.config.finds_deltas;
     work.bias = head_strides(tensors_[bias]);
     if (kind.has_key_rows) std::swap(work.bias.position, work.bias.channel);
     std::array<Place, 2> outputs{Place{results[0]}, Place{results[1]}};
@@ -200,9 +208,10 @@ class Planner {
       add_tiles(resident[side], side, work.packed.value, work.block_positions);
     for (const std::size_t side : {0, 1}) add_tiles(streamed[side], side, 1, pass.config.columns);
     if (!pass.config.uses_mma) arguments.push_back(statistics_map(pass));
-    arguments.insert(arguments.end(),
-                     {outputs[0], outputs[1], statistics_argument(), Place{bias}, Place{lengths},
-                      summaries_.contains(kind.name) ? summaries_.at(kind.name) : null_pointer()});
+    arguments.insert(
+        arguments.end(),
+        {outputs[0], outputs[1], statistics_argument(), lse_argument(), Place{bias}, Place{lengths},
+         summaries_.contains(kind.name) ? summaries_.at(kind.name) : null_pointer()});
     plan_.launches.push_back({kernel_name(pass),
                               {.grid = {pass.blocks, 1, 1},
                                .block = {pass.threads, 1, 1},
@@ -217,6 +226,8 @@ class Planner {
   bool any_address_;
   KernelPlan plan_;
   Place statistics_{lse};
+  View o_;                                       ///< For the pass that finds the deltas.
+  bool follows_deltas_ = false;                  ///< Whether that was the last pass added.
   std::map<std::string_view, Place> summaries_;  ///< By the name of the pass.
   std::vector<PlannedLaunch>
       joins_;  ///< They follow all the passes, which then need not wait for each other.

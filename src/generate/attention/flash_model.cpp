@@ -82,6 +82,13 @@ double side_bytes(const Attention& attention, bool of_keys, std::size_t side) {
          2;
 }
 
+/// Either a pre-pass reads O and its gradient, or the next pass cannot start until this one has ended.
+double statistics_ns(const FlashPass& pass, const Attention& attention, const ModelConstants& constants) {
+  if (pass.config.finds_deltas) return constants.flash_lost_overlap_ns;
+  return constants.flash_row_launch_ns +
+         side_bytes(attention, false, 1) * size_bytes(attention.type) / constants.flash_memory_bytes_per_ns;
+}
+
 }  // namespace
 
 double pass_ns(const FlashPass& pass, const Attention& attention, const DeviceInfo& device,
@@ -93,8 +100,8 @@ double pass_ns(const FlashPass& pass, const Attention& attention, const DeviceIn
   for (std::size_t side = 0; side < 2; ++side) {
     const double own = side_bytes(attention, pass.kind.has_key_rows, side);
     tile_bytes += pass.pieces * config.columns * pass.sides[side].strips * 128;
-    read_bytes += pass.pieces * (side_bytes(attention, !pass.kind.has_key_rows, side) +
-                                 (pass.kind.has_scores(side) ? own : 0));
+    read_bytes +=
+        pass.pieces * (side_bytes(attention, !pass.kind.has_key_rows, side) + pass.residents(side) * own);
     if (!pass.kind.sums[side]) continue;
     channels += pass.sides[side].channels;
     written_bytes += own * (config.parts > 1 || pass.pieces > 1 ? 2 * config.parts : 1);
@@ -105,7 +112,8 @@ double pass_ns(const FlashPass& pass, const Attention& attention, const DeviceIn
                        : config.takes_turns ? constants.flash_turns_issue_share
                                             : constants.flash_issue_share;
   const double edge_slots = item.edge_tiles * (0.6 * config.columns + 48);
-  const double item_slots = constants.flash_item_slots + constants.flash_channel_slots * channels;
+  const double item_slots = constants.flash_item_slots + constants.flash_channel_slots * channels +
+                            (config.finds_deltas ? constants.flash_delta_slots * pass.sides[1].channels : 0);
   const double slots = item.consumer_tiles * tile.issue + edge_slots + item.consumers * item_slots;
   const double busy = soft_max({item.consumer_tiles * tile.tensor + share * slots,
                                 item.consumer_tiles * tile.exponentials * constants.flash_exponential_cost,
@@ -136,6 +144,7 @@ double pass_ns(const FlashPass& pass, const Attention& attention, const DeviceIn
   const double memory = (read_bytes + written_bytes) / constants.flash_memory_bytes_per_ns;
   const double joining = constants.flash_row_launch_ns + written_bytes / constants.flash_joined_bytes_per_ns;
   return constants.flash_launch_ns +
+         (pass.kind.is_of_queries() ? statistics_ns(pass, attention, constants) : 0) +
          soft_max({cycles / constants.flash_cycles_per_ns, memory}, constants.flash_memory_blend) +
          (config.parts > 1 ? joining : 0);
 }
@@ -157,7 +166,6 @@ double row_passes_ns(const Attention& attention, bool any_address, const ModelCo
     if (is_tiled && (!is_aligned || pieces > 1)) add(operand, bytes + 2 * pieces);
     if (tensor.role == Role::output && !is_aligned) add(operand, bytes + 6);
   }
-  if (attention.is_backward) add(Attention::o, 2 * bytes);
   if (summarises_mask(attention)) add(Attention::bias, bytes);
   return ns;
 }

@@ -44,7 +44,7 @@ int shared_bytes_of(const FlashPass& pass) {
     const std::int64_t row_bytes =
         std::int64_t{pass.pieces} * pass.sides[side].strips * pass.sides[side].span;
     bytes += config.stages * round_up(config.columns * row_bytes, 1024);
-    if (pass.kind.has_scores(side)) bytes += config.resident_stages * round_up(config.rows * row_bytes, 1024);
+    bytes += pass.residents(side) * round_up(config.rows * row_bytes, 1024) * config.resident_stages;
   }
   return to_int(bytes + (pass.kind.has_key_rows ? config.stages * 8 * config.columns : 0));
 }
@@ -88,7 +88,6 @@ void divide_work(FlashPass& pass, const Attention& attention, const DeviceInfo& 
                .ahead = to_int(has_key_rows ? reach : later),
                .folds = folds ? 1 : 0,
                .is_reversed = pass.kind.is_reversed ? 1 : 0,
-               .is_independent = has_key_rows ? 1 : 0,
                .scale = attention.scale};
   // Only a producer can run ahead to the next item, so other blocks gain nothing by being persistent.
   pass.blocks = pass.config.uses_mma ? pass.work.units : std::min<std::int64_t>(pass.work.units, concurrent);
@@ -182,6 +181,8 @@ std::string pass_obstacle(const Attention& attention, const PassKind& kind, cons
   if (config.takes_turns && config.rows == 64) return "one consumer cannot take turns";
   if (config.is_lean && (!kind.has_scores(1) || pieces_of(attention) > 1))
     return "only a 16-bit pass with two scores can be lean";
+  if (config.finds_deltas && (!kind.is_of_queries() || config.uses_mma || pieces_of(attention) > 1))
+    return "only Hopper's 16-bit pass for the gradient of Q finds the deltas";
   if (config.packs_heads && kind.has_key_rows) return "only queries are packed";
   if (config.rows_in_registers && pieces_of(attention) > 1)
     return "the pieces of f32 do not fit in registers";

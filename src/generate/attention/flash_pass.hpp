@@ -18,6 +18,7 @@ struct PassKind {
 
   bool has_scores(std::size_t side) const { return side == 0 || sums[0]; }
   bool is_forward() const { return !has_key_rows && sums[1]; }
+  bool is_of_queries() const { return !has_key_rows && sums[0]; }
 };
 
 /// The passes of a configuration that has `count` of them; none if no configuration of this problem has.
@@ -51,10 +52,14 @@ struct FlashPass {
   int producer_registers = 0;  ///< 0 if the threads keep those that they start with.
   int consumer_registers = 0;
   int shared_bytes = 0;
-  AttentionPass work{};  ///< Without its outputs and its bias.
+  AttentionPass work{};  ///< Without its outputs, its bias and what it waits for.
   std::int64_t blocks = 0;
 
   int consumers() const { return config.rows / 64; }
+  /// The tensors of a side whose rows a block keeps.
+  int residents(std::size_t side) const {
+    return !kind.has_scores(side) ? 0 : side == 1 && config.finds_deltas ? 2 : 1;
+  }
   /// Those of a consumer's thread that hold tiles.
   int tile_registers() const;
 };

@@ -32,7 +32,10 @@ class PassSearch {
       if (rows * blocks == 256 && (blocks == 2) != uses_mma) continue;
       PassConfig config{
           .uses_mma = uses_mma, .rows = rows, .stages = 2, .resident_stages = 1, .resident_blocks = blocks};
-      for (config.columns = 16; config.columns < columns + 16 && add_forms(config);) config.columns += 16;
+      for (const bool finds_deltas : {false, true}) {
+        config.finds_deltas = finds_deltas;
+        for (config.columns = 16; config.columns < columns + 16 && add_forms(config);) config.columns += 16;
+      }
     }
     const auto end = found_.begin() + static_cast<std::ptrdiff_t>(std::min(listed_for_pass, found_.size()));
     std::ranges::partial_sort(found_, end, {}, &RankedPass::ns);

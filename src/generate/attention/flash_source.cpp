@@ -36,6 +36,7 @@ Settings pass_settings(const Attention& attention, const FlashPass& pass, bool w
       .flag("is_lean", config.is_lean)
       .flag("rows_in_registers", config.rows_in_registers)
       .flag("packs_heads", config.packs_heads)
+      .flag("finds_deltas", config.finds_deltas)
       .flag("writes_parts", writes_parts);
   if (!config.uses_mma)
     settings.code(wgmma_function("multiply_scores",
