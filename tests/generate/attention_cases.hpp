@@ -90,6 +90,7 @@ class AttentionDraws {
             .rows_in_registers = one_in(3),
             .packs_heads = one_in(3),
             .finds_deltas = one_in(2),
+            .has_wide_strips = one_in(2),
             .parts = one_in(4) ? to_int(up_to(5)) : 1};
   }
 

@@ -10,11 +10,9 @@ namespace {
 
 constexpr std::string_view between_passes = "_and_";
 constexpr std::pair<std::string_view, bool PassConfig::*> pass_flags[] = {
-    {"_turns", &PassConfig::takes_turns},
-    {"_lean", &PassConfig::is_lean},
-    {"_regs", &PassConfig::rows_in_registers},
-    {"_pack", &PassConfig::packs_heads},
-    {"_delta", &PassConfig::finds_deltas}};
+    {"_turns", &PassConfig::takes_turns},      {"_lean", &PassConfig::is_lean},
+    {"_regs", &PassConfig::rows_in_registers}, {"_pack", &PassConfig::packs_heads},
+    {"_delta", &PassConfig::finds_deltas},     {"_wide", &PassConfig::has_wide_strips}};
 
 std::string pass_name(const PassConfig& pass) {
   std::string text = fmt::format("{}x{}_s{}x{}", pass.rows, pass.columns, pass.stages, pass.resident_stages);

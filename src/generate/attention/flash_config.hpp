@@ -7,7 +7,7 @@
 
 namespace warpsmith {
 
-/// "192x128_s3x2_b2_turns_lean_regs_pack_delta_r4", of which only the first two fields are always there.
+/// "192x128_s3x2_b2_turns_lean_regs_pack_delta_wide_r4", of which only the first two fields are always there.
 struct PassConfig {
   bool uses_mma = false;  ///< In place of Hopper's wgmma and TMA. All the passes of a configuration agree.
   int rows = 0, columns = 0;
@@ -16,9 +16,10 @@ struct PassConfig {
   bool takes_turns = false;
   bool is_lean = false;  ///< It waits for a tile's sums before it starts dP, which saves registers.
   bool rows_in_registers = false;
-  bool packs_heads = false;   ///< A block's rows are of several query heads that share their keys.
-  bool finds_deltas = false;  ///< The pass over the queries does the work of the statistics' pre-pass.
-  int parts = 1;              ///< The columns are divided among this many blocks.
+  bool packs_heads = false;      ///< A block's rows are of several query heads that share their keys.
+  bool finds_deltas = false;     ///< The pass over the queries does the work of the statistics' pre-pass.
+  bool has_wide_strips = false;  ///< Strips of 128 bytes, even where shorter ones would waste less.
+  int parts = 1;                 ///< The columns are divided among this many blocks.
 
   bool operator==(const PassConfig&) const = default;
 };

@@ -82,6 +82,15 @@ double side_bytes(const Attention& attention, bool of_keys, std::size_t side) {
          2;
 }
 
+/// To load one position of a side. A strip that holds only part of a cache line costs more than a whole one.
+double row_cycles(const FlashPass& pass, std::size_t side, const ModelConstants& constants) {
+  const SideLayout& layout = pass.sides[side];
+  const double strip = layout.channels % 64 == 0   ? constants.flash_line_cycles
+                       : layout.channels % 32 == 0 ? constants.flash_half_line_cycles
+                                                   : constants.flash_ragged_line_cycles;
+  return pass.pieces * layout.strips * strip;
+}
+
 /// Either a pre-pass reads O and its gradient, or the next pass cannot start until this one has ended.
 double statistics_ns(const FlashPass& pass, const Attention& attention, const ModelConstants& constants) {
   if (pass.config.finds_deltas) return constants.flash_lost_overlap_ns;
@@ -96,10 +105,12 @@ double pass_ns(const FlashPass& pass, const Attention& attention, const DeviceIn
   const PassConfig& config = pass.config;
   const TileCycles tile = tile_cycles(pass, attention, constants);
   const ItemWork item = item_work(pass);
-  double channels = 0, tile_bytes = 0, read_bytes = 0, written_bytes = 0;
+  double channels = 0, tile_loads = 0, resident_loads = 0, read_bytes = 0, written_bytes = 0;
   for (std::size_t side = 0; side < 2; ++side) {
     const double own = side_bytes(attention, pass.kind.has_key_rows, side);
-    tile_bytes += pass.pieces * config.columns * pass.sides[side].strips * 128;
+    const double row = row_cycles(pass, side, constants);
+    tile_loads += config.columns * row;
+    resident_loads += pass.residents(side) * item.consumers * 64 * row;
     read_bytes +=
         pass.pieces * (side_bytes(attention, !pass.kind.has_key_rows, side) + pass.residents(side) * own);
     if (!pass.kind.sums[side]) continue;
@@ -117,7 +128,7 @@ double pass_ns(const FlashPass& pass, const Attention& attention, const DeviceIn
   const double slots = item.consumer_tiles * tile.issue + edge_slots + item.consumers * item_slots;
   const double busy = soft_max({item.consumer_tiles * tile.tensor + share * slots,
                                 item.consumer_tiles * tile.exponentials * constants.flash_exponential_cost,
-                                item.tiles * tile_bytes / constants.flash_loaded_bytes_per_cycle, 1},
+                                item.tiles * tile_loads + resident_loads, 1},
                                constants.flash_blend);
   // A consumer's own steps follow each other, and wait for loads that the rings are too short to start early.
   const int spare_stages = config.stages - (pass.kind.has_scores(1) && !config.uses_mma ? 2 : 1);

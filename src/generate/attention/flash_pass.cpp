@@ -19,10 +19,13 @@ std::int64_t depth_of(const Attention& attention, std::size_t side) {
   return side == 0 ? attention.key_depth : attention.value_depth;
 }
 
-/// The longest rows that waste no shared memory, since TMA moves a row at a time.
-SideLayout side_layout(std::int64_t depth) {
+/// TMA moves a row of a strip at a time, so these are the longest that waste no shared memory, or the longest
+/// of all.
+SideLayout side_layout(std::int64_t depth, const PassConfig& config) {
   const int channels = to_int(round_up(depth, 8));
-  const int span = channels <= 16 ? 32 : round_up(channels, 32) % 64 != 0 ? 64 : 128;
+  const int span = channels <= 16                                                                  ? 32
+                   : round_up(channels, 32) % 64 == 0 || (config.has_wide_strips && channels > 64) ? 128
+                                                                                                   : 64;
   return {channels, span, to_int(ceil_div(2 * std::int64_t{channels}, span))};
 }
 
@@ -31,7 +34,7 @@ void divide_registers(FlashPass& pass) {
   const int consumers = pass.consumers(), blocks = pass.config.resident_blocks;
   pass.threads = 128 * consumers + (pass.config.uses_mma ? 0 : consumers == 1 ? 32 : 128);
   const int each = 512 / to_int(ceil_div(pass.threads / 32 * std::int64_t{blocks}, 4)) / 8 * 8;
-  pass.consumer_registers = std::min(each, 255);
+  pass.first_registers = pass.consumer_registers = std::min(each, 255);
   if (pass.threads % 128 != 0 || pass.config.uses_mma) return;
   pass.consumer_registers = (each * (consumers + 1) - 24) / consumers / 8 * 8;
   pass.producer_registers = each * (consumers + 1) - consumers * pass.consumer_registers;
@@ -147,8 +150,8 @@ FlashPass flash_pass(const Attention& attention, const PassKind& kind, const Pas
   // f32 has two sets of sums.
   if (kind.is_forward())
     pass.value_slices = to_int(ceil_div(attention.value_depth, most_channels / (pass.pieces > 1 ? 2 : 1)));
-  pass.sides = {side_layout(attention.key_depth),
-                side_layout(ceil_div(attention.value_depth, pass.value_slices))};
+  pass.sides = {side_layout(attention.key_depth, config),
+                side_layout(ceil_div(attention.value_depth, pass.value_slices), config)};
   divide_registers(pass);
   pass.shared_bytes = shared_bytes_of(pass);
   divide_work(pass, attention, device);
@@ -201,6 +204,12 @@ std::string pass_obstacle(const Attention& attention, const PassKind& kind, cons
   if (pass.tile_registers() + 20 > pass.consumer_registers)
     return fmt::format("its tiles need {} of a thread's {} registers", pass.tile_registers(),
                        pass.consumer_registers);
+  // ptxas must fit each product, and 30 more, into the registers that a thread starts with.
+  const int widest = std::max(
+      {config.columns, kind.sums[0] ? pass.sides[0].channels : 0, kind.sums[1] ? pass.sides[1].channels : 0});
+  if (!config.uses_mma && widest / 2 + 30 > pass.first_registers)
+    return fmt::format("a product of {} columns needs more than the {} registers that a thread starts with",
+                       widest, pass.first_registers);
   return {};
 }
 

@@ -49,6 +49,7 @@ struct FlashPass {
   std::array<SideLayout, 2> sides;
   int value_slices = 1;  ///< The forward pass divides very deep values among this many blocks.
   int threads = 0;
+  int first_registers = 0;     ///< Those that each thread starts with.
   int producer_registers = 0;  ///< 0 if the threads keep those that they start with.
   int consumer_registers = 0;
   int shared_bytes = 0;

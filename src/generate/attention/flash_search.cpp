@@ -26,7 +26,6 @@ class PassSearch {
 
   /// The fastest first.
   std::vector<RankedPass> ranked(bool uses_mma) && {
-    const std::int64_t columns = kind_.has_key_rows ? attention_.queries : attention_.keys;
     for (const auto& [rows, blocks] :
          {std::pair{64, 1}, {64, 2}, {64, 3}, {128, 1}, {128, 2}, {192, 1}, {256, 1}}) {
       if (rows * blocks == 256 && (blocks == 2) != uses_mma) continue;
@@ -34,7 +33,7 @@ class PassSearch {
           .uses_mma = uses_mma, .rows = rows, .stages = 2, .resident_stages = 1, .resident_blocks = blocks};
       for (const bool finds_deltas : {false, true}) {
         config.finds_deltas = finds_deltas;
-        for (config.columns = 16; config.columns < columns + 16 && add_forms(config);) config.columns += 16;
+        add_tiles(config);
       }
     }
     const auto end = found_.begin() + static_cast<std::ptrdiff_t>(std::min(listed_for_pass, found_.size()));
@@ -50,6 +49,18 @@ class PassSearch {
     const FlashPass pass = pass_of(config);
     return pass.tile_registers() + spare_registers <= pass.consumer_registers &&
            pass.shared_bytes <= shared_bytes_of_block(config, device_);
+  }
+
+  void add_tiles(PassConfig config) {
+    const std::int64_t columns = kind_.has_key_rows ? attention_.queries : attention_.keys;
+    const auto add_widths = [&] {
+      for (config.columns = 16; config.columns < columns + 16 && add_forms(config);) config.columns += 16;
+    };
+    const auto strips = [&] { return pass_of(config).sides[0].strips + pass_of(config).sides[1].strips; };
+    add_widths();
+    const int narrow_strips = strips();
+    config.has_wide_strips = true;
+    if (!config.uses_mma && strips() < narrow_strips) add_widths();
   }
 
   /// Returns whether the tile fits at all.

@@ -208,7 +208,8 @@ def test_it_compiles_as_one_graph(device, dynamic):
         inputs = randoms(device, (2, 4, length, 16), *[(2, 2, length, 16)] * 2)
         mask = torch.arange(length, device=device)[None] < 30
         assert providers_of(inputs, mask, function=function, enable_gqa=True) == OURS
-    assert providers_of(inputs, function=function, scale=-1.0, enable_gqa=True) == []
+    if device == CPU:  # PyTorch's CUDA kernels give NaNs for a negative scale.
+        assert providers_of(inputs, function=function, scale=-1.0, enable_gqa=True) == []
 
 
 def test_a_dynamic_head_size_may_leave_our_range():

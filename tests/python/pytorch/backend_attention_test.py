@@ -109,7 +109,8 @@ def test_o_is_written_as_the_next_product_reads_it(device):
     def attend(q, k, v, weight):
         return attention(q, k, v).transpose(1, 2).flatten(2) @ weight
 
-    forward, _ = without_copies(attend, randoms(device, *[SHAPE] * 3, (64, 32)))
+    # A shape of its own: eager cuDNN would reuse another test's plan, whose gradient of O has other strides.
+    forward, _ = without_copies(attend, randoms(device, *[(2, 4, 56, 16)] * 3, (64, 32)))
     assert forward.fused == ("clone",) or device.type == "cuda"  # There, some of PyTorch's kernels do so too.
 
 

@@ -89,7 +89,10 @@ class Trial:
     def _argument(self, name: str, given: Any, forward_results: Sequence[Any]) -> Any:
         if not isinstance(given, Node):
             return given
-        if given.args[:1] == (self._work.fused.forward,) and name != "grad_out":
+        if name == "grad_out":
+            # PyTorch remembers cuDNN's plans without this tensor's strides, and would misread a second layout.
+            return torch.empty_like(forward_results[0]).copy_(self._ours[name])
+        if given.args[:1] == (self._work.fused.forward,):
             return forward_results[given.args[1]]
         if not isinstance(value(given), Tensor):
             return hint(value(given))
