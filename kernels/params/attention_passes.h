@@ -12,8 +12,9 @@ typedef struct {
   HeadStrides bias;        // Its positions are rows and its channels are columns.
   u32 units;               // A unit is a block of rows, or two if `folds`.
   Divisor units_per_head, heads, parts;
-  Divisor group;   // The query heads that share a head of K and V.
-  Divisor packed;  // The heads whose rows alternate within a block.
+  Divisor rotation;  // The greatest common divisor of `units_per_head` and the grid.
+  Divisor group;     // The query heads that share a head of K and V.
+  Divisor packed;    // The heads whose rows alternate within a block.
   int blocks, block_positions;
   int batch, query_heads, rows, columns;
   int behind, ahead;   // How far a row sees to either side of its own position.

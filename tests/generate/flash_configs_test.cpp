@@ -60,6 +60,8 @@ TEST(FlashConfigs, OneThatCannotRunSaysWhy) {
                                        {"flash_256x128_s2x1", "registers"},
                                        {"flash_64x128_s2x1_turns", "cannot take turns"}})
     EXPECT_THAT(refusal(forward, test::hopper, config), HasSubstr(reason)) << config;
+  EXPECT_THAT(refusal(layer(bf16, 256, false), test::hopper, "flash_192x16_s2x1"),
+              HasSubstr("that a thread starts with"));
   EXPECT_THAT(refusal(forward, ampere, "flash_128x128_s2x1"), HasSubstr("needs Hopper"));
 }
 

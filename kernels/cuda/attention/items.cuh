@@ -62,13 +62,21 @@ FUNCTION void place_tiles(const AttentionPass& work, const MaskSummary* summarie
   }
 }
 
+/// A head's units differ in size, so a block must not meet the same one of every head. It would leave others
+/// behind, which would then find none of their columns in the L2.
+FUNCTION u32 next_unit(const AttentionPass& work, u32 unit) {
+  int place = unit;
+  divide(&place, work.rotation);
+  return unit + gridDim.x + 1 - (place + 1 == work.rotation.value ? work.rotation.value : 0);
+}
+
 /// Calls `use` with each of this block's items. Blocks that run together have the same head, and so share its
 /// columns in the L2.
 template <typename Pass, typename Use>
 FUNCTION void for_items(const AttentionPass& work, Limits limits, Use use) {
   bool is_second = false;
 #pragma unroll 1
-  for (u32 unit = blockIdx.x; unit < work.units; unit += is_second ? 0 : gridDim.x) {
+  for (u32 unit = blockIdx.x; unit < work.units; unit = is_second ? unit : next_unit(work, unit)) {
     Item item;
     int block = work.is_reversed ? work.units - 1 - unit : unit;
     const u32 slice = divide(&block, work.units_per_head);

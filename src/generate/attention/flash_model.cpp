@@ -123,7 +123,10 @@ double pass_ns(const FlashPass& pass, const Attention& attention, const DeviceIn
                        : config.takes_turns ? constants.flash_turns_issue_share
                                             : constants.flash_issue_share;
   const double edge_slots = item.edge_tiles * (0.6 * config.columns + 48);
-  const double item_slots = constants.flash_item_slots + constants.flash_channel_slots * channels +
+  // With so few registers to spare, a pass over the keys spills between items.
+  const bool spills = pass.kind.has_key_rows && pass.tile_registers() + 40 > pass.consumer_registers;
+  const double item_slots = constants.flash_item_slots + (spills ? constants.flash_spill_slots : 0) +
+                            constants.flash_channel_slots * channels +
                             (config.finds_deltas ? constants.flash_delta_slots * pass.sides[1].channels : 0);
   const double slots = item.consumer_tiles * tile.issue + edge_slots + item.consumers * item_slots;
   const double busy = soft_max({item.consumer_tiles * tile.tensor + share * slots,
@@ -150,8 +153,10 @@ double pass_ns(const FlashPass& pass, const Attention& attention, const DeviceIn
   // Idle SMs leave the others more power.
   const double idle = 1.0 * units_of_sm - 1.0 * work.units / device.compute_units;
   const double own_units = 1.0 * units_of_sm - (units_of_sm > 1 ? constants.flash_idle_gain * idle : 0);
+  // Nothing hides the first item's loads and the last one's stores.
+  const double ramp = constants.flash_ramp_cycles * item.consumers * channels;
   const double cycles =
-      items_of_unit * soft_max({own_units * busy, rounds * chain}, constants.flash_chain_blend);
+      items_of_unit * soft_max({own_units * busy, rounds * chain}, constants.flash_chain_blend) + ramp;
   const double memory = (read_bytes + written_bytes) / constants.flash_memory_bytes_per_ns;
   const double joining = constants.flash_row_launch_ns + written_bytes / constants.flash_joined_bytes_per_ns;
   return constants.flash_launch_ns +

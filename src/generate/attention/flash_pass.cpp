@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/arithmetic.hpp"
 #include "generate/core/cuda_source.hpp"
@@ -94,6 +95,7 @@ void divide_work(FlashPass& pass, const Attention& attention, const DeviceInfo& 
                .scale = attention.scale};
   // Only a producer can run ahead to the next item, so other blocks gain nothing by being persistent.
   pass.blocks = pass.config.uses_mma ? pass.work.units : std::min<std::int64_t>(pass.work.units, concurrent);
+  pass.work.rotation = divisor(std::gcd(units_per_head, pass.blocks));
 }
 
 }  // namespace
