@@ -87,6 +87,15 @@ TEST(BlasBench, PairsAcrossNewColumnsAndKeepsOnlyTheWinner) {
               HasSubstr("'soon'"));
 }
 
+TEST(BlasBench, KeysOnNoMeasurement) {
+  const std::string header =
+      "m,n,k,hipblaslt-Gflops,efficiency,total_gran,tiles_per_cu,num_cu's,mem_read_bytes,us\n";
+  const Comparison comparison = compare_texts(header + "1,2,3,100,60.5,0.9,2,304,4096,8\n",
+                                              header + "1,2,3,50,30.2,0.5,1,228,512,16\n");
+  ASSERT_EQ(comparison.pairs.size(), 1);
+  EXPECT_EQ(comparison.pairs[0].speedup, 0.5);
+}
+
 TEST(CutlassProfiler, GivesAnIncorrectRowNoTime) {
   const auto run = read_run(
       "tag,Problem,Provider,Operation,Disposition,Status,m,split_k_slices,cta_m,Runtime,GFLOPs\n"
@@ -130,6 +139,14 @@ TEST(GoogleBenchmark, PrefersRepetitionsToAggregatesAndTakesBareNaN) {
   EXPECT_THAT(run.records[1].times_ns, ElementsAre(8));
   EXPECT_EQ(run.records[2].reason, "no memory");
   EXPECT_THAT(error_of(ErrorKind::bad_input, [] { read_run(R"({"benchmarks": [{)"); }), HasSubstr("damaged"));
+}
+
+TEST(PytestBenchmark, GivesTheMeanInSecondsAndOtherToolsListsAreNotTaken) {
+  const auto run = read_run(R"({"benchmarks": [
+      {"name": "test_a", "fullname": "t.py::test_a", "stats": {"mean": 0.002, "stddev": 0.0001, "rounds": 4}}]})");
+  EXPECT_EQ(run.records.at(0).problem, "t.py::test_a");
+  EXPECT_THAT(run.records[0].times_ns, ElementsAre(2e6));
+  EXPECT_FALSE(read_foreign_run(R"({"benchmarks": [{"runs": [{"values": [0.1]}]}]})", "pyperf"));
 }
 
 TEST(Nvbench, TakesNoiseFromTheSummaries) {

@@ -1,4 +1,4 @@
-// The JSON of nvbench and of Google Benchmark.
+// The JSON of nvbench, Google Benchmark and pytest-benchmark.
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -61,6 +61,12 @@ std::optional<double> summary_value(const Json& state, const std::string& tag) {
   return std::nullopt;
 }
 
+/// From the number of samples behind a mean, and their deviation relative to it.
+void set_noise_of_mean(Record& record, double deviation, double count) {
+  if (deviation >= 0 && std::isfinite(deviation + count) && count > 1)
+    record.noise = {deviation / std::sqrt(count), count - 1};
+}
+
 Record nvbench_record(Run& run, const Json& benchmark, const Json& state) {
   std::set<std::string> axes;
   for (const Json& axis : member(state, "axis_values"))
@@ -75,10 +81,8 @@ Record nvbench_record(Run& run, const Json& benchmark, const Json& state) {
     if (!mean_s) continue;
     add_fact(run, "method", kind);
     set_measurement(record, *mean_s * 1e9, std::nullopt, Status::failed);
-    const double deviation = summary_value(state, tag + "stdev/relative").value_or(NAN);
-    const double count = summary_value(state, fmt::format("nv/{}/sample_size", kind)).value_or(0);
-    if (deviation >= 0 && std::isfinite(deviation + count) && count > 1)
-      record.noise = {deviation / std::sqrt(count), count - 1};
+    set_noise_of_mean(record, summary_value(state, tag + "stdev/relative").value_or(NAN),
+                      summary_value(state, fmt::format("nv/{}/sample_size", kind)).value_or(0));
     return record;
   }
   record.status = member(state, "is_skipped") == true ? Status::unsupported : Status::failed;
@@ -147,6 +151,24 @@ void read_google_benchmark(Run& run, const Json& document) {
   }
 }
 
+void read_pytest_benchmark(Run& run, const Json& document) {
+  run.format = "pytest-benchmark";
+  add_fact(run, "cpu", text_at(member(member(document, "machine_info"), "cpu"), "brand_raw"));
+  for (const Json& row : member(document, "benchmarks")) {
+    const std::string name = text_at(row, "name");
+    if (name.empty()) fail(ErrorKind::bad_input, "{}: a benchmark has no name", run.name);
+    Record record{.problem = row.contains("fullname") ? text_at(row, "fullname") : name, .label = name};
+    const Json& statistics = member(row, "stats");
+    const double mean_s = number_at(statistics, "mean").value_or(0);
+    set_measurement(record, mean_s * 1e9, std::nullopt, Status::failed);
+    if (mean_s > 0) {
+      set_noise_of_mean(record, number_at(statistics, "stddev").value_or(NAN) / mean_s,
+                        number_at(statistics, "rounds").value_or(0));
+    }
+    run.records.push_back(std::move(record));
+  }
+}
+
 }  // namespace
 
 std::optional<Run> read_benchmark_json(std::string_view text, const std::string& name) {
@@ -155,9 +177,20 @@ std::optional<Run> read_benchmark_json(std::string_view text, const std::string&
   const Json& benchmarks = member(document, "benchmarks");
   if (!benchmarks.is_array()) return std::nullopt;
   Run run{.name = name};
-  const bool has_states = std::any_of(benchmarks.begin(), benchmarks.end(),
-                                      [](const Json& benchmark) { return benchmark.contains("states"); });
-  (has_states ? read_nvbench : read_google_benchmark)(run, document);
+  const auto has = [&](const char* key) {
+    return std::any_of(benchmarks.begin(), benchmarks.end(),
+                       [key](const Json& row) { return row.contains(key); });
+  };
+  // Other tools, such as pyperf, also call their list "benchmarks".
+  if (has("states")) {
+    read_nvbench(run, document);
+  } else if (has("stats")) {
+    read_pytest_benchmark(run, document);
+  } else if (has("real_time") || document.contains("context") || benchmarks.empty()) {
+    read_google_benchmark(run, document);
+  } else {
+    return std::nullopt;
+  }
   return run;
 }
 

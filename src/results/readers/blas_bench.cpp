@@ -23,10 +23,13 @@ bool is_method(const std::string& column) {
                     column);
 }
 
-/// A measurement, or the solution that was chosen: neither is part of the problem.
+/// A measurement, or the solution that was chosen and how its tiles fill the GPU: none is part of the
+/// problem.
 bool is_outcome(const std::string& column) {
   const auto has = [&](std::string_view part) { return contains(column, part); };
   return has("gflops") || has("gb/s") || has("freq") || has("mclk") || has("normerror") || has("solution") ||
+         has("efficiency") || has("gran") || has("tilesper") || has("numcu") || has("memread") ||
+         has("memwrite") ||
          has_column({"", "us", "cpuus", "atol", "rtol", "kernelname", "splitk", "wgm"}, column);
 }
 

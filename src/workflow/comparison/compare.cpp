@@ -35,7 +35,7 @@ Input read_side(const std::string& path) {
       std::move(text), path,
       "neither a trace nor results. compare reads those of Warpsmith (JSON or database), "
       "ckProfiler, perfRunner, MIOpenDriver with -t 1, rocblas-bench, hipblaslt-bench, cutlass_profiler "
-      "(CSV), nvbench and Google Benchmark (JSON)");
+      "(CSV), nvbench, Google Benchmark and pytest-benchmark (JSON)");
 }
 
 Trace windowed(Trace trace, const Window& window, const std::string& path) {
