@@ -142,11 +142,11 @@ CommandSyntax problem_syntax(const Sweep& sweep) {
       return error.kind() == ErrorKind::bad_input ? Reading::unreadable : Reading::unsupported;
     }
   };
-  const auto starts_command = [](Words words) {
-    const std::string verb = to_lower(words.front());
-    return names_driver(words) || is_other_verb(verb) || line_readers().contains(kind_of_line(verb));
+  const auto is_verb = [](std::string_view word) {
+    const std::string verb = to_lower(word);
+    return is_other_verb(verb) || line_readers().contains(kind_of_line(verb));
   };
-  return {reading, starts_command};
+  return {reading, names_driver, is_verb};
 }
 
 /// Returns the numbers of the lines at which a wrapped command starts.
@@ -162,7 +162,7 @@ std::vector<std::string> read_lines(std::string_view text, const std::string& so
     collector.add_line(source_name, line.number, line.text, [&]() -> std::optional<ListEntry> {
       if (line.may_be_cut) {
         fail(ErrorKind::bad_input,
-             "the number below it may be the rest of its last one; join them, or put an empty line between");
+             "the line below it may be the rest of its last value; join them, or put an empty line between");
       }
       if (is_tunableop_row(line.text)) return read_tunableop(line.text);
       return is_cublaslt_log(line.text) ? read_cublaslt(line.text)
@@ -203,9 +203,9 @@ ProblemList parse_problem_list(std::string_view text, const std::string& source_
   Collector collector(list);
   if (const auto wrapped = read_lines(text, source_name, sweep, collector);
       !wrapped.empty() && !list.entries.empty()) {
-    list.warnings.push_back(
-        fmt::format("{}: the lines below these are read as the rest of a wrapped command: {}", source_name,
-                    excerpt(join(wrapped, ", "), 200)));
+    list.warnings.push_back(fmt::format(
+        "{}: a command that was wrapped over several lines is read as one, from {} {}", source_name,
+        wrapped.size() == 1 ? "line" : "each of the lines", excerpt(join(wrapped, ", "), 200)));
   }
   // Tried second, because a driver prints a table below each command.
   std::optional<CsvTable> table = list.entries.empty() ? find_gemm_table(text) : std::nullopt;

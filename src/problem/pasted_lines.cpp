@@ -9,7 +9,7 @@
 namespace warpsmith {
 namespace {
 
-constexpr std::size_t narrowest_terminal = 40;
+constexpr std::size_t narrowest_terminal = 20;
 constexpr int most_wrapped_lines = 64;
 
 /// The length of "root@box:/opt# ", "[me@box build]$ ", "bash-5.2# " or "$ "; 0 if there is no prompt. A
@@ -42,12 +42,16 @@ std::string_view without_markup(std::string_view line) {
   return line;
 }
 
+/// The last word of each is left out, since it may be only the start of a flag.
 bool share_a_flag(std::span<const std::string> first, std::span<const std::string> second) {
+  first = first.first(first.size() - 1);
   // A problem has few flags, so the first ones show it.
-  const auto few = second.first(std::min<std::size_t>(second.size(), 64));
+  const auto few = second.first(std::min<std::size_t>(second.size() - 1, 64));
   return std::ranges::any_of(
       few, [&](const std::string& word) { return is_flag(word) && std::ranges::count(first, word) > 0; });
 }
+
+bool is_dashes(std::string_view word) { return word.find_first_not_of('-') == std::string_view::npos; }
 
 struct Command : PastedLine {
   std::vector<std::string> words;
@@ -59,39 +63,74 @@ class Unwrapper {
 
   /// Adds `next` to `command` if it is the rest of it. `above` is the line between them, as it was written.
   bool absorb(Command& command, std::string_view above, const Command& next) const {
-    if (command.words.empty() || next.words.empty()) return false;
-    if (next.has_prompt || share_a_flag(command.words, next.words) || syntax_.starts_command(next.words))
-      return false;
-    if (!is_flag(command.words.front()) && !syntax_.starts_command(command.words)) return false;
+    if (command.words.empty() || next.words.empty() || !may_continue(command, next)) return false;
     const auto first_flag = std::ranges::find_if(next.words, is_flag) - next.words.begin();
     if (first_flag > 2) return false;
 
-    const bool is_word_cut = !above.ends_with(' ') && cuts_a_word(command.words.back(), first_flag);
-    std::string text = command.text + (is_word_cut ? "" : " ") + next.text;
-    std::vector<std::string> words = split_words(text);
-    const bool is_whole = syntax_.reading(command.words) != Reading::unreadable;
-    const Reading joined = syntax_.reading(words);
-    const bool fills_terminal = above.size() == widest_ && widest_ >= narrowest_terminal;
+    Joined joined = join_lines(command, above, next, first_flag);
+    const bool is_whole =
+        syntax_.reading(command.words) != Reading::unreadable && !is_dashes(command.words.back());
+    // A blank at either end of a line is often lost when it is copied.
+    const bool fills_terminal = above.size() + 2 >= widest_ && widest_ >= narrowest_terminal;
+    const bool runs = joined.reading == Reading::runnable;
     bool belongs = false;
     if (first_flag == 0) {
-      belongs = joined == Reading::runnable || syntax_.reading(next.words) == Reading::unreadable;
+      belongs = runs || syntax_.reading(next.words) == Reading::unreadable;
     } else if (first_flag < std::ssize(next.words)) {
-      belongs = joined == Reading::runnable || fills_terminal || !is_whole;
-    } else if (joined != Reading::unreadable) {
+      belongs = runs || fills_terminal || command.is_wrapped || !is_whole;
+    } else if (joined.reading != Reading::unreadable) {
       const bool ends_in_flag = is_flag(command.words.back());
-      belongs = !is_whole || (fills_terminal && (command.is_wrapped || ends_in_flag));
-      command.may_be_cut = !belongs && fills_terminal && parse_integer(next.text).has_value();
+      belongs =
+          !is_whole || (ends_in_flag && runs) || (fills_terminal && (command.is_wrapped || ends_in_flag));
+      command.may_be_cut = !belongs && fills_terminal &&
+                           next.text.find_first_of("0123456789_") != std::string::npos &&
+                           (runs || parse_real(next.text));
     }
     if (!belongs) return false;
-    command.text = std::move(text);
-    command.words = std::move(words);
+    command.text = std::move(joined.text);
+    command.words = std::move(joined.words);
     return command.is_wrapped = true;
   }
 
  private:
-  /// By the last word above, and the number of words below that come before a flag. A flag has one value.
-  static bool cuts_a_word(std::string_view last, std::ptrdiff_t bare_words) {
-    return last.find_first_not_of('-') == std::string_view::npos || bare_words > (is_flag(last) ? 1 : 0);
+  struct Joined {
+    std::string text;
+    std::vector<std::string> words;
+    Reading reading;
+  };
+
+  bool may_continue(const Command& command, const Command& next) const {
+    if (next.has_prompt || syntax_.names_program(next.words) || share_a_flag(command.words, next.words))
+      return false;
+    // A verb can also be a flag's value, as in "-m conv", or follow the program's name.
+    if (syntax_.is_verb(next.words.front())) {
+      const std::span last = std::span(command.words).last(1);
+      if (!syntax_.names_program(last) &&
+          !(is_flag(last[0]) && syntax_.reading(command.words) == Reading::unreadable))
+        return false;
+    }
+    return is_flag(command.words.front()) || syntax_.is_verb(command.words.front()) ||
+           syntax_.names_program(command.words);
+  }
+
+  /// `bare_words` come before the first flag of `next`. A flag has at most one value, so their number mostly
+  /// shows whether the line's end cut a word.
+  Joined join_lines(const Command& command, std::string_view above, const Command& next,
+                    std::ptrdiff_t bare_words) const {
+    const auto joined_by = [&](const char* gap) {
+      Joined joined{command.text + gap + next.text, {}, {}};
+      joined.words = split_words(joined.text);
+      joined.reading = syntax_.reading(joined.words);
+      return joined;
+    };
+    const std::string& last = command.words.back();
+    if (above.ends_with(' ') || syntax_.is_verb(next.words.front())) return joined_by(" ");
+    if (is_dashes(last) || bare_words > (is_flag(last) ? 1 : 0)) return joined_by("");
+    Joined apart = joined_by(" ");
+    if (bare_words == 0 || apart.reading == Reading::runnable) return apart;
+    // The one word is a value, or the end of a flag that takes none.
+    Joined together = joined_by("");
+    return together.reading == Reading::runnable ? together : apart;
   }
 
   const CommandSyntax& syntax_;

@@ -15,8 +15,9 @@ enum class Reading { unreadable, unsupported, runnable };
 
 struct CommandSyntax {
   std::function<Reading(std::span<const std::string>)> reading;
-  /// Whether they start with a verb or name a driver, even if the rest is damaged.
-  std::function<bool(std::span<const std::string>)> starts_command;
+  /// Whether one of them is the path of a driver, such as rocblas-bench.
+  std::function<bool(std::span<const std::string>)> names_program;
+  std::function<bool(std::string_view)> is_verb;
 };
 
 struct PastedLine {
@@ -24,7 +25,7 @@ struct PastedLine {
   std::string text;         ///< Without its prompt, its markup and its comment.
   bool has_prompt = false;
   bool is_wrapped = false;  ///< It was put together from several lines that had no backslash.
-  /// The next line may be the end of its last number, or may be a program's output.
+  /// The next line may be the end of its last value, or may be a program's output.
   bool may_be_cut = false;
 };
 

@@ -6,12 +6,13 @@ if(WARPSMITH_FUZZER)
     replay/editing/own_launch replay/editing/recipe replay/value_type vendor/amd/gpus
     workflow/reproducer/sweep_points workflow/reproducer/variant_request workflow/sweep/slurm_array
     analyze/kernel_kinds analyze/operators/attention_problems analyze/operators/operator_inputs
-    analyze/operators/operator_problems workflow/tracing/trace_problems)
+    analyze/operators/operator_problems workflow/lists/blas_profile workflow/tracing/trace_problems)
   list(TRANSFORM parsers REPLACE ".+" ${PROJECT_SOURCE_DIR}/src/\\0.cpp)
   add_executable(fuzzer targets.cpp ${parsers})
   target_include_directories(fuzzer PRIVATE ..)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
-  target_link_libraries(fuzzer PRIVATE warpsmith_generate warpsmith_record warpsmith_reproducer warpsmith_results)
+  target_link_libraries(fuzzer PRIVATE warpsmith_generate warpsmith_record warpsmith_reproducer warpsmith_results
+    deps::yaml)
   return()
 endif()
 

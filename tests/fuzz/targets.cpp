@@ -37,6 +37,7 @@
 #include "trace/read.hpp"
 #include "tuning/tuning_db.hpp"
 #include "vendor/amd/gpus.hpp"
+#include "workflow/lists/blas_profile.hpp"
 #include "workflow/reproducer/sweep_points.hpp"
 #include "workflow/sweep/slurm_array.hpp"
 #include "workflow/tracing/trace_problems.hpp"
@@ -72,7 +73,7 @@ void each(const Parsers&... parsers) {
 /// What is read must also come back from its own line.
 void problems(std::string_view bytes) {
   for (const auto& [problem, count] :
-       distinct_cases(parse_problem_list(decode_text(bytes, "list"), "list"))) {
+       distinct_cases(parse_list_or_profile(decode_text(bytes, "list"), "list", {}))) {
     const std::string line = problem.line();
     const std::vector<CountedProblem> again = distinct_cases(parse_problem_list(line, "line"));
     if (again.size() != 1 || again.front().problem.line() != line)
