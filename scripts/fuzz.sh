@@ -21,11 +21,11 @@ seeds_of() {
     binaries) printf '%s\n' build/bin/*.co build/test-cache/triton/*/*.cubin ;;
     configs | geometry | operators | tools) echo "tests/fuzz/seeds/$1" ;;
     databases) printf '%s\n' tests/stored/trace-* "$corpus"/traces/*/*.{db,rpd,sqlite} ;;
-    problems) printf '%s\n' "$corpus"/problems/*.txt ;;
+    problems) printf '%s\n' tests/fuzz/seeds/problems "$corpus"/problems/*.txt ;;
     records) raw_records ;;
     results) printf '%s\n' tests/stored/results-* "$corpus"/results/* ;;
     source) printf '%s\n' examples/pipeline/*.c[lu] kernels/portable/* build/compile_commands.json ;;
-    traces) printf '%s\n' "$corpus"/traces/*/*.{csv,json,json.gz} ;;
+    traces) printf '%s\n' tests/fuzz/seeds/*.{json,pb} "$corpus"/traces/*/*.{csv,json,json.gz} ;;
     tuning) printf '%s\n' tests/stored/tuning-* ;;
   esac
 }

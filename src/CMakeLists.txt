@@ -31,10 +31,11 @@ set_target_properties(warpsmith_hiprtc PROPERTIES
 add_dependencies(warpsmith_device warpsmith_hiprtc)
 warpsmith_module(reproducer ROW 1 USES base LINKS deps::zstd)
 warpsmith_module(results ROW 1 USES problem stats)
-warpsmith_module(trace ROW 1 USES base LINKS deps::rapidjson)
+warpsmith_module(trace ROW 1 USES base LINKS deps::protozero deps::rapidjson)
 if(WARPSMITH_SANITIZE OR WARPSMITH_FUZZER)
   # RapidJSON 1.1 adds to the null pointer of an empty stack.
-  set_source_files_properties(trace/readers/chrome_events.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
+  set_source_files_properties(trace/readers/chrome_events.cpp trace/readers/json_records.cpp
+    PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
 endif()
 warpsmith_module(tuning ROW 1 USES base)
 

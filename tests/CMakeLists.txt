@@ -73,6 +73,7 @@ target_compile_definitions(test_emulator PRIVATE
   WARPSMITH_EMULATOR="${CMAKE_CURRENT_SOURCE_DIR}/emulator" WARPSMITH_HOST_COMPILER="${CMAKE_CXX_COMPILER}")
 target_link_libraries(generate_test PRIVATE test_emulator)
 
+target_link_libraries(trace_test PRIVATE deps::protozero)
 target_link_libraries(vendor_test PRIVATE deps::cuda deps::cudnn)
 
 add_executable(faulty_worker programs/faulty_worker.cpp)

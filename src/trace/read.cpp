@@ -5,19 +5,21 @@
 #include <set>
 #include <utility>
 
-#include "base/files/database_formats.hpp"
 #include "base/files/paths.hpp"
-#include "base/text/command_words.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/text_input.hpp"
 #include "trace/join.hpp"
 #include "trace/operator_ranges.hpp"
+#include "trace/other_formats.hpp"
 #include "trace/readers/database_file.hpp"
 #include "trace/readers/databases.hpp"
 #include "trace/readers/kineto.hpp"
 #include "trace/readers/ncu.hpp"
+#include "trace/readers/nvidia_reports.hpp"
 #include "trace/readers/recording.hpp"
 #include "trace/readers/rocprof_csv.hpp"
+#include "trace/readers/rocprof_json.hpp"
+#include "trace/readers/xplane.hpp"
 #include "trace/store.hpp"
 
 namespace warpsmith {
@@ -26,26 +28,20 @@ namespace {
 constexpr std::int64_t most_text_bytes = 8 * gibibyte;
 
 constexpr const char* not_a_trace =
-    "not a trace of Warpsmith, rocprof, rpd, Nsight Systems, Nsight Compute or PyTorch; record one with "
+    "not a trace of Warpsmith, rocprof, rpd, Nsight Systems, Nsight Compute, PyTorch or JAX; record one with "
     "'warpsmith profile'";
-
-/// For a report in one of NVIDIA's closed formats, the command that makes it readable; otherwise empty.
-std::string export_command(const InputStream& input) {
-  const std::string_view head = input.head();
-  const Path extension = Path(input.name()).extension();
-  const bool is_systems =
-      head.starts_with("NVIDIA Tegra Profiler Report") || extension == ".nsys-rep" || extension == ".qdrep";
-  const bool is_compute = head.starts_with(std::string_view("NVR\0", 4)) || extension == ".ncu-rep";
-  if (!is_systems && !is_compute) return {};
-  const std::string word = shell_quote(input.name());
-  return is_systems ? "nsys export --type sqlite " + word
-                    : "ncu --import " + word + " --csv --page raw > kernels.csv";
-}
 
 bool is_known_header(const Sheet& sheet) { return rocprof_kind(sheet) || is_ncu_header(sheet); }
 
-std::string how_to_record_kernels(std::string_view source) {
+std::string how_to_record_kernels(const Trace& trace) {
+  const std::string& source = trace.strings[trace.hosts[0].source];
+  if (source == "kineto" && std::ranges::count(trace.calls, CallKind::launch, &TraceCall::kind) > 0) {
+    return "it has their launch calls, so PyTorch was collecting counters, or the GPU's tracer was refused "
+           "or was "
+           "in use by another profiler";
+  }
   if (source == "kineto") return "add ProfilerActivity.CUDA to torch.profiler's activities";
+  if (source == "xplane") return "only work on a GPU is read, so record a program that runs on one";
   if (source == "nsys") return "record them with: nsys profile --trace=cuda,nvtx PROGRAM";
   if (source == "ncu") return "record them with: ncu --set full --csv --page raw PROGRAM";
   return "give the run's whole folder, or record them with: rocprofv3 --kernel-trace --hip-trace "
@@ -77,6 +73,7 @@ class Gatherer {
 
   Trace finish() {
     for (Set& set : sets_) {
+      if (whole_sets_.contains(set.name)) continue;
       const std::string file =
           std::ranges::min_element(set.sheets, {}, [](const Sheet& sheet) {
             return std::pair(rocprof_kind(sheet) == RocprofKind::agents, rocprof_kind(sheet));
@@ -88,9 +85,8 @@ class Gatherer {
       return !part.counts_from_start && part.trace.launches.empty() && part.trace.totals.empty();
     });
     if (has_no_kernels && !parts_.empty()) {
-      const Trace& trace = parts_[0].trace;
       warnings_.push_back(fmt::format("{} holds no kernel launches; {}", parts_[0].file,
-                                      how_to_record_kernels(trace.strings[trace.hosts[0].source])));
+                                      how_to_record_kernels(parts_[0].trace)));
     }
     Trace run = join_traces(std::move(parts_));
     read_operator_ranges(run);
@@ -129,23 +125,27 @@ class Gatherer {
         has_traces = true;
         continue;
       }
-      if (InputStream input(file); add_if_trace(input, file)) {
+      InputStream input(file);
+      const bool is_report = tool_of_report(input.head(), file).has_value();
+      const auto has_beside = [&](const char* extension) {
+        return files.contains(Path(file).replace_extension(extension));
+      };
+      if (is_report && (has_beside(".sqlite") || has_beside(".csv"))) continue;
+      if (add_if_trace(input, file)) {
         has_traces = true;
-      } else if (is_missed(input, file, files)) {
-        hint = fmt::format("; {} is {}", file.string(), why_not_);
-        warnings_.push_back(fmt::format("{} is left out: it is {}", file.string(), why_not_));
+        continue;
       }
+      const bool is_left_out = is_report || is_missed(input, file);
+      if (is_left_out || !why_not_.starts_with(not_a_trace))
+        hint = fmt::format("; {} is {}", file.string(), why_not_);
+      if (is_left_out) warnings_.push_back(fmt::format("{} is left out: it is {}", file.string(), why_not_));
     }
     if (!has_traces)
       fail(ErrorKind::bad_input, "the folder {} holds no trace that can be read{}", folder.string(), hint);
   }
 
   /// Whether a folder's file that could not be read was meant to be one of its traces.
-  static bool is_missed(const InputStream& input, const Path& file, const std::set<Path>& files) {
-    if (!export_command(input).empty()) {
-      return !files.contains(Path(file).replace_extension(".sqlite")) &&
-             !files.contains(Path(file).replace_extension(".csv"));
-    }
+  static bool is_missed(const InputStream& input, const Path& file) {
     const bool is_named_so =
         contains(" .json .csv .db .sqlite .rpd .wstrace ", " " + file.extension().string() + " ");
     std::error_code ignored;
@@ -154,27 +154,22 @@ class Gatherer {
 
   /// Sets `why_not_` if it is none.
   bool add_if_trace(InputStream& input, const std::string& path) {
-    why_not_ = not_a_trace;
     const std::string_view head = input.head();
-    for (const DatabaseFormat& format : {results_format, tuning_format}) {
-      if (has_format(head, format)) why_not_ = fmt::format("not a trace; {}", use_of_database(format.id));
-    }
-    if (starts_as_results(head))
-      why_not_ = fmt::format("not a trace; {}", use_of_database(results_format.id));
+    why_not_ = other_format(head, input.name());
+    if (why_not_.empty()) why_not_ = not_a_trace;
     if (is_sqlite(head)) return add_database(input, path);
-    if (head.starts_with(R"({"schema_version":)") && contains(head.substr(0, 64), "displayTimeUnit")) {
-      why_not_ = "not a trace, but an export for Perfetto; give the trace that it was made from";
-      return false;
-    }
+    if (is_perfetto_export(head)) return false;
     if (starts_as_json(head) && !contains(head, "\n==PROF=="))
-      return add_json([&] { return input.next(); }, input.name());
-    const std::string command = export_command(input);
+      return add_json(head, [&] { return input.next(); }, path);
+    if (starts_as_xplane(head)) {
+      parts_.push_back({input.name(), read_xplane(read_input(input, most_text_bytes), input.name())});
+      return true;
+    }
+    if (const auto tool = tool_of_report(head, input.name()); tool && !head.empty())
+      return add_report(*tool, input, path);
     if (head.empty())
       why_not_ =
           input.is_cut_short() ? "truncated; copy it again" : "empty, and not a trace; record it again";
-    if (!command.empty()) why_not_ = "in a format that only NVIDIA's tools read; export it with: " + command;
-    if (head.starts_with("PK\x03\x04"))
-      why_not_ = "an archive or a workbook, not a trace; unpack it, or save it as CSV";
     if (!is_text(head)) {
       if (why_not_ == not_a_trace) why_not_ += fmt::format(" (it is {})", not_text);
       return false;
@@ -189,10 +184,39 @@ class Gatherer {
     return add_text(std::move(text), path, input.is_cut_short());
   }
 
-  bool add_json(const PieceSource& pieces, const std::string& file) {
+  bool add_json(std::string_view head, const PieceSource& pieces, const std::string& path) {
+    const std::string file = input_name(path);
+    if (starts_as_rocprof_json(head)) {
+      for (Trace& trace : read_rocprof_json(pieces, file))
+        add_whole_set(std::move(trace), path, RocprofKind::kernels);
+      return true;
+    }
     std::optional<Trace> trace = read_kineto(pieces, file);
     if (trace) parts_.push_back({file, std::move(*trace)});
     return trace.has_value();
+  }
+
+  bool add_report(NvidiaTool tool, InputStream& input, const std::string& path) {
+    const TemporaryFolder scratch;
+    const ExportedReport exported = export_report(tool, input, path, scratch.path());
+    if (exported.file.empty()) {
+      why_not_ = exported.why_not;
+      return false;
+    }
+    why_not_ = "a report with no kernels; record it again";
+    if (tool == NvidiaTool::compute) return add_text(read_text(exported.file, most_text_bytes), path, false);
+    Database database = Database::open_untrusted(exported.file);
+    Tables tables(database, input.name());
+    parts_.push_back({input.name(), read_nsys(tables)});
+    return true;
+  }
+
+  /// For a file that holds all that rocprof also wrote as the CSV files beside it.
+  void add_whole_set(Trace trace, const std::string& path, RocprofKind kind) {
+    // A set with no name of its own may be any other process's.
+    const Path name = rocprof_set_name(std::filesystem::absolute(path).lexically_normal(), kind);
+    if (!trace.launches.empty() && name.has_filename()) whole_sets_.insert(name);
+    parts_.push_back({input_name(path), std::move(trace)});
   }
 
   bool add_database(InputStream& input, const std::string& path) {
@@ -206,6 +230,10 @@ class Gatherer {
         parts_.push_back({file, read_nsys(tables)});
       } else if (is_rpd(tables)) {
         parts_.push_back({file, read_rpd(tables)});
+      } else if (is_rocprof_v1(tables)) {
+        add_whole_set(read_rocprof_v1(tables), path, RocprofKind::v1_kernels);
+      } else if (std::string other = other_database(tables.names()); !other.empty()) {
+        why_not_ = std::move(other);
       } else {
         for (Trace& trace : read_rocpd(tables)) parts_.push_back({file, std::move(trace)});
       }
@@ -232,7 +260,7 @@ class Gatherer {
     std::string_view rest = texts_.back();
     if (sheet) parts_.push_back({name, read_ncu(*sheet)});
     const bool is_trace =
-        sheet || (starts_as_json(rest) && add_json([&] { return std::exchange(rest, {}); }, name));
+        sheet || (starts_as_json(rest) && add_json(rest, [&] { return std::exchange(rest, {}); }, path));
     texts_.pop_back();
     return is_trace;
   }
@@ -251,6 +279,7 @@ class Gatherer {
   std::vector<TracePart> parts_;
   std::deque<std::string> texts_;  ///< Those of the sets' sheets.
   std::vector<Set> sets_;
+  std::set<Path> whole_sets_;  ///< The names of sets that another file stands for.
   std::set<Path> seen_;
   std::vector<std::string> warnings_;
   std::string why_not_;
@@ -283,7 +312,7 @@ Trace read_trace_text(std::string text, const std::string& path, const std::stri
 
 bool starts_as_trace(std::string_view head) {
   // A program's output can start with JSON too, but only a trace has events.
-  return is_sqlite(head) ||
+  return is_sqlite(head) || starts_as_xplane(head) || tool_of_report(head) || starts_as_rocprof_json(head) ||
          (starts_as_json(head) && (contains(head, "\"traceEvents\"") || contains(head, "\"ph\"")));
 }
 

@@ -19,7 +19,7 @@ Trace read_traces(InputStream& input, const std::string& path);
 /// The same for a file's decoded text. If it is no trace, the message says that the file is `otherwise`.
 Trace read_trace_text(std::string text, const std::string& path, const std::string& otherwise);
 
-/// Whether a file is a database or JSON with events, and so is no list or log.
+/// Whether a file is a database, a profiler's binary file or JSON with events, and so is no list or log.
 bool starts_as_trace(std::string_view head);
 
 /// Whether one of its files was cut short. It goes by the warning, which is all that a stored trace keeps of

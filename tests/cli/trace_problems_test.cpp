@@ -58,6 +58,19 @@ class TraceProblems : public testing::Test {
   int now_us = 1;
 };
 
+TEST_F(TraceProblems, SayHowMuchOfTheProductsTimeHasNoOperator) {
+  add({"mm"}, R"([[4, 16], [16, 1], "float"], [[16, 8], [8, 1], "float"])", {{"sgemm", 10}});
+  add({"relu"}, R"([[4], [1], "float"])", {{"elementwise_kernel", 500}});
+  EXPECT_THAT(test::run_warpsmith({"problems", "-"}, trace()).err, Not(HasSubstr("not listed")));
+  add({"my_extension"}, R"([[4], [1], "float"])", {{"cutlass_gemm", 30}});
+  const Json link{{"correlation", now_us}};
+  add_event("cuda_runtime", "cudaGraphLaunch", 1, link);
+  add_event("kernel", "nvjet_tst_128x128", 60, link);
+  EXPECT_THAT(
+      test::run_warpsmith({"problems", "-"}, trace()).err,
+      AllOf(HasSubstr("in graphs (60.0 us, 60.0% of"), HasSubstr("no such operator (30.0 us, 30.0% of")));
+}
+
 TEST_F(TraceProblems, AreOrderedByTimeWithTransposesAndPitches) {
   const std::string linear =
       R"([[8], [1], "c10::Half"], [[4, 16], [16, 1], "c10::Half"], [[16, 8], [1, 16], "c10::Half"], "1", "1")";

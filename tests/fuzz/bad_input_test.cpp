@@ -35,12 +35,15 @@ TEST(BadInput, DamagedFilesAreReadOrRefused) {
       {"problems",
        "gemm -t f16 -transA true -m 64 -n 48 -k 32\nconvfp16 -F 2 -n 2 -c 8 -k 8 -H 9 -W 9 -y 3 -x 3\n"},
       {"problems", "gemm -t f16 -m 64 -n 48 -k 32 -epilogue b=per_row:f32,s=add:x:b,store:s:f16,mul:s:0.5\n"},
+      {"problems", seed_of("problems")},
       {"reproducer",
        stored("reproducer-2/capture/manifest.json") + '\0' + stored("reproducer-2/capture/before.chunks")},
       {"results", stored("results-1.json")},
       {"results", stored("results-1.sqlite")},
       {"tools", seed_of("tools")},
       {"traces", stored("trace-1.sqlite")},
+      {"traces", seed_of("rocprof.json")},
+      {"traces", seed_of("unescaped.json")},
       {"tuning", stored("tuning-1.sqlite")}};
   std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
   for (const auto& [target, seed] : seeds) {

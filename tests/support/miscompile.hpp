@@ -1,27 +1,11 @@
 // Stands in for a compiler's bug, by putting a wrong binary into the kernel cache.
 #pragma once
 
-#include <cstdlib>
-
 #include "generate/core/plan.hpp"
+#include "support/scoped_variable.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith::test {
-
-/// Sets an environment variable for as long as it exists.
-class ScopedVariable {
- public:
-  ScopedVariable(const char* name, const std::string& value) : name_(name), former_(environment(name)) {
-    setenv(name_, value.c_str(), 1);
-  }
-  ScopedVariable(const ScopedVariable&) = delete;
-  ScopedVariable& operator=(const ScopedVariable&) = delete;
-  ~ScopedVariable() { former_.empty() ? unsetenv(name_) : setenv(name_, former_.c_str(), 1); }
-
- private:
-  const char* name_;
-  std::string former_;
-};
 
 /// An empty cache with no verdicts, so that no other test meets what this one plants.
 class OwnKernelCache : ScopedVariable {

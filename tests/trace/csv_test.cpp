@@ -165,14 +165,19 @@ TEST(Ncu, ASummaryKeepsItsCountAndTotal) {
   EXPECT_EQ(trace.totals.at(0).total_ns, 7500);
 }
 
-TEST(Recognition, SaysWhatToDoWithOtherFiles) {
-  EXPECT_THAT(refusal_of("NVIDIA Tegra Profiler Report 2025", "it's"),
-              testing::ContainsRegex(R"(nsys export --type sqlite '.*it'\\''s')"));
-  EXPECT_THAT(refusal_of(std::string("NVR\0\0\0\0x", 8)), HasSubstr("--csv --page raw"));
-  EXPECT_THAT(refusal_of(""), HasSubstr("empty"));
-  EXPECT_THAT(refusal_of("a,b\n1,2\n"), HasSubstr("not a trace"));
-  EXPECT_THAT(error_of(ErrorKind::bad_input, [] { read_traces({folder_of({{"r.nsys-rep", "x"}})}); }),
-              HasSubstr("nsys export"));
+TEST(Ncu, AnyMetricOfTimeGivesTheDuration) {
+  const std::array<const char*, 3> cases[] = {
+      {"gpu__time_duration.avg", "us", "2.5"},
+      {"gpu__time_duration.max", "nsecond", "2500"},
+      {"gpu__time_active.sum", "ms", "0.0025"},
+      {"gpu__time_duration_measured_user", "us", "2.5"},
+      {"sm__cycles_elapsed.avg,sm__cycles_elapsed.avg.per_second", "cycle,cycle/nsecond", "5000,2"},
+      {"gpc__cycles_elapsed.max,gpc__cycles_elapsed.avg.per_second", "cycle,Mhz", "2000,800"}};
+  for (const auto& [names, units, values] : cases) {
+    const Trace trace =
+        read_sample(fmt::format("{}{}\n,,,,,,,{}\n{}{}\n", identity, names, units, ncu_launch, values));
+    EXPECT_EQ(trace.launches.at(0).work.span.duration_ns(), 2500) << names;
+  }
 }
 
 }  // namespace

@@ -110,6 +110,55 @@ CREATE TABLE rocpd_copyapi (api_ptr_id, size); INSERT INTO rocpd_copyapi VALUES 
   EXPECT_EQ(trace.transfers.at(0).bytes, 640);
 }
 
+TEST(RocprofDatabase, ReadsDispatchesAndStandsForItsCsv) {
+  const Path file = database_of(R"sql(
+CREATE TABLE KERN ("Index", KernelName, "gpu-id", grd, wgr, arch_vgpr, obj, SQ_WAVES, BeginNs, EndNs, DurationNs);
+INSERT INTO KERN VALUES (0, '"add(int) [clone .kd]"', 1, 1000, 256, 12, '0x7f', 16, 100, 400, 300);)sql");
+  write_file_atomically(file.parent_path() / "run.csv",
+                        "KernelName,grd,obj,SQ_WAVES,BeginNs,EndNs\nadd,1000,0,16,100,400\n");
+  const Trace trace = read_traces({file.parent_path()});
+  ASSERT_EQ(trace.launches.size(), 1);
+  EXPECT_EQ(trace.launches[0].work.span.duration_ns(), 300);
+  EXPECT_EQ(trace.strings[shape_of(trace, 0).name], "add(int)");
+  EXPECT_EQ(std::pair(shape_of(trace, 0).grid[0], shape_of(trace, 0).registers), std::pair(4U, 12));
+  EXPECT_THAT(counters_of(trace, 0), ElementsAre(Pair("SQ_WAVES", 16)));
+}
+
+TEST(RocprofDatabase, ReadsAHipTrace) {
+  const Trace trace = read_traces({database_of(R"sql(
+CREATE TABLE KERN ("Index", KernelName);
+CREATE TABLE HIP (BeginNs, EndNs, pid, tid, Name, "Index");
+INSERT INTO HIP VALUES (10, 11, 5, 5, 'hipLaunchKernel', 1), (12, 13, 5, 5, 'hipMemcpy', 2);
+CREATE TABLE OPS (BeginNs, EndNs, "dev-id", "queue-id", Name, pid, "Index");
+INSERT INTO OPS VALUES (20, 30, 2, 0, 'FillFunctor', 5, 1), (30, 31, 2, 0, '"<barrier packet>"', 5, 3);
+CREATE TABLE COPY (BeginNs, EndNs, "dev-id", "queue-id", Name, pid, "Index");
+INSERT INTO COPY VALUES (40, 50, 2, 0, 'CopyDeviceToHost', 5, 2);
+CREATE TABLE rocTX (BeginNs, EndNs, pid, tid, Name); INSERT INTO rocTX VALUES (5, 60, 5, 5, 'step');)sql")});
+  ASSERT_EQ(trace.launches.size(), 1);
+  EXPECT_EQ(trace.launches[0].work.call, 0);
+  EXPECT_EQ(std::pair(trace.transfers.at(0).kind, trace.transfers[0].work.call),
+            std::pair(TransferKind::device_to_host, 1U));
+  EXPECT_EQ(trace.strings[trace.ranges.at(0).name], "step");
+}
+
+TEST(Nsys, AnOldExportWithNoKernelsSaysWhatToRecord) {
+  const Path file =
+      database_of("CREATE TABLE StringIds (id, value); CREATE TABLE TARGET_INFO_SYSTEM_ENV (name, value);");
+  EXPECT_THAT(read_traces({file}).warnings, ElementsAre(HasSubstr("record them with: nsys profile")));
+}
+
+TEST(Nsys, ALaunchThatFailedNeedsNoKernel) {
+  const std::string sql = R"sql(
+CREATE TABLE StringIds (id, value); INSERT INTO StringIds VALUES (1, 'cudaLaunchKernel');
+CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (start, "end", globalTid, correlationId, nameId, returnValue);
+INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES (10, 12, 1, 1, 1, 0), (20, 22, 1, 2, 1, @);
+CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, "end", globalPid, deviceId, streamId, correlationId);
+INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES (30, 40, 0, 0, 7, 1);)sql";
+  EXPECT_THAT(read_traces({database_of(replaced(sql, "@", "9"))}).warnings, testing::IsEmpty());
+  EXPECT_THAT(read_traces({database_of(replaced(sql, "@", "0"))}).warnings,
+              ElementsAre(HasSubstr("1 of the 2")));
+}
+
 TEST(Nsys, LinksWithinEachProcess) {
   const Trace trace = read_traces({database_of(R"sql(
 CREATE TABLE StringIds (id, value);

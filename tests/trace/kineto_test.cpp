@@ -2,7 +2,7 @@
 
 #include "trace/fixtures.hpp"
 #include "trace/operators.hpp"
-#include "trace/readers/chrome_events.hpp"
+#include "trace/readers/kineto.hpp"
 
 namespace warpsmith {
 namespace {
@@ -86,8 +86,50 @@ TEST(Kineto, ACutAnywhereKeepsWhatCameBeforeAndSaysSo) {
 
 TEST(Kineto, RefusesDamageAndOtherJson) {
   EXPECT_THAT(refusal_of(replaced(cuda, "\"dur\": 90", "\"dur\" 90")), HasSubstr("damaged at byte"));
+  EXPECT_THAT(refusal_of(replaced(cuda, "\"cpu_op\",", "\"cpu_op\"")), HasSubstr("damaged at byte"));
   EXPECT_THAT(refusal_of(R"({"traceEvents": )" + std::string(100'000, '[')), HasSubstr("damaged at byte"));
   EXPECT_THAT(refusal_of(R"({"benchmarks": []})"), HasSubstr("not a trace"));
+}
+
+TEST(Kineto, ReadsTextThatPyTorchLeftUnescaped) {
+  const std::pair<std::string, std::string> names[] = {
+      {R"({"a": "b", "c": 1}(7): f)", R"({"a": "b", "c": 1}(7): f)"},
+      {"line\nbreak\x01", "line break "},
+      {R"(C:\Users\me\)", R"(C:\Users\me\)"}};
+  for (const auto& [written, meant] : names) {
+    const Trace trace = read_sample(replaced(replaced(cuda, "ProfilerStep#3", written), "gemm", written));
+    EXPECT_EQ(trace.strings[trace.ranges.at(0).name], meant);
+    EXPECT_EQ(trace.strings[shape_of(trace, 0).name], meant);
+    EXPECT_EQ(std::tuple(trace.launches.size(), trace.operators.size(), trace.transfers.size()),
+              std::tuple(1, 2, 1));
+    EXPECT_EQ(trace.strings[trace.devices.at(0).name], "H100");
+    EXPECT_THAT(trace.warnings, ElementsAre(HasSubstr("not valid JSON in 3 places")));
+  }
+  for (const char* member : {R"("Call stack": "a "b" c\d",)", R"("Process Group Description": ,)"}) {
+    const Trace trace = read_sample(replaced(cuda, R"("External id": 2,)", member));
+    EXPECT_EQ(trace.strings[trace.operators.at(0).shapes], "[[4,8],[8,2]]") << member;
+  }
+  for (const char* key : {R"("traceEvents")", R"("deviceProperties")"})
+    EXPECT_EQ(
+        read_sample(replaced(cuda, key, R"("traceName": "D:\data", )" + std::string(key))).launches.size(),
+        1);
+}
+
+TEST(Kineto, MendsEventsWhereverAPieceEnds) {
+  const std::string text = replaced(cuda, "aten::mm", R"(a "b")");
+  for (const std::size_t piece_size : {1, 2, 7, 64}) {
+    std::size_t at = 0;
+    std::string piece;
+    const auto next = [&]() -> std::string_view {
+      piece = text.substr(std::min(at, text.size()), piece_size);
+      at += piece_size;
+      return piece;
+    };
+    const Trace trace = read_kineto(next, "file").value();
+    EXPECT_EQ(trace.strings[trace.operators.at(0).name], R"(a "b")");
+    EXPECT_EQ(std::tuple(trace.launches.size(), trace.operators.size(), trace.transfers.size()),
+              std::tuple(1, 2, 1));
+  }
 }
 
 TEST(Kineto, ReadsAcrossThePiecesOfALargeFile) {

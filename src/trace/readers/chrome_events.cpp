@@ -1,23 +1,16 @@
 #include "trace/readers/chrome_events.hpp"
 
-#include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "base/arithmetic.hpp"
-#include "base/error.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/text_input.hpp"
+#include "trace/readers/kineto_escapes.hpp"
 
 namespace warpsmith {
 namespace {
-
-/// The parser recurses, so nesting must be bounded.
-constexpr int most_depth = 200;
-/// The parser holds a string whole, and the handler an array.
-constexpr std::int64_t most_value_bytes = 16 * mebibyte;
 
 struct MemberName {
   std::string_view key;
@@ -73,67 +66,22 @@ Member member_named(const std::array<MemberName, Count>& names, std::string_view
 
 // NOLINTBEGIN(readability-identifier-naming): RapidJSON chooses these names.
 
-/// RapidJSON's input stream over pieces. It reads as zeros after the end.
-class PieceStream {
- public:
-  using Ch = char;
-
-  explicit PieceStream(const PieceSource& pieces) : pieces_(&pieces) {
-    refill();
-    if (std::string_view(at_, end_).starts_with(byte_order_mark)) {
-      for (std::size_t i = 0; i < byte_order_mark.size(); ++i) Take();
-    }
-  }
-
-  char Peek() const { return *at_; }
-  char Take() {
-    const char taken = *at_;
-    if (++at_ == end_) [[unlikely]]
-      refill();
-    return taken;
-  }
-  std::size_t Tell() const { return given_ - static_cast<std::size_t>(end_ - at_); }
-
-  // For parsing in place, which is not used.
-  static char* PutBegin() { return nullptr; }
-  static void Put(char /*unused*/) {}
-  static std::size_t PutEnd(char* /*unused*/) { return 0; }
-
-  /// Passes over zeros, which a crash can leave, and blanks. True if nothing else follows.
-  bool reaches_end() {
-    while (!ended_ && static_cast<unsigned char>(Peek()) <= ' ') Take();
-    return ended_;
-  }
-
- private:
-  [[gnu::noinline]] void refill() {
-    std::string_view piece = ended_ ? std::string_view() : (*pieces_)();
-    ended_ = piece.empty();
-    if (ended_) piece = {"\0", 1};
-    given_ += piece.size();
-    at_ = piece.data();
-    end_ = at_ + piece.size();
-  }
-
-  const PieceSource* pieces_;
-  const char* at_ = nullptr;
-  const char* end_ = nullptr;
-  std::size_t given_ = 0;
-  bool ended_ = false;
-};
-
+/// It marks the stream after each event, from where a parse that failed can start again.
 class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> {
  public:
-  explicit Handler(const ChromeVisitor& visitor) : visitor_(&visitor) {}
+  Handler(const ChromeVisitor& visitor, PieceStream& stream) : visitor_(&visitor), stream_(&stream) {}
 
   bool has_events() const { return has_events_; }
-  /// Whether a member has begun since this was last asked.
-  bool has_moved_on() { return std::exchange(has_moved_on_, false); }
+  /// JSON that brings a new parse to where this one was at the stream's mark.
+  std::string way_to_mark() const {
+    if (!has_events_) return "";
+    return std::string(object_depth_ == 2 ? "[" : R"({"traceEvents":[)") + (has_ended_event_ ? "{}" : "");
+  }
 
   bool Key(const char* text, rapidjson::SizeType size, bool /*copy*/) {
     const std::string_view key(text, size);
     if (array_ != nullptr) return true;
-    has_moved_on_ = true;
+    stream_->note_progress();
     member_ = Member::other;
     if (depth_ == 1) {
       list_ = key == "traceEvents" ? List::events : key == "deviceProperties" ? List::devices : List::none;
@@ -177,13 +125,15 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
   bool StartObject() {
     member_ = Member::other;
     if (++depth_ == object_depth_) object_.clear();
-    return depth_ < most_depth;
+    return depth_ < most_streamed_depth;
   }
 
   bool EndObject(rapidjson::SizeType /*members*/) {
     member_ = Member::other;
     if (depth_-- == object_depth_ && list_ != List::none) {
       (list_ == List::events ? visitor_->event : visitor_->device)(object_);
+      if (list_ == List::events) stream_->mark();
+      has_ended_event_ |= list_ == List::events;
     }
     return true;
   }
@@ -193,14 +143,14 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
       list_ = List::events;
       object_depth_ = 2;
     }
-    has_events_ |= list_ == List::events;
+    if (list_ == List::events && !std::exchange(has_events_, true)) stream_->mark();
     if (array_ != nullptr) {
       item() += '[';
     } else if (member_ != Member::other) {
       array_ = &(object_.text(member_) = "[");
       array_depth_ = depth_;
     }
-    return ++depth_ < most_depth;
+    return ++depth_ < most_streamed_depth;
   }
 
   bool EndArray(rapidjson::SizeType /*items*/) {
@@ -217,6 +167,7 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
   std::string& item() { return array_->back() == '[' ? *array_ : *array_ += ','; }
 
   const ChromeVisitor* visitor_;
+  PieceStream* stream_;
   ChromeObject object_;
   List list_ = List::none;
   Member member_ = Member::other;  ///< Whose value comes next.
@@ -226,7 +177,7 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
   int object_depth_ = 3;
   bool in_arguments_ = false;
   bool has_events_ = false;
-  bool has_moved_on_ = false;
+  bool has_ended_event_ = false;
 };
 
 // NOLINTEND(readability-identifier-naming)
@@ -256,31 +207,31 @@ bool starts_as_results(std::string_view head) {
 
 ChromeOutcome read_chrome_events(const PieceSource& pieces, const std::string& file,
                                  const ChromeVisitor& visitor) {
-  Handler handler(visitor);
-  bool is_parsing = true;
-  std::int64_t value_bytes = 0;
-  const PieceSource bounded = [&] {
-    if (handler.has_moved_on()) value_bytes = 0;
-    if (is_parsing && value_bytes > most_value_bytes) {
-      fail(ErrorKind::bad_input, "{} has a value of more than {}, so it is not a trace", file,
-           format_bytes(most_value_bytes));
-    }
-    const std::string_view piece = pieces();
-    value_bytes += std::ssize(piece);
-    return piece;
-  };
-  PieceStream stream(bounded);
   constexpr unsigned flags = rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag |
                              rapidjson::kParseTrailingCommasFlag;
-  const rapidjson::ParseResult result = rapidjson::Reader().Parse<flags>(stream, handler);
-  is_parsing = false;  // A crash can leave any number of zeros.
-  const bool at_end = stream.reaches_end();
-  if (!at_end && handler.has_events()) {
-    fail(ErrorKind::bad_input, "{} is damaged at byte {} of its JSON; export the trace again ({})", file,
-         result.IsError() ? result.Offset() : stream.Tell(),
-         result.IsError() ? rapidjson::GetParseError_En(result.Code()) : "More follows its end.");
+  PieceStream stream(pieces, file);
+  ChromeOutcome outcome;
+  for (rapidjson::ParseResult fault;; ++outcome.mended) {
+    Handler handler(visitor, stream);
+    const rapidjson::ParseResult result = rapidjson::Reader().Parse<flags>(stream, handler);
+    outcome.has_events |= handler.has_events();
+    if (stream.reaches_end()) {
+      outcome.truncated = result.IsError();
+      return outcome;
+    }
+    // A fault within text that was mended is the first fault again.
+    std::optional<std::string> text;
+    if (!stream.is_rereading()) {
+      fault.Set(result.Code(), result.IsError() ? result.Offset() : stream.Tell());
+      text = stream.marked_text_through("\"ph\"");
+    }
+    const std::string mended = text ? with_escapes(*text) : "";
+    if (!text || mended == *text) {
+      if (!outcome.has_events) return outcome;
+      stream.reject(fault.Offset(), fault.Code());
+    }
+    stream.reread(handler.way_to_mark() + mended);
   }
-  return {handler.has_events(), result.IsError() && at_end};
 }
 
 std::optional<std::int64_t> microseconds_to_ns(std::string_view decimal) {

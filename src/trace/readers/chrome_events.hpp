@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "trace/readers/piece_stream.hpp"
+
 namespace warpsmith {
 
 /// The members that Kineto's events and their `args` can have, and those of its `deviceProperties`.
@@ -68,17 +70,16 @@ struct ChromeVisitor {
 struct ChromeOutcome {
   bool has_events = false;  ///< There is a list of events, even an empty one.
   bool truncated = false;
+  std::int64_t mended = 0;  ///< Places where it was not JSON until its strings were escaped.
 };
-
-/// Gives the next piece of a file; nothing at its end.
-using PieceSource = std::function<std::string_view()>;
 
 /// Whether text that starts so is a JSON object, or a list of them.
 bool starts_as_json(std::string_view head);
 /// Whether that JSON is Warpsmith's results, which are neither a trace nor a list.
 bool starts_as_results(std::string_view head);
 
-/// Throws `bad_input`, naming `file`, if a trace's JSON is damaged before its end.
+/// Throws `bad_input`, naming `file`, if a trace's JSON is damaged before its end, other than by missing
+/// escapes.
 ChromeOutcome read_chrome_events(const PieceSource& pieces, const std::string& file,
                                  const ChromeVisitor& visitor);
 

@@ -20,6 +20,8 @@ std::vector<std::string> journals_beside(const Path& file) {
   return endings;
 }
 
+}  // namespace
+
 void copy_out(InputStream& input, const Path& target) {
   const Descriptor file(open(target.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
   for (std::string_view piece; !(piece = input.next()).empty();) {
@@ -30,8 +32,6 @@ void copy_out(InputStream& input, const Path& target) {
     }
   }
 }
-
-}  // namespace
 
 void with_database(InputStream& input, const std::string& path, const std::function<void(Database)>& read) {
   const DatabaseHeader header = database_header(input.head());

@@ -9,6 +9,9 @@
 
 namespace warpsmith {
 
+/// Writes the rest of `input`, decompressed, to a new file in a temporary folder.
+void copy_out(InputStream& input, const Path& target);
+
 /// Calls `read` with the database that `input`, still unread, was opened on at `path`. It works on a
 /// temporary copy if the file is compressed, is a pipe, or has a journal. Throws `bad_input` if it is
 /// truncated.

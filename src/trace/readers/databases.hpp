@@ -12,6 +12,10 @@ namespace warpsmith {
 /// kind.
 std::vector<Trace> read_rocpd(Tables& tables);
 
+/// rocprof v1's.
+bool is_rocprof_v1(Tables& tables);
+Trace read_rocprof_v1(Tables& tables);
+
 /// rocmProfileData's.
 bool is_rpd(const Tables& tables);
 Trace read_rpd(Tables& tables);

@@ -5,8 +5,10 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/text/quantities.hpp"
 #include "base/text/strings.hpp"
 #include "trace/operators.hpp"
+#include "trace/readers/kineto_processes.hpp"
 #include "trace/readers/recording.hpp"
 
 namespace warpsmith {
@@ -59,7 +61,6 @@ struct Request {
   auto operator<=>(const Request&) const = default;
 };
 
-/// A file is one process. Events on a device have the device for their `pid`.
 class KinetoReader {
  public:
   void add_event(const ChromeObject& event) {
@@ -80,7 +81,10 @@ class KinetoReader {
     } else if (is("gpu_memcpy", "gpu_memset", "Memcpy", "Memset")) {
       add_transfer(event);
     } else if (is("overhead")) {
-      out_.add_range(out_.trace.overheads, {span_of(event), host_thread(event), name_of(event)});
+      out_.add_range(out_.trace.overheads,
+                     {span_of(event), thread_in(processes_.of_host_event(""), event), name_of(event)});
+    } else if (is("cuda_profiler_range")) {
+      has_counter_ranges_ = true;
     } else if (!is("Trace", "python_function")) {
       return;
     }
@@ -95,13 +99,24 @@ class KinetoReader {
   std::optional<Trace> finish(const ChromeOutcome& outcome, const std::string& file) {
     if (!is_kineto_) return std::nullopt;
     if (outcome.truncated) out_.warn_truncated(file);
-    if (has_other_processes_) {
+    if (outcome.mended > 0) {
+      out_.warn(fmt::format(
+          "{} is not valid JSON in {}, where PyTorch left text unescaped; it is read as if escaped", file,
+          counted(outcome.mended, "place")));
+    }
+    if (has_counter_ranges_) {
+      out_.warn(fmt::format(
+          "{} holds CUPTI's counter ranges in place of kernels, and they are not read; record it without "
+          "profiler_metrics in torch.profiler's experimental_config",
+          file));
+    }
+    if (!processes_.assign_streams()) {
+      out_.distrust_streams();
       out_.warn(
-          fmt::format("{} joins several processes, whose kernels cannot be matched with their calls; "
+          fmt::format("{} joins several processes, whose kernels cannot all be matched with their calls; "
                       "give each process's own file",
                       file));
     }
-    if (!out_.trace.processes.empty()) out_.trace.processes[0].pid = pid_.value_or(0);
     describe_devices();
     out_.link_calls();
     apply_requests();
@@ -114,28 +129,26 @@ class KinetoReader {
  private:
   StringId name_of(const ChromeObject& event) { return out_.text(event[Member::name]); }
 
-  Index host_thread(const ChromeObject& event) {
+  Index thread_in(Index process, const ChromeObject& event) {
     const std::int64_t tid = event.integer(Member::tid, not_known);
-    return out_.thread(0, tid != not_known ? tid : out_.text(event[Member::tid]));
+    return out_.builder.thread(process, tid != not_known ? tid : out_.text(event[Member::tid]));
   }
 
   Index thread_of(const ChromeObject& event) {
-    if (!pid_) pid_ = event.integer(Member::pid);
-    return host_thread(event);
+    return thread_in(processes_.of_host_event(event[Member::pid]), event);
   }
 
   DeviceWork work_of(const ChromeObject& event) {
     return {.span = span_of(event),
-            .stream = out_.stream(0, event.integer(Member::device, event.integer(Member::pid)),
-                                  event.integer(Member::stream, event.integer(Member::tid))),
+            .stream = processes_.stream(event[Member::pid],
+                                        event.integer(Member::device, event.integer(Member::pid)),
+                                        event.integer(Member::stream, event.integer(Member::tid))),
             .graph = extent(event.integer(Member::graph))};
   }
 
   void add_call(const ChromeObject& event) {
-    const Index call =
-        out_.add_call(span_of(event), thread_of(event), name_of(event), event.integer(Member::correlation));
-    if (!first_caller_) first_caller_ = event.integer(Member::pid);
-    has_other_processes_ |= event.integer(Member::pid) != *first_caller_;
+    const Index call = out_.add_call(span_of(event), thread_in(processes_.of_call(event[Member::pid]), event),
+                                     name_of(event), event.integer(Member::correlation));
     if (call == no_index || !event[Member::name].starts_with("hip")) return;
     is_rocm_ = true;
     const Request request{shape_of(event), event.integer(Member::bytes, not_known),
@@ -205,12 +218,18 @@ class KinetoReader {
   /// the id with the correlation, so it is believed only where the times agree.
   void link_operators_by_id() {
     Trace& trace = out_.trace;
-    std::ranges::sort(operator_ids_);
+    // Each process numbers its own operators.
+    const auto scope = [&](Index process) { return processes_.are_several() ? process : 0; };
+    const auto key_of = [&](const std::pair<std::int64_t, Index>& op) {
+      return std::pair(op.first, scope(trace.threads[trace.operators[op.second].thread].process));
+    };
+    std::ranges::stable_sort(operator_ids_, {}, key_of);
     for (std::size_t i = 0; i < launch_ids_.size(); ++i) {
       DeviceWork& work = trace.launches[i].work;
       if (work.op != no_index || launch_ids_[i] == 0) continue;
-      const auto found = std::ranges::lower_bound(operator_ids_, std::pair(launch_ids_[i], Index{0}));
-      if (found == operator_ids_.end() || found->first != launch_ids_[i]) continue;
+      const std::pair key(launch_ids_[i], scope(trace.streams[work.stream].process));
+      const auto found = std::ranges::lower_bound(operator_ids_, key, {}, key_of);
+      if (found == operator_ids_.end() || key_of(*found) != key) continue;
       const Span& op = trace.operators[found->second].span;
       const bool has_call = work.call != no_index;
       const std::int64_t asked_ns = (has_call ? trace.calls[work.call].span : work.span).start_ns;
@@ -241,10 +260,7 @@ class KinetoReader {
       if (given == nullptr) continue;
       const auto number = [given](Member member) -> std::int64_t { return extent(given->integer(member)); };
       if (!(*given)[Member::name].empty()) device.name = name_of(*given);
-      if (number(Member::major) > 0) {
-        device.arch = out_.text(fmt::format("{}{}{}{}", is_rocm_ ? "gfx" : "sm_", number(Member::major),
-                                            number(Member::minor), is_rocm_ ? "x" : ""));
-      }
+      device.arch = out_.text(architecture_name(is_rocm_, number(Member::major), number(Member::minor)));
       device.compute_units = number(Member::units);
       device.warp_threads = number(Member::warp_threads);
       if (device.warp_threads > 0)
@@ -256,15 +272,14 @@ class KinetoReader {
   }
 
   TraceRecording out_{"kineto", ""};
+  KinetoProcesses processes_{out_};
   std::vector<ChromeObject> properties_;
   std::set<Request> requests_;
   std::vector<const Request*> request_of_call_;
   std::vector<std::int64_t> launch_ids_;  ///< Each launch's "External id".
   std::vector<std::pair<std::int64_t, Index>> operator_ids_;
   std::vector<SequenceNumber> sequence_numbers_;
-  std::optional<std::int64_t> pid_;
-  std::optional<std::int64_t> first_caller_;
-  bool has_other_processes_ = false;
+  bool has_counter_ranges_ = false;
   bool is_kineto_ = false;
   bool is_rocm_ = false;
 };

@@ -14,7 +14,6 @@
 namespace warpsmith {
 namespace {
 
-constexpr std::string_view duration_metric = "gpu__time_duration.sum";
 /// More than any count, size or time of one launch, and exact in a double.
 constexpr double most_value = 9e15;
 
@@ -22,32 +21,16 @@ std::int64_t whole(double value) {
   return value >= 0 && value < most_value ? std::llround(value) : not_known;
 }
 
-/// From "(256, 1, 1)" or "256, 1, 1".
-Extents extents_in_cell(std::string_view text) {
-  if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
-  const std::vector<std::string_view> parts = split(text, ',');
-  Extents extents{};
-  for (std::size_t axis = 0; axis < 3 && parts.size() == 3; ++axis) {
-    extents.at(axis) = extent(parse_integer(trim(parts[axis])).value_or(0));
-  }
-  return extents;
-}
-
 /// One launch, or a summary of several, whatever the layout.
 struct Result {
-  struct Metric {
-    std::string unit;
-    double value;
-  };
-
   std::map<std::string, std::string, std::less<>> texts;  ///< Its identity, and metrics that are not numbers.
-  std::map<std::string, Metric, std::less<>> metrics;
+  NcuMetrics metrics;
 
   void add(const Sheet& sheet, std::string_view label, std::string_view unit, std::string_view cell) {
     // A value can be followed by the number of its instances, as in "784 {65}".
     if (const auto value = sheet.real_in(trim(cell.substr(0, cell.find_first_of("{("))))) {
       const BaseUnit base = base_unit(unit);
-      metrics.emplace(raw_metric_name(label, base.name), Metric{base.name, *value * base.scale});
+      metrics.emplace(raw_metric_name(label, base.name), NcuMetric{base.name, *value * base.scale});
     } else {
       texts.emplace(label, cell);
     }
@@ -73,6 +56,10 @@ constexpr std::array<std::string_view, 14> identity_names{
 
 bool is_identity(std::string_view name) { return std::ranges::count(identity_names, name) > 0; }
 
+bool has_duration_column(const Sheet& sheet) {
+  return std::ranges::any_of(sheet.header(), is_duration_metric);
+}
+
 Result identity_of(const Sheet& sheet) {
   Result result;
   for (const std::string_view name : identity_names)
@@ -82,7 +69,7 @@ Result identity_of(const Sheet& sheet) {
 
 KernelShape shape_in_row(const Result& result) {
   const auto extents = [&](std::string_view column, std::string_view metric) {
-    Extents found = extents_in_cell(result.text({column}));
+    Extents found = parse_extents_list(result.text({column}));
     for (std::size_t axis = 0; axis < 3 && found.at(axis) == 0; ++axis) {
       found.at(axis) = extent(result.number(fmt::format("launch__{}_dim_{}", metric, "xyz"[axis])));
     }
@@ -138,7 +125,7 @@ void add_launch(TraceRecording& out, const Result& result) {
   const Index device = out.device(ordinal);
   describe(out, out.trace.devices[device], result);
   const DeviceWork work{
-      checked_span(0, result.number(duration_metric)),
+      checked_span(0, whole(launch_duration_ns(result.metrics).value_or(not_known))),
       out.stream(identity("Process ID", ""), ordinal, identity("Stream", "launch__stream_id"))};
   const Index launch = out.add_launch(
       work, out.text(result.text({"Kernel Name", "Demangled Name", "Function Name"})), shape_in_row(result));
@@ -161,8 +148,8 @@ void add_rule_counts(Result& result, std::string_view rule, std::string_view tex
   const auto excess = count_after("a total of ");
   const auto total = count_after("of the total ");
   if (metric.empty() || !excess || !total || *excess < 0 || *excess > *total) return;
-  result.metrics.emplace(metric, Result::Metric{"", static_cast<double>(*total)});
-  result.metrics.emplace(metric + "_ideal", Result::Metric{"", static_cast<double>(*total - *excess)});
+  result.metrics.emplace(metric, NcuMetric{"", static_cast<double>(*total)});
+  result.metrics.emplace(metric + "_ideal", NcuMetric{"", static_cast<double>(*total - *excess)});
 }
 
 /// A row for each metric. A launch's rows need not be together, since a spreadsheet may have sorted them.
@@ -200,7 +187,7 @@ void read_raw(Sheet& sheet, TraceRecording& out) {
       units.clear();
       for (ColumnIndex column = 0; column < header.size(); ++column) units.emplace_back(sheet.text(column));
     } else if (parse_spreadsheet_integer(sheet.text(id))) {
-      if (units.empty() && sheet.has(duration_metric))
+      if (units.empty() && has_duration_column(sheet))
         sheet.reject("the row of units below the header is missing");
       units.resize(header.size());
       Result result = identity_of(sheet);
@@ -237,7 +224,7 @@ void read_summary(Sheet& sheet, TraceRecording& out) {
     KernelTotal& rest = summary.total;
     if (rest.calls == 1) continue;
     if (first.work.span.timed()) {
-      const double mean_ns = summary.means.metrics.find(duration_metric)->second.value;
+      const double mean_ns = launch_duration_ns(summary.means.metrics).value_or(0);
       rest.total_ns = std::max<std::int64_t>(
           whole(mean_ns * static_cast<double>(rest.calls)) - first.work.span.duration_ns(), 0);
     }
@@ -285,7 +272,7 @@ bool is_transposed(const Sheet& sheet) {
 
 bool is_ncu_header(const Sheet& sheet) {
   return (sheet.has("Host Name") || sheet.has("Process Name") || sheet.has("Metric Name") ||
-          sheet.has(duration_metric)) &&
+          has_duration_column(sheet)) &&
                  sheet.has("Kernel Name")
              ? sheet.has("ID") || (sheet.has("Invocations") && sheet.has("Average"))
              : is_transposed(sheet);

@@ -1,9 +1,17 @@
 #include "trace/readers/ncu_metrics.hpp"
 
-#include <map>
+#include <algorithm>
+#include <array>
+
+#include "base/text/strings.hpp"
 
 namespace warpsmith {
 namespace {
+
+/// The best first. A GPU is one unit, so their sum, mean, least and greatest are the same.
+constexpr std::array<std::string_view, 4> duration_counters{
+    "gpu__time_duration.", "gpu__time_duration_measured_user", "gpu__time_duration_measured_wallclock",
+    "gpu__time_active."};
 
 /// 0 for what is not a unit of time.
 double nanoseconds_in(std::string_view unit) {
@@ -105,6 +113,32 @@ std::string_view raw_metric_name(std::string_view label, std::string_view unit) 
   };
   const auto found = names.find(label);
   return found != names.end() ? found->second : label;
+}
+
+bool is_duration_metric(std::string_view name) {
+  return std::ranges::any_of(duration_counters,
+                             [name](std::string_view counter) { return name.starts_with(counter); });
+}
+
+std::optional<double> launch_duration_ns(const NcuMetrics& metrics) {
+  if (const auto usual = metrics.find("gpu__time_duration.sum"); usual != metrics.end())
+    return usual->second.value;
+  for (const std::string_view counter : duration_counters) {
+    for (auto at = metrics.lower_bound(counter); at != metrics.end() && at->first.starts_with(counter);
+         ++at) {
+      if (at->second.unit == "ns") return at->second.value;
+    }
+  }
+  for (const auto& [name, cycles] : metrics) {
+    if (!contains(name, "__cycles_elapsed.") || cycles.unit != "cycle") continue;
+    auto rate = metrics.find(name + ".per_second");
+    // The units share a clock, so the mean's rate is also that of the greatest count.
+    if (rate == metrics.end() && name.ends_with(".max"))
+      rate = metrics.find(name.substr(0, name.rfind('.')) + ".avg.per_second");
+    if (rate != metrics.end() && rate->second.unit == "hz" && rate->second.value > 0)
+      return cycles.value / rate->second.value * 1e9;
+  }
+  return std::nullopt;
 }
 
 }  // namespace warpsmith

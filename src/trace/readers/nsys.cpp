@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/text/strings.hpp"
 #include "trace/readers/databases.hpp"
 #include "trace/readers/recording.hpp"
 
@@ -96,15 +97,17 @@ class NsysReader {
 
   void read_calls() {
     Correlation previous = 0;
-    for (IntegerRows row = tables_.select_integers("CUPTI_ACTIVITY_KIND_RUNTIME",
-                                                   {"start", "end", "globalTid", "correlationId", "nameId"});
+    for (IntegerRows row = tables_.select_integers(
+             "CUPTI_ACTIVITY_KIND_RUNTIME",
+             {"start", "end", "globalTid", "correlationId", "nameId", "returnValue?"});
          row.next();) {
       const Span span = checked_span(row[0], row[1]);
       const Correlation correlation = correlation_of(row[2], row[3]);
       if (correlation != 0 && correlation == previous && span.timed()) {  // One call, seen at two levels.
         Span& outer = out_.trace.calls.back().span;
         outer = {std::min(outer.start_ns, span.start_ns), std::max(outer.end_ns, span.end_ns)};
-      } else if (out_.add_call(span, thread(row[2]), strings_.interned(row[4]), correlation) != no_index) {
+      } else if (out_.add_call(span, thread(row[2]), strings_.interned(row[4]),
+                               row[5] > 0 ? 0 : correlation) != no_index) {
         previous = correlation;
       }
     }
@@ -201,9 +204,11 @@ class NsysReader {
 }  // namespace
 
 bool is_nsys(const Tables& tables) {
-  return tables.has("StringIds") &&
-         (tables.has("EXPORT_META_DATA") || tables.has("META_DATA_EXPORT") ||
-          tables.has("CUPTI_ACTIVITY_KIND_KERNEL") || tables.has("CUPTI_ACTIVITY_KIND_RUNTIME"));
+  // An export has only the tables that it has rows for, and old ones have no metadata.
+  return tables.has("StringIds") && std::ranges::any_of(tables.names(), [](const std::string& table) {
+           return table.starts_with("CUPTI_ACTIVITY_KIND_") || table.starts_with("TARGET_INFO_") ||
+                  contains(table, "META_DATA") || table == "ThreadNames" || table == "NVTX_EVENTS";
+         });
 }
 
 Trace read_nsys(Tables& tables) { return NsysReader(tables).read(); }

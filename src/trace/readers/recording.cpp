@@ -8,6 +8,7 @@
 #include "base/arithmetic.hpp"
 #include "base/text/csv.hpp"
 #include "base/text/strings.hpp"
+#include "trace/readers/plausibility.hpp"
 
 namespace warpsmith {
 namespace {
@@ -39,12 +40,15 @@ TraceRecording::TraceRecording(std::string_view source, std::string_view vendor)
 }
 
 Index TraceRecording::device(std::int64_t ordinal) {
-  const auto [entry, is_new] = devices_.try_emplace(ordinal, static_cast<Index>(trace.devices.size()));
-  if (is_new) {
-    trace.devices.push_back(
-        {.ordinal = ordinal, .name = text(fmt::format("GPU {}", ordinal)), .vendor = vendor_});
-  }
+  const auto [entry, is_new] = devices_.try_emplace(ordinal);
+  if (is_new) entry->second = add_device(ordinal);
   return entry->second;
+}
+
+Index TraceRecording::add_device(std::int64_t ordinal) {
+  trace.devices.push_back(
+      {.ordinal = ordinal, .name = text(fmt::format("GPU {}", ordinal)), .vendor = vendor_});
+  return static_cast<Index>(trace.devices.size() - 1);
 }
 
 Index TraceRecording::stream(std::int64_t pid, std::int64_t device_ordinal, std::int64_t id) {
@@ -58,8 +62,13 @@ Index TraceRecording::add_launch(const DeviceWork& work, StringId name, const Ke
   return static_cast<Index>(trace.launches.size() - 1);
 }
 
+void TraceRecording::set_queue(std::int64_t queue) {
+  queues_.resize(trace.launches.size());
+  queues_.back() = queue;
+}
+
 void TraceRecording::add_transfer(const TraceTransfer& transfer, Correlation correlation) {
-  if (!transfer.work.span.timed()) {
+  if (!transfer.work.span.timed() || transfer.work.span.end_ns == 0) {
     ++left_out_;
     return;
   }
@@ -73,7 +82,11 @@ Index TraceRecording::add_call(Span span, Index thread, StringId name, Correlati
     return no_index;
   }
   const Index call = builder.add_call(span, thread, name);
-  if (correlation != 0) calls_.emplace_back(correlation, call);
+  if (correlation == 0) return call;
+  calls_.emplace_back(correlation, call);
+  if (const CallKind kind = trace.calls[call].kind;
+      kind == CallKind::launch || kind == CallKind::graph_launch)
+    launch_calls_.push_back(call);
   return call;
 }
 
@@ -96,18 +109,24 @@ void TraceRecording::warn(std::string warning) {
 void TraceRecording::warn_truncated(const std::string& file) { warn(file + std::string(truncation_warning)); }
 
 void TraceRecording::link_calls() {
-  const auto precedes = [&](const auto& a, const auto& b) {
+  using Entry = std::pair<Correlation, Index>;
+  const auto process_of = [&](const Entry& call) {
+    return trace.threads[trace.calls[call.second].thread].process;
+  };
+  const auto precedes = [&](const Entry& a, const Entry& b) {
     if (a.first != b.first) return a.first < b.first;
+    if (process_of(a) != process_of(b)) return process_of(a) < process_of(b);
     return trace.calls[a.second].span.duration_ns() > trace.calls[b.second].span.duration_ns();
   };
   if (!std::ranges::is_sorted(calls_, precedes)) std::ranges::sort(calls_, precedes);
   const auto link = [&](auto& rows, std::vector<Correlation> correlations) {
     for (std::size_t i = 0; i < correlations.size(); ++i) {
-      const auto found =
-          std::ranges::lower_bound(calls_, correlations[i], {}, &std::pair<Correlation, Index>::first);
-      if (found == calls_.end() || found->first != correlations[i]) continue;
       DeviceWork& work = rows[i].work;
-      work.call = found->second;
+      auto found = std::ranges::equal_range(calls_, correlations[i], {}, &Entry::first);
+      if (!found.empty() && process_of(found.front()) != process_of(found.back()))
+        found = std::ranges::equal_range(found, trace.streams[work.stream].process, {}, process_of);
+      if (found.empty()) continue;
+      work.call = found.front().second;
       if (work.graph == 0 && trace.calls[work.call].kind == CallKind::graph_launch) work.graph = 1;
     }
   };
@@ -119,6 +138,11 @@ void TraceRecording::link_calls() {
 Trace TraceRecording::finish() {
   link_calls();
   sum_instances(trace.counters);
+  if (trace.hosts[0].has_timeline) discard_unrecorded_times(trace);
+  if (trace.hosts[0].has_timeline && trusts_streams_) {
+    discard_impossible_durations(trace, queues_);
+    warn_of_missing_kernels(trace, launch_calls_);
+  }
   if (left_out_ > 0)
     warn(fmt::format("{} calls, copies or ranges have no valid time, and are left out", left_out_));
   return std::move(trace);
@@ -134,6 +158,22 @@ std::uint32_t extent(std::int64_t count) {
 
 std::int32_t resource(std::int64_t amount) {
   return amount >= 0 && std::in_range<std::int32_t>(amount) ? static_cast<std::int32_t>(amount) : not_known;
+}
+
+Extents parse_extents_list(std::string_view text) {
+  if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
+  const std::vector<std::string_view> parts = split(text, ',');
+  Extents extents{};
+  for (std::size_t axis = 0; axis < 3 && parts.size() == 3; ++axis) {
+    extents.at(axis) = extent(parse_integer(trim(parts[axis])).value_or(0));
+  }
+  return extents;
+}
+
+std::string architecture_name(bool is_amd, std::int64_t major, std::int64_t minor) {
+  return major == 0 ? ""
+         : is_amd   ? fmt::format("gfx{}{}x", major, minor)
+                    : fmt::format("sm_{}{}", major, minor);
 }
 
 Extents grid_in_blocks(const std::array<std::int64_t, 3>& threads, const Extents& block) {

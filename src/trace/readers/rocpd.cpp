@@ -43,10 +43,6 @@ class RocpdReader {
   }
 
  private:
-  struct Agent {
-    bool is_gpu = false;
-    std::int64_t ordinal = 0;
-  };
   struct Event {
     /// Its stack id. The column `correlation_id` holds the program's own, which is usually 0.
     Correlation correlation = 0;
@@ -59,8 +55,8 @@ class RocpdReader {
                                    {"id", "type", "type_index?", "name", "product_name", "extdata?"});
          row.next();) {
       if (row.text(1) != "GPU") continue;
-      agents_[row[0]] = {true, row[2] >= 0 ? row[2] : row[0]};
-      const Index index = out_.device(agents_[row[0]].ordinal);
+      gpus_[row[0]] = row[2] >= 0 ? row[2] : row[0];
+      const Index index = out_.device(gpus_[row[0]]);
       TraceDevice& device = out_.trace.devices[index];
       device.arch = out_.text(row.text(3));
       device.name = row.text(4).empty() ? device.arch : out_.text(row.text(4));
@@ -69,7 +65,10 @@ class RocpdReader {
     }
   }
 
-  Agent agent(std::int64_t id) const { return agents_.contains(id) ? agents_.at(id) : Agent{false, id}; }
+  std::optional<std::int64_t> gpu_of(std::int64_t agent) const {
+    const auto found = gpus_.find(agent);
+    return found != gpus_.end() ? std::optional(found->second) : std::nullopt;
+  }
 
   Event event(std::int64_t id) const {
     const auto found = events_.find(id);
@@ -120,15 +119,17 @@ class RocpdReader {
              "rocpd_kernel_dispatch",
              {"start", "end", "pid?", "agent_id", "stream_id?", "kernel_id", "event_id?",
               "group_segment_size?", "private_segment_size?", "workgroup_size_x?", "workgroup_size_y?",
-              "workgroup_size_z?", "grid_size_x?", "grid_size_y?", "grid_size_z?"});
+              "workgroup_size_z?", "grid_size_x?", "grid_size_y?", "grid_size_z?", "queue_id?"});
          row.next();) {
       KernelShape shape = symbols[row[5]];
       shape.shared_bytes = resource(row[7]);
       shape.local_bytes = resource(row[8]);
       shape.block = {extent(row[9]), extent(row[10]), extent(row[11])};
       shape.grid = grid_in_blocks({row[12], row[13], row[14]}, shape.block);
-      const DeviceWork work{checked_span(row[0], row[1]), out_.stream(row[2], agent(row[3]).ordinal, row[4])};
+      const DeviceWork work{checked_span(row[0], row[1]),
+                            out_.stream(row[2], gpu_of(row[3]).value_or(row[3]), row[4])};
       const Index launch = out_.add_launch(work, shape.symbol, shape, event(row[6]).correlation);
+      out_.set_queue(row[15]);
       if (has_counters) launches_[row[6]] = launch;
     }
   }
@@ -138,19 +139,7 @@ class RocpdReader {
              tables_.select("rocpd_memory_copy", {"start", "end", "pid?", "src_agent_id?", "dst_agent_id?",
                                                   "stream_id?", "name_id?", "size?", "event_id?"});
          row.next();) {
-      const Agent source = agent(row[3]);
-      const Agent destination = agent(row[4]);
-      TransferKind kind = transfer_kind_in(strings_.text(row[6]));
-      if (source.is_gpu && destination.is_gpu && source.ordinal != destination.ordinal) {
-        kind = TransferKind::peer;
-      } else if (kind == TransferKind::unknown && source.is_gpu) {
-        kind = destination.is_gpu ? TransferKind::device_to_device : TransferKind::device_to_host;
-      } else if (kind == TransferKind::unknown && destination.is_gpu) {
-        kind = TransferKind::host_to_device;
-      }
-      const std::int64_t ordinal = source.is_gpu        ? source.ordinal
-                                   : destination.is_gpu ? destination.ordinal
-                                                        : 0;
+      const auto [kind, ordinal] = amd_copy(strings_.text(row[6]), gpu_of(row[3]), gpu_of(row[4]));
       const DeviceWork work{checked_span(row[0], row[1]), out_.stream(row[2], ordinal, row[5])};
       out_.add_transfer(transfer_of(work, kind, row[7]), event(row[8]).correlation);
     }
@@ -169,7 +158,7 @@ class RocpdReader {
   Tables& tables_;
   TraceRecording out_{"rocpd", "AMD"};
   FileStrings strings_;
-  std::unordered_map<std::int64_t, Agent> agents_;
+  std::unordered_map<std::int64_t, std::int64_t> gpus_;  ///< Ordinals, by agent.
   std::unordered_map<std::int64_t, Event> events_;
   std::unordered_map<std::int64_t, Index> launches_;  ///< By event.
 };

@@ -119,13 +119,7 @@ class SetReader {
   Trace finish() {
     Trace trace = out_.finish();
     if (!trace.processes.empty() && trace.processes[0].pid == 0) trace.processes[0].pid = pid_;
-    // Counters are collected one launch at a time, with long pauses between.
-    if (!trace.counters.empty() && !has_kernel_trace_ && trace.calls.empty() && trace.transfers.empty()) {
-      trace.hosts[0].has_timeline = false;
-      for (TraceLaunch& launch : trace.launches) {
-        if (launch.work.span.timed()) launch.work.span = {0, launch.work.span.duration_ns()};
-      }
-    }
+    if (!has_kernel_trace_) drop_timeline_of_counter_pass(trace);
     if (!trace.totals.empty()) trace.hosts[0].has_timeline = false;
     return trace;
   }
@@ -173,6 +167,7 @@ class SetReader {
     const ColumnIndex dispatch = sheet.column({"Dispatch_Id", "Correlation_Id"});
     const ColumnIndex device = sheet.column({"Agent_Id", "gpu-id"});
     const ColumnIndex stream = sheet.column({"Stream_Id", "Queue_Id"});
+    const ColumnIndex queue = sheet.column("Queue_Id");
     const ColumnIndex correlation = sheet.column("Correlation_Id");
     const ColumnIndex counter = sheet.column("Counter_Name");
     const ColumnIndex value = sheet.column("Counter_Value");
@@ -187,6 +182,7 @@ class SetReader {
           launches_.try_emplace({sheet.repeats(), sheet.integer(dispatch), kernel}, no_index).first->second;
       if (launch == no_index || kind != RocprofKind::counters) {
         launch = out_.add_launch(work, kernel, shapes.shape(sheet), sheet.integer(correlation));
+        out_.set_queue(sheet.integer(queue));
       }
       if (kind == RocprofKind::counters) add_counter(sheet, launch, sheet.text(counter), value);
       for (const ColumnIndex column : counters) add_counter(sheet, launch, sheet.header()[column], column);
@@ -264,6 +260,8 @@ Path rocprof_set_name(const Path& file, RocprofKind kind) {
         ".hsa_stats", ".copy_stats"}) {
     if (name.ends_with(ending)) return file.parent_path() / name.substr(0, name.size() - ending.size());
   }
+  if (contains(file.filename().string(), "results.json"))
+    return file.parent_path() / name.substr(0, name.rfind("results"));
   // rocprofv3's files that were renamed are joined by their folder.
   return file.parent_path() / (kind == RocprofKind::v1_kernels || kind == RocprofKind::stats ? name : "");
 }

@@ -27,6 +27,7 @@ void Tables::narrow(std::string suffix, std::string guid) {
 std::set<std::string, std::less<>> Tables::stored_columns(const std::string& table) {
   // This leaves out generated columns, whose expressions are the file's own SQL.
   std::set<std::string, std::less<>> stored;
+  if (!has(table)) return stored;
   for (Statement row = database_->prepare("PRAGMA table_info(" + identifier(table + suffix_) + ")");
        row.step();)
     stored.insert(row.text(1));

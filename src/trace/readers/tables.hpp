@@ -36,6 +36,8 @@ class Tables {
 
   const std::set<std::string>& names() const { return names_; }
   bool has(const std::string& table) const { return names_.contains(table + suffix_); }
+  /// Empty for a table that it lacks.
+  std::set<std::string, std::less<>> stored_columns(const std::string& table);
   /// From now on, tables' names end in `suffix` and, if `guid` is given, rows with another guid are unseen.
   void narrow(std::string suffix, std::string guid = {});
 
@@ -46,7 +48,6 @@ class Tables {
   IntegerRows select_integers(const std::string& table, std::initializer_list<std::string_view> columns);
 
  private:
-  std::set<std::string, std::less<>> stored_columns(const std::string& table);
   std::vector<std::string> terms_for(const std::string& table,
                                      std::initializer_list<std::string_view> columns);
   Statement query(const std::string& table, const std::vector<std::string>& terms);

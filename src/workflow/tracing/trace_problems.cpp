@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/files/database_formats.hpp"
 #include "base/files/input_stream.hpp"
+#include "base/text/quantities.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/text_input.hpp"
 #include "trace/operators.hpp"
@@ -59,9 +60,38 @@ bool is_other_product(std::string_view name) {
           contains(name, "_scaled_mm_v2") || contains(name, "pack_mm"));
 }
 
+/// The time of the kernels that compute products, by whether an operator describes them.
+struct ProductTime {
+  double described_ns = 0;
+  double in_graphs_ns = 0;
+  double elsewhere_ns = 0;  ///< Such as that of an extension's own operators.
+};
+
+bool computes_product(std::string_view kernel) {
+  // Inductor names the kernels of its GEMM, convolution and attention templates "triton_tem_".
+  return kernel_kind(kernel) == KernelKind::matrix ||
+         mentions(to_lower(kernel), {"triton_tem_", "matmul", "flash_fwd", "flash_bwd", "fmha", "sdpa"});
+}
+
+std::vector<std::string> warnings_of_unlisted(const ProductTime& time, const std::string& file) {
+  const double total_ns = time.described_ns + time.in_graphs_ns + time.elsewhere_ns;
+  std::vector<std::string> warnings;
+  const auto warn = [&](double part_ns, std::string_view which, std::string_view advice) {
+    if (part_ns == 0) return;
+    warnings.push_back(
+        fmt::format("{}: GEMM, convolution or attention kernels {} ({}, {:.1f}% of such kernels' time) are "
+                    "not listed; {}",
+                    file, which, format_duration(part_ns), 100 * part_ns / total_ns, advice));
+  };
+  warn(time.in_graphs_ns, "in graphs", "they have no operator, so trace a step that runs without graphs");
+  warn(time.elsewhere_ns, "under no such operator",
+       "the trace has no shapes for them, but their library's log may");
+  return warnings;
+}
+
 /// Each innermost operator of interest, with the work of everything below it. The products within an
 /// attention operator belong to it.
-std::map<Index, Usage> innermost_usages(const Trace& trace) {
+std::map<Index, Usage> innermost_usages(const Trace& trace, ProductTime& products) {
   const std::vector<Index> parents = enclosing_operators(trace);
   std::vector<bool> is_wanted(trace.strings.size());
   for (StringId id = 0; id < is_wanted.size(); ++id) {
@@ -90,11 +120,20 @@ std::map<Index, Usage> innermost_usages(const Trace& trace) {
     const auto owner = usages.find(owner_of(work.op));
     if (owner != usages.end()) owner->second.add(each_ns, static_cast<double>(work.span.duration_ns()));
   };
-  std::vector<Usage> by_shape;
+  std::vector<std::pair<Usage, bool>> by_shape;
   by_shape.reserve(trace.shapes.size());
   for (const KernelShape& shape : trace.shapes)
-    by_shape.push_back(usage_of_kernel(trace.strings[shape.name]));
-  for (const TraceLaunch& launch : trace.launches) add(launch.work, by_shape[launch.shape]);
+    by_shape.emplace_back(usage_of_kernel(trace.strings[shape.name]),
+                          computes_product(trace.strings[shape.name]));
+  for (const auto& [work, shape] : trace.launches) {
+    const auto& [each_ns, is_product] = by_shape[shape];
+    add(work, each_ns);
+    const bool is_described = owner_of(work.op) != no_index;
+    if (!is_described && !is_product) continue;
+    (is_described      ? products.described_ns
+     : work.graph != 0 ? products.in_graphs_ns
+                       : products.elsewhere_ns) += static_cast<double>(work.span.duration_ns());
+  }
   for (const TraceTransfer& transfer : trace.transfers) add(transfer.work, usage_of_kernel(""));
   return usages;
 }
@@ -137,7 +176,8 @@ ProblemList trace_problems(const Trace& trace, const std::string& file) {
   // Alike calls are described once.
   std::map<std::tuple<StringId, StringId, StringId, StringId, StringId, bool, bool>, std::pair<Index, Usage>>
       groups;
-  for (const auto& [index, usage] : innermost_usages(trace)) {
+  ProductTime products;
+  for (const auto& [index, usage] : innermost_usages(trace, products)) {
     const TraceOperator& op = trace.operators[index];
     auto& [example, total] =
         groups[{op.name, op.shapes, op.types, op.strides, op.values, usage.used_tf32, usage.reached_device}];
@@ -151,6 +191,7 @@ ProblemList trace_problems(const Trace& trace, const std::string& file) {
          file);
   }
   ProblemList found{.warnings = trace.warnings};
+  std::ranges::move(warnings_of_unlisted(products, file), std::back_inserter(found.warnings));
   for (const auto& [key, group] : groups) {
     const auto& [example, usage] = group;
     const TraceOperator& op = trace.operators[example];
