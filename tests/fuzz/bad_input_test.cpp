@@ -44,6 +44,7 @@ TEST(BadInput, DamagedFilesAreReadOrRefused) {
       {"traces", stored("trace-1.sqlite")},
       {"traces", seed_of("rocprof.json")},
       {"traces", seed_of("unescaped.json")},
+      {"traces", seed_of("xplane.pb")},
       {"tuning", stored("tuning-1.sqlite")}};
   std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
   for (const auto& [target, seed] : seeds) {

@@ -1,5 +1,4 @@
 #include <protozero/pbf_writer.hpp>
-#include <random>
 
 #include "trace/fixtures.hpp"
 
@@ -103,19 +102,9 @@ TEST(Xplane, ReadsKernelsCopiesCallsAndRanges) {
   EXPECT_THAT(trace.warnings, ElementsAre(HasSubstr("events were dropped")));
 }
 
-TEST(Xplane, DamageIsReadOrRefused) {
+TEST(Xplane, ACutFileIsRefused) {
   const std::string whole = jax_profile();
   EXPECT_THAT(refusal_of(whole.substr(0, whole.size() - 9)), HasSubstr("truncated or damaged"));
-  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
-  for (int turn = 0; turn < 200; ++turn) {
-    std::string bytes = whole;
-    bytes[random() % bytes.size()] = static_cast<char>(random());
-    try {
-      EXPECT_LE(read_sample(bytes).launches.size(), 1) << turn;
-    } catch (const Error& error) {
-      EXPECT_EQ(error.kind(), ErrorKind::bad_input) << turn;
-    }
-  }
 }
 
 }  // namespace
