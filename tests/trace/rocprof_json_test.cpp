@@ -31,6 +31,11 @@ TEST(RocprofJson, ReadsKernelsCallsMarkersCopiesAndCounters) {
   for (StringId id = 0; id < trace.strings.size(); ++id) EXPECT_NE(trace.strings[id], "secret");
 }
 
+TEST(RocprofJson, ReadsWholeNumbersThatHaveAPoint) {
+  EXPECT_EQ(read_sample(replaced(rocprof_json(), "1401,", "1401.0,")).launches.at(0).work.span.duration_ns(),
+            301);
+}
+
 TEST(RocprofJson, CountersAloneGiveTheirLaunches) {
   const Trace trace = read_sample(replaced(rocprof_json(), "\n\"buffer_records\"", "\"unread\""));
   EXPECT_EQ(trace.launches.at(0).work.span.duration_ns(), 301);

@@ -185,9 +185,7 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
 }  // namespace
 
 std::int64_t ChromeObject::integer(Member member, std::int64_t otherwise) const {
-  std::string_view text = (*this)[member];
-  if (text.ends_with(".0")) text.remove_suffix(2);  // As scripts that rewrite a trace can leave it.
-  return text.empty() ? otherwise : parse_integer(text).value_or(otherwise);
+  return streamed_integer((*this)[member]).value_or(otherwise);
 }
 
 void ChromeObject::clear() {

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "base/text/strings.hpp"
-
 namespace warpsmith {
 namespace {
 
@@ -83,7 +81,7 @@ std::string_view JsonRecord::text(std::string_view path) const {
 }
 
 std::int64_t JsonRecord::integer(std::string_view path, std::int64_t otherwise) const {
-  return parse_integer(text(path)).value_or(otherwise);
+  return streamed_integer(text(path)).value_or(otherwise);
 }
 
 bool read_json_records(const PieceSource& pieces, const std::string& file, const JsonRecordVisitor& visitor) {

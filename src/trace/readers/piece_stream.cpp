@@ -10,6 +10,11 @@
 
 namespace warpsmith {
 
+std::optional<std::int64_t> streamed_integer(std::string_view text) {
+  if (text.ends_with(".0")) text.remove_suffix(2);
+  return text.empty() ? std::nullopt : parse_integer(text);
+}
+
 PieceStream::PieceStream(const PieceSource& pieces, std::string file)
     : pieces_(&pieces), file_(std::move(file)) {
   refill();

@@ -1,6 +1,7 @@
 // RapidJSON's input over the pieces of a file that is too large to hold.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -15,6 +16,9 @@ using PieceSource = std::function<std::string_view()>;
 
 /// The parser recurses, so nesting must be bounded.
 inline constexpr int most_streamed_depth = 200;
+
+/// A whole number as the parser gives it, also with the ".0" that a script which rewrote the trace can leave.
+std::optional<std::int64_t> streamed_integer(std::string_view text);
 
 /// It reads as zeros after the end. The text since a mark can be taken back, and read again in another form.
 class PieceStream {

@@ -155,7 +155,7 @@ class RocprofJsonReader {
     std::vector<std::int64_t> counters;
     std::vector<double> values;
     for (const auto& [path, text] : record.values) {
-      if (path == "/records/counter_id/handle") counters.push_back(parse_integer(text).value_or(0));
+      if (path == "/records/counter_id/handle") counters.push_back(streamed_integer(text).value_or(0));
       if (path == "/records/value") values.push_back(parse_real(text).value_or(NAN));
     }
     counted_.push_back({dispatch_in(record, "/dispatch_data"), {}});
