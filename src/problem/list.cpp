@@ -146,16 +146,20 @@ CommandSyntax problem_syntax(const Sweep& sweep) {
     const std::string verb = to_lower(word);
     return is_other_verb(verb) || line_readers().contains(kind_of_line(verb));
   };
-  return {reading, names_driver, is_verb};
+  const auto starts_log_line = [](std::string_view word) {
+    return word.starts_with("MIOpen(") || word.starts_with("miopen");
+  };
+  return {reading, names_driver, is_verb, starts_log_line};
 }
 
 /// Returns the numbers of the lines at which a wrapped command starts.
 std::vector<std::string> read_lines(std::string_view text, const std::string& source_name, const Sweep& sweep,
                                     Collector& collector) {
   const std::vector<PastedLine> lines = pasted_lines(text, problem_syntax(sweep));
-  const bool is_log = is_cublaslt_log(text) || std::ranges::any_of(lines, [](const PastedLine& line) {
-                        return line.has_prompt || names_driver(split_words(line.text));
-                      });
+  const bool is_log =
+      is_cublaslt_log(text) || std::ranges::any_of(lines, [](const PastedLine& line) {
+        return line.has_prompt || is_tunableop_row(line.text) || names_driver(split_words(line.text));
+      });
   std::vector<std::string> wrapped;
   for (const PastedLine& line : lines) {
     if (line.is_wrapped) wrapped.push_back(std::to_string(line.number));

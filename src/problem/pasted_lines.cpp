@@ -42,19 +42,27 @@ std::string_view without_markup(std::string_view line) {
   return line;
 }
 
-/// The last word of each is left out, since it may be only the start of a flag.
-bool share_a_flag(std::span<const std::string> first, std::span<const std::string> second) {
-  first = first.first(first.size() - 1);
+/// The last word of each is left out, since it may be only the start of a flag. With `may_repeat`, a flag
+/// that has the same value in both is not counted.
+bool share_a_flag(std::span<const std::string> first, std::span<const std::string> second, bool may_repeat) {
+  const std::span whole = first.first(first.size() - 1);
   // A problem has few flags, so the first ones show it.
-  const auto few = second.first(std::min<std::size_t>(second.size() - 1, 64));
-  return std::ranges::any_of(
-      few, [&](const std::string& word) { return is_flag(word) && std::ranges::count(first, word) > 0; });
+  for (std::size_t i = 0; i < std::min<std::size_t>(second.size() - 1, 64); ++i) {
+    const auto same = is_flag(second[i]) ? std::ranges::find(whole, second[i]) : whole.end();
+    if (same == whole.end()) continue;
+    const std::string& value = first[same - whole.begin() + 1];
+    const bool may_be_equal =
+        &value == &first.back() ? second[i + 1].starts_with(value) : second[i + 1] == value;
+    if (!may_repeat || !may_be_equal) return true;
+  }
+  return false;
 }
 
 bool is_dashes(std::string_view word) { return word.find_first_not_of('-') == std::string_view::npos; }
 
 struct Command : PastedLine {
   std::vector<std::string> words;
+  bool has_comment = false;  ///< So its end was not cut off.
 };
 
 class Unwrapper {
@@ -63,7 +71,9 @@ class Unwrapper {
 
   /// Adds `next` to `command` if it is the rest of it. `above` is the line between them, as it was written.
   bool absorb(Command& command, std::string_view above, const Command& next) const {
-    if (command.words.empty() || next.words.empty() || !may_continue(command, next)) return false;
+    if (command.words.empty() || command.has_comment || next.words.empty() || next.has_prompt) return false;
+    if (is_bare_log_prefix(command.words)) return absorb_after_prefix(command, above, next);
+    if (!may_continue(command, next)) return false;
     const auto first_flag = std::ranges::find_if(next.words, is_flag) - next.words.begin();
     if (first_flag > 2) return false;
 
@@ -75,7 +85,10 @@ class Unwrapper {
     const bool runs = joined.reading == Reading::runnable;
     bool belongs = false;
     if (first_flag == 0) {
-      belongs = runs || syntax_.reading(next.words) == Reading::unreadable;
+      const Reading alone = syntax_.reading(next.words);
+      belongs = runs || alone == Reading::unreadable ||
+                (!is_whole && joined.reading != Reading::unreadable) ||
+                (fills_terminal && (command.is_wrapped || (!is_whole && alone != Reading::runnable)));
     } else if (first_flag < std::ssize(next.words)) {
       belongs = runs || fills_terminal || command.is_wrapped || !is_whole;
     } else if (joined.reading != Reading::unreadable) {
@@ -99,8 +112,27 @@ class Unwrapper {
     Reading reading;
   };
 
+  bool is_bare_log_prefix(std::span<const std::string> words) const {
+    return syntax_.starts_log_line(words.front()) && !syntax_.names_program(words) &&
+           std::ranges::none_of(words, is_flag);
+  }
+
+  /// What a library logs before a command can give its direction, or say that it was only a search.
+  bool absorb_after_prefix(Command& prefix, std::string_view above, const Command& next) const {
+    const bool is_word_whole = above.ends_with(' ') || above.ends_with(':') || above.ends_with(']');
+    std::string text = prefix.text + (is_word_whole ? " " : "") + next.text;
+    std::vector<std::string> words = split_words(text);
+    const bool ends_the_word = !is_word_whole && next.words.front().ends_with(':');
+    if (syntax_.starts_log_line(next.words.front()) || !(ends_the_word || syntax_.names_program(words)))
+      return false;
+    prefix.text = std::move(text);
+    prefix.words = std::move(words);
+    return prefix.is_wrapped = true;
+  }
+
   bool may_continue(const Command& command, const Command& next) const {
-    if (next.has_prompt || syntax_.names_program(next.words) || share_a_flag(command.words, next.words))
+    const bool names_program = syntax_.names_program(command.words);
+    if (syntax_.names_program(next.words) || share_a_flag(command.words, next.words, names_program))
       return false;
     // A verb can also be a flag's value, as in "-m conv", or follow the program's name.
     if (syntax_.is_verb(next.words.front())) {
@@ -109,8 +141,7 @@ class Unwrapper {
           !(is_flag(last[0]) && syntax_.reading(command.words) == Reading::unreadable))
         return false;
     }
-    return is_flag(command.words.front()) || syntax_.is_verb(command.words.front()) ||
-           syntax_.names_program(command.words);
+    return names_program || is_flag(command.words.front()) || syntax_.is_verb(command.words.front());
   }
 
   /// `bare_words` come before the first flag of `next`. A flag has at most one value, so their number mostly
@@ -160,7 +191,11 @@ std::vector<PastedLine> pasted_lines(std::string_view text, const CommandSyntax&
       }
       own.words = split_words(own.text);
       own.has_prompt = prompt > 0;
-      if (++lines_of_last < most_wrapped_lines && unwrapper.absorb(last, above, own)) continue;
+      own.has_comment = without_comment(span).size() < span.size();
+      if (++lines_of_last < most_wrapped_lines && unwrapper.absorb(last, above, own)) {
+        last.has_comment = own.has_comment;
+        continue;
+      }
       finish(std::exchange(last, std::move(own)));
       lines_of_last = 0;
     }

@@ -18,6 +18,8 @@ struct CommandSyntax {
   /// Whether one of them is the path of a driver, such as rocblas-bench.
   std::function<bool(std::span<const std::string>)> names_program;
   std::function<bool(std::string_view)> is_verb;
+  /// Whether it is the first word of what a library logs before a driver's command.
+  std::function<bool(std::string_view)> starts_log_line;
 };
 
 struct PastedLine {

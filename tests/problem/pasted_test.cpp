@@ -56,6 +56,11 @@ TEST(PastedCommands, WrappedAtAnyWidthGiveTheirOwnLineOrNothingThatRuns) {
       {"./bin/MIOpenDriver convfp16",
        {"-n 128", "-c 64", "-H 56", "-W 56", "-k 256", "-y 3", "-x 3", "-p 1", "-q 1", "-u 2", "-v 2", "-F 1",
         "--in_layout NHWC", "-m conv"}},
+      {"miopenConvolutionBackwardData: ./bin/MIOpenDriver conv",
+       {"-n 32", "--in_h 28", "--in_h 28", "-c 16", "-k 48", "-y 1", "-x 1"}},
+      {"",
+       {"-transQ false", "-causal true", "-g 24", "-seq_len_q 77", "-seq_len_k 196", "-head_dim_qk 32",
+        "-head_dim_v 64", "-with-attn-scale False", "-with-attn-bias False"}},
       {"gemm",
        {"-t bf16", "-out_datatype f32", "-transA false", "-transB true", "-g 16", "-m 4096", "-n 1024",
         "-k 2048"}},
@@ -63,7 +68,7 @@ TEST(PastedCommands, WrappedAtAnyWidthGiveTheirOwnLineOrNothingThatRuns) {
        {"-t f16", "-transA true", "-transB false", "-g 10", "-m 4096", "-n 1024", "-k 2048", "-lda 8192"}}};
   std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
   int wrappings = 0, read = 0;
-  for (int turn = 0; turn < 20; ++turn) {
+  for (int turn = 0; turn < 28; ++turn) {
     DriverCommand& parts = commands[turn % commands.size()];
     std::ranges::shuffle(parts.flags, random);
     const std::string command(trim(parts.start + " " + join(parts.flags, " ")));
@@ -89,6 +94,15 @@ TEST(PastedCommands, WholeLinesAreNotJoined) {
           "-m 8 -n 8 -k 8\n-t f16 -m 9 -n 8 -k 8\nrocblas-bench -f gemm -m 4\nrocblas-bench -f gemm -n 4\n")
           .size(),
       4);
+}
+
+TEST(PastedCommands, AreNotJoinedAcrossAComment) {
+  EXPECT_THAT(runnable_lines("gemm -t f16 # To do.\n-m 8 -n 8 -k 8\n"),
+              ElementsAre("gemm -g 1 -m 8 -n 8 -k 8"));
+}
+
+TEST(PastedCommands, ThatCannotRunLeaveNoPartThatCan) {
+  EXPECT_THAT(runnable_lines("gemm -t f16 -novel 1\n-m 8 -n 8 -k 8\n"), IsEmpty());
 }
 
 TEST(PastedCommands, LoseTheirPromptsAndMarkup) {
@@ -142,7 +156,13 @@ TEST(OtherLists, TunableOpsRowsAreColumnMajor) {
                           "gemm -t f32 -transA false -transB false -g 3 -m 4 -n 8 -k 2",
                           "gemm -t f16 -transA false -transB true -g 1 -m 16 -n 96 -k 64 -bias true"));
   EXPECT_THAT(list.skipped, ElementsAre(testing::Field(&SkippedLine::damaged, false)));
+  EXPECT_THAT(parse_problem_list("Tuned on Monday\n,,\nGemmTunableOp_Half_TN,tn_96_16_64", "list").skipped,
+              testing::Each(testing::Field(&SkippedLine::damaged, false)));
   EXPECT_TRUE(parse_problem_list("GemmTunableOp_Half_TN,tn_96_16", "list").skipped.at(0).damaged);
+}
+
+TEST(OtherLists, ASpreadsheetsErrorIsNoComment) {
+  EXPECT_TRUE(parse_problem_list("M,N,K\n#REF!,3,4\n8,8,8\n", "list").skipped.at(0).damaged);
 }
 
 TEST(OtherLists, TablesTakePyTorchsTypesAndAQuantisedType) {

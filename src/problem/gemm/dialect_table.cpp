@@ -58,6 +58,10 @@ bool has_label(const CsvTable& table, const CsvRow& row, Flags::Names labels) {
 /// A lone "#" names a column, and "#12" in a column of labels numbers its row.
 bool is_comment(const CsvTable& table, const CsvRow& row) {
   if (!row.text.starts_with('#')) return false;
+  // What a spreadsheet leaves of a formula that failed is damage.
+  if (!row.cells.empty() &&
+      is_one_of(row.cells[0], {"#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NAME?", "#N/A"}))
+    return false;
   if (row.cells.size() <= 3) return true;  // It has no room for a label and three sizes.
   const char second = row.text[1];
   const bool is_numbered = std::isdigit(static_cast<unsigned char>(second)) != 0;
