@@ -137,9 +137,9 @@ CommandSyntax problem_syntax(const Sweep& sweep) {
   const auto reading = [&sweep](Words words) {
     try {
       const bool can_run = read_line(words, sweep, false).cases.at(0).unsupported_reason().empty();
-      return can_run ? Reading::runnable : Reading::unsupported;
+      return can_run ? LineReading::runnable : LineReading::unsupported;
     } catch (const Error& error) {
-      return error.kind() == ErrorKind::bad_input ? Reading::unreadable : Reading::unsupported;
+      return error.kind() == ErrorKind::bad_input ? LineReading::unreadable : LineReading::unsupported;
     }
   };
   const auto is_verb = [](std::string_view word) {

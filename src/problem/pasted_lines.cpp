@@ -79,19 +79,19 @@ class Unwrapper {
 
     Joined joined = join_lines(command, above, next, first_flag);
     const bool is_whole =
-        syntax_.reading(command.words) != Reading::unreadable && !is_dashes(command.words.back());
+        syntax_.reading(command.words) != LineReading::unreadable && !is_dashes(command.words.back());
     // A blank at either end of a line is often lost when it is copied.
     const bool fills_terminal = above.size() + 2 >= widest_ && widest_ >= narrowest_terminal;
-    const bool runs = joined.reading == Reading::runnable;
+    const bool runs = joined.reading == LineReading::runnable;
     bool belongs = false;
     if (first_flag == 0) {
-      const Reading alone = syntax_.reading(next.words);
-      belongs = runs || alone == Reading::unreadable ||
-                (!is_whole && joined.reading != Reading::unreadable) ||
-                (fills_terminal && (command.is_wrapped || (!is_whole && alone != Reading::runnable)));
+      const LineReading alone = syntax_.reading(next.words);
+      belongs = runs || alone == LineReading::unreadable ||
+                (!is_whole && joined.reading != LineReading::unreadable) ||
+                (fills_terminal && (command.is_wrapped || (!is_whole && alone != LineReading::runnable)));
     } else if (first_flag < std::ssize(next.words)) {
       belongs = runs || fills_terminal || command.is_wrapped || !is_whole;
-    } else if (joined.reading != Reading::unreadable) {
+    } else if (joined.reading != LineReading::unreadable) {
       const bool ends_in_flag = is_flag(command.words.back());
       belongs =
           !is_whole || (ends_in_flag && runs) || (fills_terminal && (command.is_wrapped || ends_in_flag));
@@ -109,7 +109,7 @@ class Unwrapper {
   struct Joined {
     std::string text;
     std::vector<std::string> words;
-    Reading reading;
+    LineReading reading;
   };
 
   bool is_bare_log_prefix(std::span<const std::string> words) const {
@@ -137,9 +137,8 @@ class Unwrapper {
     // A verb can also be a flag's value, as in "-m conv", or follow the program's name.
     if (syntax_.is_verb(next.words.front())) {
       const std::span last = std::span(command.words).last(1);
-      if (!syntax_.names_program(last) &&
-          !(is_flag(last[0]) && syntax_.reading(command.words) == Reading::unreadable))
-        return false;
+      const bool lacks_value = is_flag(last[0]) && syntax_.reading(command.words) == LineReading::unreadable;
+      if (!lacks_value && !syntax_.names_program(last)) return false;
     }
     return names_program || is_flag(command.words.front()) || syntax_.is_verb(command.words.front());
   }
@@ -158,10 +157,10 @@ class Unwrapper {
     if (above.ends_with(' ') || syntax_.is_verb(next.words.front())) return joined_by(" ");
     if (is_dashes(last) || bare_words > (is_flag(last) ? 1 : 0)) return joined_by("");
     Joined apart = joined_by(" ");
-    if (bare_words == 0 || apart.reading == Reading::runnable) return apart;
+    if (bare_words == 0 || apart.reading == LineReading::runnable) return apart;
     // The one word is a value, or the end of a flag that takes none.
     Joined together = joined_by("");
-    return together.reading == Reading::runnable ? together : apart;
+    return together.reading == LineReading::runnable ? together : apart;
   }
 
   const CommandSyntax& syntax_;

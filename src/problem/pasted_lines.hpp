@@ -11,10 +11,10 @@
 namespace warpsmith {
 
 /// What some words are, by themselves.
-enum class Reading { unreadable, unsupported, runnable };
+enum class LineReading { unreadable, unsupported, runnable };
 
 struct CommandSyntax {
-  std::function<Reading(std::span<const std::string>)> reading;
+  std::function<LineReading(std::span<const std::string>)> reading;
   /// Whether one of them is the path of a driver, such as rocblas-bench.
   std::function<bool(std::span<const std::string>)> names_program;
   std::function<bool(std::string_view)> is_verb;

@@ -123,7 +123,7 @@ TEST(OtherLists, FlagsThatChangeNoWorkChangeNoLine) {
       {"rocblas-bench -f gemm -m 8", "--atomics_mode atomics_allowed --flags none --workspace_size 64"},
       {"hipblaslt-bench -m 8", "--swizzleA false --unit_check 1"}};
   for (const auto& [line, flags] : cases)
-    EXPECT_THAT(runnable_lines(line + " " + flags), ElementsAre(runnable_lines(line).at(0)));
+    EXPECT_THAT(runnable_lines(join({line, flags}, " ")), ElementsAre(runnable_lines(line).at(0)));
   EXPECT_THAT(runnable_lines("MIOpenDriver conv -F 1 -n 2 -M 0"), ElementsAre(StartsWith("convtf32 ")));
 }
 

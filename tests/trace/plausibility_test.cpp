@@ -41,6 +41,7 @@ class RecordedEvents : public testing::Test {
   /// Each launch's duration in us, or -1 if it has none.
   static std::vector<std::int64_t> durations_us(const Trace& trace) {
     std::vector<std::int64_t> durations;
+    durations.reserve(trace.launches.size());
     for (const auto& [work, shape] : trace.launches)
       durations.push_back(work.span.timed() ? work.span.duration_ns() / 1000 : -1);
     return durations;

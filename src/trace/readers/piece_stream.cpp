@@ -25,14 +25,15 @@ PieceStream::PieceStream(const PieceSource& pieces, std::string file)
 }
 
 bool PieceStream::reaches_end() {
-  for (; !(ended_ && !is_rereading()) && static_cast<unsigned char>(Peek()) <= ' '; Take()) note_progress();
-  return ended_ && !is_rereading();
+  const auto is_at_end = [&] { return ended_ && !is_rereading(); };
+  for (; !is_at_end() && static_cast<unsigned char>(Peek()) <= ' '; Take()) note_progress();
+  return is_at_end();
 }
 
 std::optional<std::string> PieceStream::marked_text_through(std::string_view ending) {
   std::string text = before_piece_ + std::string(mark_, at_);
   const std::size_t least_size = text.size() + ending.size();
-  while (!ended_ && !(text.size() >= least_size && text.ends_with(ending))) {
+  while (!ended_ && (text.size() < least_size || !text.ends_with(ending))) {
     if (text.size() > most_held_bytes) return std::nullopt;
     note_progress();
     text += Take();
