@@ -34,6 +34,7 @@ endfunction()
 warpsmith_agent(opencl deps::opencl)
 set_source_files_properties(opencl/preload.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
+set_source_files_properties(hip/lookup.cpp PROPERTIES COMPILE_OPTIONS -O2)
 warpsmith_agent(hip)
 
 find_path(WARPSMITH_CUPTI_INCLUDE cupti.h

@@ -85,6 +85,19 @@ unpack_wheels() {
   mv "$folder.partial" "$folder"
 }
 
+# Reads CUDA 13's wheels, and prints those to install. Its libraries need driver 580 and a GPU from Turing on. Without
+# those its headers still serve, beside the libraries of CUDA 12. Both builds of cuDNN have the same files.
+wheels_for_this_machine() {
+  local gpus
+  gpus=$(nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,noheader 2>/dev/null) || gpus=
+  if awk -F ', *' '/^[0-9]/ && ($1 + 0 < 580 || $2 + 0 < 7.5) { old = 1 } END { exit !old }' <<<"$gpus"; then
+    sed s/cudnn-cu13/cudnn-cu12/
+    printf '%s\n' nvidia-cublas-cu12==12.8.4.1 nvidia-cuda-cupti-cu12==12.8.90 nvidia-cuda-nvrtc-cu12==12.8.93
+  else
+    cat
+  fi
+}
+
 install_wheels() {
   say "no CUDA toolkit of version 12.4 or later was found; installing NVIDIA's wheels into build/wheels: $*"
   unpack_wheels build/wheels "$@" ||

@@ -20,4 +20,10 @@ inline Lookup system_dlsym() {
   return function;
 }
 
+/// Another agent's, or else the C library's.
+inline Lookup next_dlsym() {
+  static const auto function = reinterpret_cast<Lookup>(system_dlsym()(RTLD_NEXT, "dlsym"));
+  return function;
+}
+
 }  // namespace warpsmith::agent

@@ -1,23 +1,31 @@
 #include "cuda/cupti.hpp"
 
 #include "base/error.hpp"
+#include "base/gpu/cuda_release.hpp"
 #include "core/loaded_libraries.hpp"
 
 namespace warpsmith::agent::cuda {
 namespace {
 
-std::vector<std::string> cupti_candidates() {
-  const std::vector<std::string> loaded = loaded_libraries("libcupti");
-  return loaded.empty() ? std::vector<std::string>{"libcupti.so.13", "libcupti.so.12"} : loaded;
+/// This is the one question that the driver answers while it is still starting.
+CudaRelease release_of_driver() {
+  const auto get_version =
+      reinterpret_cast<decltype(&cuDriverGetVersion)>(driver_library().require("cuDriverGetVersion"));
+  int version = 0;
+  return get_version(&version) == CUDA_SUCCESS ? CudaRelease::newest_for(version) : CudaRelease();
+}
+
+Library open_cupti() {
+  if (const std::vector<std::string> loaded = loaded_libraries("libcupti"); !loaded.empty())
+    return {loaded, "the program loaded it itself, so check its installation"};
+  const CudaRelease release = release_of_driver();
+  return {release.file_names("libcupti"), release.remedy("nvidia-cuda-cupti")};
 }
 
 }  // namespace
 
 const Cupti& cupti() {
-  static const Cupti& api =
-      *new Cupti{Library(cupti_candidates(),
-                         "install a CUDA toolkit or the wheel nvidia-cuda-cupti, or name its folder in "
-                         "WARPSMITH_LIBRARY_PATH")};
+  static const Cupti& api = *new Cupti{open_cupti()};
   return api;
 }
 

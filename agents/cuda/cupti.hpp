@@ -9,6 +9,9 @@
 
 namespace warpsmith::agent::cuda {
 
+/// Above the ids of the callbacks of any CUPTI, which may be newer than the headers of this build.
+inline constexpr CUpti_CallbackId callback_id_limit = 2048;
+
 struct Cupti {
   Library library;
   WARPSMITH_IMPORT(cuptiActivityDisable);

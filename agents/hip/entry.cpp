@@ -1,5 +1,6 @@
 // Under LD_PRELOAD these definitions come before HIP's. Each passes its call on, and notes what it did.
 #include <algorithm>
+#include <span>
 
 #include "base/gpu/code_object.hpp"
 #include "core/agent.hpp"
@@ -173,6 +174,17 @@ WARPSMITH_EXPORT Status hipModuleLoadDataEx(ModuleHandle* module, const void* im
                 [&] { return amd::image_at(image); });
 }
 
+WARPSMITH_EXPORT Status hipModuleLoadFatBinary(ModuleHandle* module, const void* image) {
+  return loaded(NEXT(hipModuleLoadFatBinary, module, image), module, [&] { return amd::image_at(image); });
+}
+
+WARPSMITH_EXPORT Status hipGetProcAddress(const char* symbol, void** function, int version,
+                                          std::uint64_t flags, int* outcome) {
+  const Status status = NEXT(hipGetProcAddress, symbol, function, version, flags, outcome);
+  if (status == success) *function = stand_in_for(*function, symbol);
+  return status;
+}
+
 WARPSMITH_EXPORT Status hipModuleUnload(ModuleHandle module) {
   unloading(module);
   return NEXT(hipModuleUnload, module);
@@ -290,6 +302,30 @@ WARPSMITH_EXPORT Status hipModuleLaunchCooperativeKernel(Function function, SIZE
   return launched(
       {function, shape_of({x, y, z}, {block_x, block_y, block_z}, shared, true), stream, values},
       [&] { return NEXT(hipModuleLaunchCooperativeKernel, function, SIZE_VALUES, shared, stream, values); });
+}
+
+struct LaunchAttribute {
+  enum : int { cooperative = 2, cluster = 4 } id;
+  alignas(8) std::array<unsigned, 16> value;
+};
+struct LaunchConfiguration {
+  Extent grid, block;
+  unsigned shared_bytes;
+  Stream stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
+
+WARPSMITH_EXPORT Status hipDrvLaunchKernelEx(const LaunchConfiguration* how, Function function, void** values,
+                                             void** extra) {
+  const auto launch = [&] { return NEXT(hipDrvLaunchKernelEx, how, function, values, extra); };
+  if (how == nullptr) return launch();
+  LaunchShape shape = shape_of(how->grid, how->block, how->shared_bytes);
+  for (const auto& [id, value] : std::span(how->attributes, how->attribute_count)) {
+    if (id == LaunchAttribute::cooperative) shape.cooperative = value[0] != 0;
+    if (id == LaunchAttribute::cluster && value[0] > 0) shape.cluster = {value[0], value[1], value[2]};
+  }
+  return launched({function, shape, how->stream, values, extra}, launch);
 }
 
 #define LAUNCHER_IN_THREADS(name)                                                                          \

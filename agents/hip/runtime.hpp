@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/gpu/hip_abi.hpp"
+#include "core/system_dlsym.hpp"
 
 namespace warpsmith::agent::hip {
 
@@ -26,11 +27,15 @@ inline void* find_in_runtime(const char* symbol) {
       *static_cast<const char**>(found) = object->dlpi_name;
       return 1;
     };
-    if (dl_iterate_phdr(visit, static_cast<void*>(&path)) == 0) return dlsym(RTLD_NEXT, symbol);
+    if (dl_iterate_phdr(visit, static_cast<void*>(&path)) == 0) return system_dlsym()(RTLD_NEXT, symbol);
     library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
   }
-  return library != nullptr ? dlsym(library, symbol) : nullptr;
+  return library != nullptr ? system_dlsym()(library, symbol) : nullptr;
 }
+
+/// Our function in place of `theirs`, which a program has looked up as `symbol`. It is `theirs` itself unless
+/// we have one that passes its calls on to just that.
+void* stand_in_for(void* theirs, const char* symbol);
 
 /// For the agent's own calls. Throws `missing` if the library is too old.
 template <typename... Parameters>

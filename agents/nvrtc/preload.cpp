@@ -69,12 +69,6 @@ class Hook<Watch, nvrtcResult (*)(Function, Parameters...)> {
   return theirs != nullptr ? stand_in_for(theirs) : nullptr;
 }
 
-/// Another agent's, or else the C library's.
-Lookup next_dlsym() {
-  static const auto function = reinterpret_cast<Lookup>(system_dlsym()(RTLD_NEXT, "dlsym"));
-  return function;
-}
-
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -104,5 +98,5 @@ WARPSMITH_EXPORT void* dlsym(void* __restrict handle, const char* __restrict nam
   if (handle != RTLD_NEXT && name[0] == 'n' && name[1] == 'v') {
     if (void* ours = replacement(handle, name)) return ours;
   }
-  return next_dlsym()(handle, name);
+  return warpsmith::agent::next_dlsym()(handle, name);
 }

@@ -6,7 +6,16 @@ Warnings and progress go to the logger `warpsmith`.
 """
 
 from . import _core
-from ._dispatcher import BuildResult, Dispatcher, GemmResult, KernelConfig, Registry, detect_gpu_arch
+from ._dispatcher import (
+    BuildResult,
+    Dispatcher,
+    GemmResult,
+    KernelConfig,
+    Registry,
+    cleanup_gemm,
+    detect_gpu_arch,
+    setup_gemm_dispatcher,
+)
 from ._errors import Error, InputError, MissingError, UnsupportedError
 from ._jobs import analyze, bench, compare, tune
 from ._workbench import ExtractResult, KernelStat, ReplayResult, SwapResult, ValidationResult, Workbench
@@ -31,7 +40,9 @@ __all__ = [
     "Workbench",
     "analyze",
     "bench",
+    "cleanup_gemm",
     "compare",
     "detect_gpu_arch",
+    "setup_gemm_dispatcher",
     "tune",
 ]

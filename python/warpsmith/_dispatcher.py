@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import gc
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -188,3 +189,20 @@ class Registry:
             if verbose:
                 print(f"{self.name} {number}/{len(self._configs)}: {outcome}")
         return results
+
+
+def setup_gemm_dispatcher(
+    config: KernelConfig, registry_name: str = "gemm_registry", verbose: bool = True, auto_rebuild: bool = True
+) -> BuildResult:
+    """Build one configuration on the default device, as a `Registry` does.
+
+    `auto_rebuild` has no effect, since there is no library to rebuild for another type.
+    """
+    registry = Registry(registry_name)
+    registry.register_kernel(config)
+    return registry.build(verbose)[0]
+
+
+def cleanup_gemm() -> None:
+    """Free the kernels and memory of the dispatchers that are no longer used, without waiting for Python to."""
+    gc.collect()

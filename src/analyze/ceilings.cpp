@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/gpu/architectures.hpp"
+#include "base/gpu/cards.hpp"
 #include "base/text/strings.hpp"
 
 namespace warpsmith {
@@ -65,8 +66,11 @@ DataSheet ceilings_of(const Trace& trace, Index device) {
   const double unit_clocks_per_s =
       static_cast<double>(own.compute_units) * static_cast<double>(own.clock_mhz) * 1e6;
   ceilings.f32_flops_per_s = unit_clocks_per_s * known->limits.f32_flops_per_clock;
-  ceilings.tensor_flops_per_s = unit_clocks_per_s * known->rates.f16;
-  ceilings.lacks_tensor_cores = known->rates.f16 == 0;
+  ceilings.card = trace.strings[own.name];
+  const double f16_flops_per_clock = known->rates.f16 * matrix_rate_share(ceilings.card, ElementType::f16);
+  ceilings.tensor_flops_per_s = unit_clocks_per_s * f16_flops_per_clock;
+  ceilings.lacks_tensor_cores = f16_flops_per_clock == 0;
+  ceilings.lacks_bf16 = known->rates.bf16 == 0;
   ceilings.architecture = known;
   ceilings.has_tf32 = known->limits.has_tf32;
   ceilings.link_bytes_per_s = known->limits.link_gb_per_s * 1e9;
@@ -77,7 +81,8 @@ double product_flops_per_s(const DataSheet& ceilings, InputType type) {
   if (ceilings.architecture == nullptr || type.stored == ElementType::f64) return 0;
   const double unit_clocks_per_s =
       ceilings.f32_flops_per_s / ceilings.architecture->limits.f32_flops_per_clock;
-  return std::max(unit_clocks_per_s * peak_flops(ceilings.architecture->name, type),
+  return std::max(unit_clocks_per_s * peak_flops(ceilings.architecture->name, type) *
+                      matrix_rate_share(ceilings.card, type),
                   ceilings.f32_flops_per_s);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/precision.hpp"
@@ -21,6 +22,8 @@ struct DataSheet {
   double tensor_flops_per_s = 0;    ///< Dense f16 on tensor or matrix cores.
   bool lacks_tensor_cores = false;  ///< As opposed to its being unknown.
   bool has_tf32 = false;
+  bool lacks_bf16 = false;  ///< Its matrix units are known not to take it.
+  std::string card;         ///< The name of the device.
   const Architecture* architecture = nullptr;
   double link_bytes_per_s = 0;  ///< What a pinned copy to or from the host achieves.
 };

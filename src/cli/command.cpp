@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
+#include "cli/other_tools.hpp"
 
 namespace warpsmith::cli {
 namespace {
@@ -83,7 +84,7 @@ int out_of_memory() {
 int parse_and_run(std::vector<std::string> words) {
   const auto dashes = std::ranges::find(words, "--");
   const std::vector<std::string> trailing(dashes == words.end() ? dashes : dashes + 1, words.end());
-  words.erase(dashes, words.end());
+  words = in_our_words({words.begin(), dashes});
   if (!words.empty() && words.front() == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");

@@ -20,7 +20,8 @@ Descriptor open_log(const std::string& path) {
 /// Counts the winners in `stored`.
 StoredSweep tune_here(const TuneJob& job, SweepSession& session, std::int64_t& stored) {
   const std::vector<DeviceInfo> devices = job.choose_devices();
-  const auto [cases, damaged] = job.cases.read(devices.front(), job.convolutions_by_default, session.task);
+  const auto [cases, damaged, perf_configs] =
+      job.cases.read(devices.front(), job.convolutions_by_default, session.task);
   const Descriptor log = open_log(job.log);
   TuneSettings settings = job.settings;
   settings.damaged = damaged;

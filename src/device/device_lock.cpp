@@ -15,15 +15,18 @@
 namespace warpsmith {
 namespace {
 
+/// NFS gives an exclusive lock only on a descriptor that may write, so every user may.
 Descriptor open_lock_file(const Path& path) {
   // In /tmp, O_CREAT is refused on a file that another user made, so that case is an open of its own.
-  constexpr int flags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
-  Descriptor file(open(path.c_str(), flags | O_CREAT | O_EXCL, 0444));
-  if (file) {
-    fchmod(file.get(), 0444);
+  constexpr int flags = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+  if (Descriptor file(open(path.c_str(), flags | O_RDWR | O_CREAT | O_EXCL, 0666)); file) {
+    fchmod(file.get(), 0666);
     return file;
   }
-  return errno == EEXIST ? Descriptor(open(path.c_str(), flags)) : Descriptor();
+  if (errno != EEXIST) return Descriptor();
+  if (Descriptor file(open(path.c_str(), flags | O_RDWR)); file) return file;
+  // Its owner may not have opened it to others yet. A local disk locks it all the same.
+  return Descriptor(open(path.c_str(), flags | O_RDONLY));
 }
 
 }  // namespace

@@ -78,7 +78,6 @@ Injection plan_injection(const Path& folder, std::string_view mode) {
   };
   // JAX would take most of the GPU as one allocation, and a capture saves whole allocations.
   if (captures) unless_set("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
-  // Before the OpenCL agent, whose dlsym passes over any that follows it.
   if (const Path nvrtc = agents / "libwarpsmith_nvrtc.so";
       mode == "capture" && exists(nvrtc) && has_runtime("/dev/nvidiactl", {"libcuda.so.1"})) {
     append("LD_PRELOAD", nvrtc);
@@ -87,10 +86,11 @@ Injection plan_injection(const Path& folder, std::string_view mode) {
     // What CuPy takes from its cache on disk, NVRTC never sees.
     unless_set("CUPY_CACHE_IN_MEMORY", "1");
   }
-  append(wants_preload() ? "LD_PRELOAD" : "OPENCL_LAYERS", opencl);
   // The HIP agent defines HIP's functions, which would mislead a program that looks for them elsewhere.
   if (captures && has_runtime("/dev/kfd", {"libamdhip64.so.7", "libamdhip64.so.6"}))
     append("LD_PRELOAD", agents / "libwarpsmith_hip.so");
+  // After the others, since its dlsym passes over any that follows it.
+  append(wants_preload() ? "LD_PRELOAD" : "OPENCL_LAYERS", opencl);
 
   const auto replace = [&](const char* variable, const Path& agent) {
     if (const std::string rival = environment(variable); !rival.empty() && rival != agent) {

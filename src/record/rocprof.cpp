@@ -15,6 +15,7 @@
 #include "base/text/printable.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/text_input.hpp"
+#include "trace/readers/databases.hpp"
 #include "trace/readers/rocprof_csv.hpp"
 #include "trace/schema.hpp"
 
@@ -48,11 +49,24 @@ bool links_hip(const Path& program) {
 Trace read_files(const Path& folder) {
   std::set<Path> files;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-    if (entry.is_regular_file() && entry.path().extension() == ".csv") files.insert(entry.path());
+    if (entry.is_regular_file()) files.insert(entry.path());
   }
+  Trace run;
+  const auto add = [&](std::vector<Trace> traces) {
+    for (Trace& trace : traces) {
+      // A shell or a launcher only describes the GPUs.
+      if (!trace.processes.empty()) append_trace(run, std::move(trace));
+    }
+  };
   std::deque<std::string> texts;
   std::map<Path, std::vector<Sheet>> sets;
   for (const Path& file : files) {
+    if (file.extension() == ".db") {
+      Database database = Database::open_untrusted(file);
+      Tables tables(database, file.filename());
+      add(read_rocpd(tables));
+    }
+    if (file.extension() != ".csv") continue;
     std::optional<Sheet> sheet =
         Sheet::find(texts.emplace_back(read_text(file, most_file_bytes)), file.filename(),
                     [](const Sheet& one) { return rocprof_kind(one).has_value(); });
@@ -60,13 +74,7 @@ Trace read_files(const Path& folder) {
     const Path set = rocprof_set_name(file, *rocprof_kind(*sheet));
     sets[set].push_back(std::move(*sheet));
   }
-  Trace run;
-  for (auto& [name, sheets] : sets) {
-    for (Trace& trace : read_rocprof_set(std::move(sheets))) {
-      // A shell or a launcher, which only describes the GPUs.
-      if (!trace.processes.empty()) append_trace(run, std::move(trace));
-    }
-  }
+  for (auto& [name, sheets] : sets) add(read_rocprof_set(std::move(sheets)));
   return run;
 }
 
@@ -84,9 +92,13 @@ std::optional<RocprofRun> RocprofRun::plan(const std::string& program, const Pat
   if (choice == "never") return std::nullopt;
   const Path file = find_on_path(program);
   const bool is_needed = choice == "always" || links_hip(file);
-  if (!is_needed && (!is_amd_machine() || find_rocm_program("rocprofv3").empty())) return std::nullopt;
-  Path profiler =
-      require_rocm_program("rocprofv3", "rocprofiler-sdk (ROCm 6.2 or later) to trace HIP programs");
+  if (!is_needed && !is_amd_machine()) return std::nullopt;
+  // Another installation's would load a second ROCm into the program, which can hang it.
+  Path profiler = find_rocm_program_beside(file, "rocprofv3");
+  if (profiler.empty()) {
+    if (!is_needed && find_rocm_program("rocprofv3").empty()) return std::nullopt;
+    profiler = require_rocm_program("rocprofv3", "rocprofiler-sdk (ROCm 6.2 or later) to trace HIP programs");
+  }
   // rocprofv3 would answer with a Python traceback, and an exit status that looks like the program's.
   if (file.empty()) fail(ErrorKind::bad_input, "cannot run {}: there is no such program", printable(program));
   Path folder = absolute(scratch / "rocprof");
@@ -96,10 +108,11 @@ std::optional<RocprofRun> RocprofRun::plan(const std::string& program, const Pat
 
 std::vector<std::string> RocprofRun::command(const std::vector<std::string>& program,
                                              bool record_calls) const {
-  // CSV is the one format that every release writes.
+  // ROCm 7 deprecates CSV in favour of rocpd, and has a program of that name. Earlier releases have neither.
+  const char* const format = is_program(profiler_.parent_path() / "rocpd") ? "rocpd" : "csv";
   std::vector<std::string> words{profiler_, "--kernel-trace", "--memory-copy-trace", "--marker-trace"};
   if (record_calls) words.emplace_back("--hip-runtime-trace");
-  words.insert(words.end(), {"--output-format", "csv", "-d", folder_, "-o", "%pid%", "--"});
+  words.insert(words.end(), {"--output-format", format, "-d", folder_, "-o", "%pid%", "--"});
   words.insert(words.end(), program.begin(), program.end());
   return words;
 }

@@ -50,9 +50,9 @@ Table device_table(const SurveyedDevice& device) {
   if (!device.ceilings) return table;
   table.rows.push_back(
       {{"bandwidth"}, {format_number(device.ceilings->bandwidth_bytes_per_s / 1e9) + " GB/s, measured"}});
-  const double f32_rate = device.ceilings->peak_flops_per_s.at("f32");
-  for (const auto& [type, rate] : device.ceilings->peak_flops_per_s) {
-    if (type != "f32" && rate == f32_rate) continue;
+  const std::map<std::string, double>& peaks = device.ceilings->peak_flops_per_s;
+  for (const auto& [type, rate] : peaks) {
+    if (type != "f32" && rate == peaks.at("f32")) continue;
     table.rows.push_back({{type},
                           {fmt::format("{} TFLOP/s, {}", format_number(rate / 1e12),
                                        type == "f32" && rate > nominal_flops_per_s(info, ElementType::f32)

@@ -189,6 +189,20 @@ TEST(NoTensorCores, IsStillShownBesideALongStartUp) {
   EXPECT_EQ(scene.advice("no_tensor_cores").priority, Priority::info);
 }
 
+TEST(NoTensorCores, AdvisesWhatTheCardHas) {
+  const auto advice_on = [](const char* name, const char* arch) {
+    Scene scene;
+    scene.trace.devices[0].name = scene.text(name);
+    scene.trace.devices[0].arch = scene.text(arch);
+    scene.repeat(5, [&] { scene.launch("volta_sgemm_128x64_nn", 2000); });
+    return scene.advice("no_tensor_cores");
+  };
+  EXPECT_THAT(advice_on("Tesla T4", "sm_75").actions, testing::ElementsAre(HasSubstr("torch.float16")));
+  EXPECT_THAT(advice_on("NVIDIA H100", "sm_90").evidence, HasSubstr("1/16 "));
+  EXPECT_THAT(advice_on("NVIDIA H20", "sm_90").evidence, HasSubstr("1/4 "));
+  EXPECT_THAT(advice_on("NVIDIA GeForce RTX 3090", "sm_86").evidence, HasSubstr("1/2 "));
+}
+
 TEST(NoTensorCores, SparesADeviceThatHasNone) {
   Scene scene;
   scene.trace.devices[0].arch = scene.text("sm_60");

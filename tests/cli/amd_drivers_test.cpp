@@ -216,12 +216,42 @@ TEST_F(AmdDrivers, CkProfilerGetsTheArgumentsOfItsRelease) {
   results({"--provider", "ck"}, list);
   EXPECT_THAT(read_file(log), AllOf(HasSubstr("grouped_conv_fwd 1 1 0 " + shape + " |"),
                                     HasSubstr("grouped_conv_bwd_data 1 1 " + shape + " 0 |"),
-                                    HasSubstr("grouped_conv_bwd_weight 5 2 " + shape + " -1 |"),
+                                    HasSubstr("grouped_conv_bwd_weight 5 2 " + shape + " all |"),
                                     HasSubstr("gemm 1 1 1 2 0 1 64 32 16 16 16 32 |")));
   variables = {"STAND_IN=ckProfiler:old"};
   results({"--provider", "ck"}, list);
   EXPECT_THAT(read_file(log), AllOf(HasSubstr("grouped_conv_fwd 1 1 " + shape + " |"),
-                                    HasSubstr("grouped_conv_bwd_data 1 1 " + shape + " |")));
+                                    HasSubstr("grouped_conv_bwd_data 1 1 " + shape + " |"),
+                                    HasSubstr("grouped_conv_bwd_weight 5 2 " + shape + " -1 |"),
+                                    Not(HasSubstr("gemm_universal 1"))));
+}
+
+TEST_F(AmdDrivers, CkProfilersUniversalGemmRacesTheOtherWhereItKeepsTheSizes) {
+  const json result = with_fault("ck", "ckProfiler", "universal", 0);
+  EXPECT_EQ(result["config"], "Universal<128, 128>, KBatch 2");
+  EXPECT_THAT(calls("ckProfiler").back(), HasSubstr("gemm_universal 1 1 1 2 0 1 64 32 16 16 16 32 0 |"));
+  EXPECT_EQ(results({"--provider", "ck"},
+                    "gemm -t f16 -transA false -transB true -m 64 -n 30 -k 16")[0]["median_ns"],
+            20'000);
+}
+
+TEST_F(AmdDrivers, TheBlasDriversSearchAndHaveOurCaches) {
+  EXPECT_THAT(bench({"--provider", "hipblaslt,rocblas"}, small_gemm).err, Not(HasSubstr("warm")));
+  EXPECT_THAT(read_file(log), AllOf(HasSubstr("--requested_solution 32 --rotating 512 "),
+                                    HasSubstr("--flush_memory_size 536870912 ")));
+  EXPECT_THAT(bench({"--provider", "hipblaslt,ck"}, small_gemm).err,
+              HasSubstr(" ck can be timed only on warm caches"));
+  EXPECT_THAT(bench({"--provider", "hipblaslt,rocblas,ck", "--warm"}, small_gemm).err,
+              Not(HasSubstr("warm")));
+  EXPECT_THAT(read_file(log), Not(testing::ContainsRegex("--rotating|--flush")));
+}
+
+TEST_F(AmdDrivers, HipblasltRunsEightBitFloatsWhereTheyAreTheStandardOnes) {
+  variables = {"STAND_IN_ARCH=gfx950"};
+  EXPECT_EQ(results({"--provider", "hipblaslt"},
+                    "gemm -t fp8 -transA false -transB true -m 8 -n 8 -k 8")[0]["status"],
+            "ok");
+  EXPECT_THAT(calls("hipblaslt-bench"), ElementsAre(HasSubstr("--a_type f8_r ")));
 }
 
 TEST_F(AmdDrivers, CkProfilersWinnerMustBeCorrectAndItsRunComplete) {
@@ -321,6 +351,58 @@ TEST_F(AmdDrivers, RocmlirRunsTheAttentionThatItsFlagsCanDescribe) {
                                                          HasSubstr(flags + "-ph --kernel-repeats 100")));
   variables = {"STAND_IN=mlir-runner:wrong"};
   EXPECT_EQ(results({"-b", "--mlir-build-dir", mlir}, line, 1)[0]["status"], "wrong");
+}
+
+TEST_F(AmdDrivers, RocmlirGetsTheConfigurationThatALineNames) {
+  const std::string line = small_gemm.substr(0, small_gemm.size() - 1) + " -perf_config ";
+  EXPECT_EQ(results({"-b", "--mlir-build-dir", mlir}, line + "v3:64,32,4")[0]["config"], "v3:64,32,4");
+  EXPECT_THAT(calls("rocmlir-gen"),
+              ElementsAre(HasSubstr(" --perf_config=v3:64,32,4 "), HasSubstr(" --perf_config=v3:64,32,4 ")));
+  EXPECT_THAT(results({"-b", "--mlir-build-dir", mlir}, line + "v3:1\n" + line + "v3:2\n", 1)[0]["reason"],
+              HasSubstr("several -perf_config"));
+  EXPECT_THAT(bench({"--provider", "ck"}, line + "v3:1").err, HasSubstr("-perf_config has no effect"));
+}
+
+TEST_F(AmdDrivers, RocmlirsTuningDatabasesOfEachGenerationAreRead) {
+  const std::string gemm = "-t f16 -out_datatype f16 -transA false -transB true -g 1 -m 64 -n 32 -k 16";
+  const std::string layer(trim(conv()));
+  const Path full = test::scratch_file(
+      "full.tsv", fmt::format("# arch\tnumCUs\ttestVector\tperfConfig\n"
+                              "gfx90a:sramecc+:xnack-\t104\t{0}\tv2:old\t1.5\n"
+                              "gfx90a\t104\t1\t{0}\tv4:1,2\t2.5\tfull\tabc\t2026-01-01\t9\n"
+                              "gfx942\t304\t{0}\tv4:elsewhere\n"
+                              "amdgcn-amd-amdhsa:gfx90a\t{1}\t8,8\n",
+                              gemm, layer));
+  const Path quick = test::scratch_file("quick.tsv", "gfx90a\t104\t" + gemm + "\tv4:3\n");
+  const auto timed = [&](std::vector<std::string> words) {
+    words.insert(words.end(), {"--mlir-build-dir", mlir, "-t=" + full.string()});
+    std::vector<std::string> all;
+    for (const json& result : results(words, small_gemm + conv()))
+      all.push_back(fmt::format("{} {}", result["provider"].get<std::string>(),
+                                (result["status"] == "ok" ? result["config"] : result["status"]).dump()));
+    return join(all, "; ");
+  };
+  EXPECT_EQ(timed({"-b"}), R"(rocmlir-tuned "v4:1,2"; rocmlir-tuned "8,8")");
+  EXPECT_THAT(
+      timed({"--batch_all", "-qt", quick, "--use-rocprof", "--flush-last-level-cache"}),
+      testing::MatchesRegex("rocmlir .*; rocmlir-tuned .v4:1,2.; rocmlir-quick .v4:3.; hipblaslt .*; "
+                            "rocmlir .*; rocmlir-tuned .8,8.; rocmlir-quick .unsupported.; miopen .*"));
+  for (const std::string& text :
+       {std::string("gfx90a\t104\n"), std::string("gfx90a\t-t f16 -m 8\tv4:1\n"), gemm}) {
+    const test::Output output = bench({"-b", "-t", test::scratch_file("bad.tsv", text)}, small_gemm);
+    EXPECT_EQ(output.exit_code, 2);
+    EXPECT_THAT(output.err, HasSubstr("bad.tsv:1: "));
+  }
+}
+
+TEST_F(AmdDrivers, PerfRunnersFlagsChooseTheGemmLibraryAndTheTypes) {
+  const test::Output output = bench({"--batch_all", "--mlir-build-dir", mlir, "--data-type", "f16", "i8_i32",
+                                     "--external-gemm-library", "CK"},
+                                    "-transA false -transB true -g 1 -m 64 -n 32 -k 16");
+  ASSERT_EQ(output.exit_code, 0) << output.err;
+  EXPECT_THAT(read_file(folder / "gfx90a_mlir_vs_ck_perf.csv"),
+              testing::MatchesRegex("[^\n]*rocmlir/ck\nf16,[^\n]*\ni8,[^\n]*\n"));
+  EXPECT_EQ(bench({"--external-gemm-library", "cuBLAS"}, small_gemm).exit_code, 2);
 }
 
 TEST_F(AmdDrivers, AModeSearchesForTheBuildFolders) {

@@ -136,6 +136,11 @@ TEST(CompileCommand, ReportsResourcesWithNoGpu) {
   EXPECT_GT(kernel["registers"], 32);
   EXPECT_GT(kernel["shared_bytes"], 48 << 10);
   EXPECT_EQ(kernel["spill_bytes"], 0);
+  for (const char* arch : {"sm_87", "sm_103a", "sm_121"}) {
+    const test::Output other = run_warpsmith({"compile", "--arch", arch, "--size", "256"});
+    // An NVRTC before 12.9 lacks the last two.
+    EXPECT_TRUE(contains(other.out, "mma_") || contains(other.err, "which has no sm_1")) << other.err;
+  }
   EXPECT_EQ(run_warpsmith({"compile", "--arch", "z80"}).exit_code, 2);
 }
 

@@ -1,3 +1,4 @@
+#include "base/files/sqlite.hpp"
 #include "cli/rocm_stand_ins.hpp"
 
 namespace warpsmith {
@@ -101,6 +102,36 @@ TEST_F(HipProfile, AProgramLinkedWithHipNeedsRocprof) {
   const test::Output output = test::run_program(command({"profile", "--", program}));
   EXPECT_EQ(output.exit_code, 3);
   EXPECT_THAT(output.err, HasSubstr("install rocprofiler-sdk"));
+}
+
+TEST_F(HipProfile, ReadsRocpdWhereRocmHasIt) {
+  const Path database = root / "given.db";
+  Database::open_for_writing(database).execute(R"sql(
+CREATE TABLE rocpd_string (id, string);
+CREATE TABLE rocpd_event (id);
+CREATE TABLE rocpd_region (start, "end", name_id);
+CREATE TABLE rocpd_memory_copy (start, "end");
+CREATE TABLE rocpd_info_agent AS SELECT 2 id, 'GPU' type, 'gfx950' name, 'MI355X' product_name;
+CREATE TABLE rocpd_info_kernel_symbol AS SELECT 1 id, 'stored' kernel_name, 'stored' display_name;
+CREATE TABLE rocpd_kernel_dispatch AS SELECT 5 pid, 2 agent_id, 1 kernel_id, 1000 start, 4000 "end";)sql");
+  stand_in(rocm / "bin/rocpd");
+  variables.push_back("STAND_IN_ROCPD=" + database.string());
+  const test::Output output = profile({}, "true");
+  ASSERT_EQ(output.exit_code, 0) << output.err;
+  EXPECT_THAT(kernels(), ElementsAre("stored"));
+  EXPECT_EQ(report()["summary"]["kernel_time_ns"], 3000);
+}
+
+TEST_F(HipProfile, AProgramWithARocmFromPipGetsThatOnesProfiler) {
+  const Path prefix = root / "environment";
+  create_directories(prefix / "lib/python3.12/site-packages/_rocm_sdk_core");
+  stand_in(prefix / "bin/rocprofv3");
+  stand_in(prefix / "bin/hip_program");
+  remove(rocm / "bin/rocprofv3");
+  create_symlink("/bin/false", rocm / "bin/rocprofv3");
+  const test::Output output = test::run_program(command({"profile", "--", prefix / "bin/hip_program"}), work);
+  EXPECT_EQ(output.exit_code, 0) << output.err;
+  EXPECT_THAT(calls("rocprofv3"), testing::SizeIs(1));
 }
 
 TEST_F(HipProfile, TheAgentsWorkIsKeptBesideIt) {

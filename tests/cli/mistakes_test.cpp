@@ -31,6 +31,21 @@ TEST(Mistakes, WhatIsEmptyOrAbsentIsCalledThat) {
               Ends(0, "the window holds none"));
 }
 
+TEST(Mistakes, OtherToolsCommandsRunOrSayWhatToUse) {
+  const std::string trace = stored("trace-1.sqlite");
+  EXPECT_EQ(run_warpsmith({"ci", trace, trace, "--threshold", "3"}).out,
+            run_warpsmith({"compare", trace, trace, "--threshold", "3"}).out);
+  EXPECT_THAT(run_warpsmith({"doctor"}), Ends(0, "opencl:0"));
+  EXPECT_THAT(run_warpsmith({"analyze", "-i", trace, "--verbose", "--no-progress"}),
+              Ends(0, run_warpsmith({"analyze", trace}).out));
+  EXPECT_THAT(run_warpsmith({"diff", trace, trace}), Ends(2, "'warpsmith compare OLD NEW'"));
+  EXPECT_THAT(run_warpsmith({"analyze", trace, "--baseline=" + trace}),
+              Ends(2, "'warpsmith compare OLD NEW'"));
+  EXPECT_THAT(run_warpsmith({"analyze", trace, "--llm", "any"}), Ends(2, "'warpsmith mcp'"));
+  EXPECT_THAT(run_warpsmith({"bench", "--op", "gemm_gemm"}), Ends(2, "a line of its own"));
+  EXPECT_THAT(run_warpsmith({"bench", "--data-type", "i8_i8"}), Ends(2, "-out_datatype"));
+}
+
 TEST(Mistakes, ForgottenDashesAreNamed) {
   EXPECT_THAT(run_warpsmith({"profile", "./app", "input"}),
               Ends(2, "'./app input' was not expected; the program goes after --"));

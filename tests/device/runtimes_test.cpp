@@ -1,5 +1,7 @@
 #include "device/runtimes.hpp"
 
+#include <fcntl.h>
+
 #include <atomic>
 #include <thread>
 
@@ -44,6 +46,22 @@ TEST(DeviceLock, ASecondRunWaitsAndSaysSo) {
   first.reset();
   second.join();
   EXPECT_TRUE(acquired);
+}
+
+TEST(DeviceLock, ItsFileIsOpenForWritingAsNfsRequires) {
+  const DeviceInfo device{.uuid = test::scratch_folder()};
+  for (const char* run : {"the one that makes the file", "a later one"}) {
+    const DeviceLock lock(device, {});
+    int locks = 0;
+    for (const Path& descriptor : std::filesystem::directory_iterator("/proc/self/fd")) {
+      if (std::error_code gone; read_symlink(descriptor, gone).extension() != ".lock") continue;
+      if (!read_symlink(descriptor).filename().string().starts_with("warpsmith-")) continue;
+      ++locks;
+      EXPECT_EQ(fcntl(std::stoi(descriptor.filename()), F_GETFL) & O_ACCMODE, O_RDWR) << run;
+      EXPECT_EQ(status(descriptor).permissions(), std::filesystem::perms{0666});
+    }
+    EXPECT_EQ(locks, 1);
+  }
 }
 
 class CountingCompiler final : public Compiler {

@@ -1,11 +1,11 @@
 // What the NVRTC versions that PyTorch's wheels pin make of our Hopper kernels. ./dev installs them.
 #include <utility>
 
-#include "base/files/installation.hpp"
 #include "base/text/strings.hpp"
 #include "device/runtimes.hpp"
 #include "generate/core/resources.hpp"
 #include "generate/generator.hpp"
+#include "support/inspection_wheels.hpp"
 #include "support/support.hpp"
 
 namespace warpsmith {
@@ -40,8 +40,8 @@ std::vector<Representative> representatives() {
 class OlderNvrtc : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    const Path libraries = wheel("nvidia-cuda-nvrtc-cu12-" + GetParam()) / "nvidia/cuda_nvrtc/lib";
-    disassembler_ = wheel("nvidia-cuda-nvdisasm") / "nvidia/cu13/bin/nvdisasm";
+    const Path libraries = test::older_nvrtc(GetParam());
+    disassembler_ = test::inspection_wheel("nvidia-cuda-nvdisasm") / "nvidia/cu13/bin/nvdisasm";
     if (!exists(libraries) || !exists(disassembler_)) {
       return test::skip_unless_required(
           "WARPSMITH_REQUIRE_NVRTC", "NVRTC " + GetParam() + " needs WARPSMITH_REQUIRE_NVRTC=1 ./dev test");
@@ -83,15 +83,6 @@ class OlderNvrtc : public testing::TestWithParam<std::string> {
   }
 
  private:
-  static Path wheel(const std::string& name) {
-    std::error_code ignored;
-    for (const Path& folder :
-         std::filesystem::directory_iterator(installation_folder() / "inspection", ignored)) {
-      if (folder.filename().string().starts_with(name) && folder.extension() != ".partial") return folder;
-    }
-    return installation_folder() / "inspection" / name;
-  }
-
   Path disassembler_;
   Target target_;
 };

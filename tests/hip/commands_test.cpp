@@ -46,7 +46,8 @@ TEST_F(HipCommands, CompileReportsResourcesFromTheCodeObject) {
   EXPECT_EQ(kernel["shared_bytes"], 2 * 2 * 128 * 80);
   EXPECT_EQ(kernel["spill_bytes"], 0);
   EXPECT_EQ(kernel["waves_per_simd"], 1);
-  EXPECT_THAT(run({"compile", "--arch", "gfx1100"}, {}, gemm), Ends(0, "tiled_"));
+  for (const char* arch : {"gfx1100", "gfx1101", "gfx1151", "gfx1200"})
+    EXPECT_THAT(run({"compile", "--arch", arch}, {}, gemm), Ends(0, "tiled_"));
   EXPECT_THAT(run({"compile", "--arch", "gfx9999"}, {}, gemm), Ends(2, "gfx90a, gfx942"));
   EXPECT_THAT(run({"compile", "--arch", "gfx942:bogus"}, {}, gemm), Ends(2, "gfx90a, gfx942"));
   EXPECT_THAT(run({"compile", "--arch", "gfx942"}, {"--export", folder}, gemm),
@@ -122,7 +123,7 @@ TEST_F(HipCommands, ARegisteredKernelGoesThroughTheLoop) {
 }
 
 TEST_F(HipCommands, EachWayToLaunchAModulesKernelIsCaptured) {
-  for (const char* how : {"file", "buffer", "threads"}) {
+  for (const char* how : {"file", "buffer", "threads", "by_name"}) {
     folder = test::scratch_folder() / how;
     ASSERT_THAT(extract("shift", program(how)), Ends(0, "sum 24100")) << how;
     EXPECT_THAT(argument_values(), ElementsAre("07", testing::SizeIs(16)));
@@ -157,7 +158,7 @@ TEST_F(HipCommands, SwapChecksEachNewLaunchAndSharesTheProgramsVariables) {
 TEST_F(HipCommands, SwapReachesEachWayToLaunchAModulesKernel) {
   ASSERT_THAT(extract("shift", program("file")), Ends(0, "sum 24100"));
   const Path variant = built("captured_hip.co");
-  for (const char* how : {"file", "buffer", "threads"}) {
+  for (const char* how : {"file", "buffer", "threads", "by_name"}) {
     EXPECT_THAT(swap(variant, program(how), {"--no-check"}),
                 testing::AllOf(Ends(0, "sum 24100"), Ends(0, "replaced 1 launch ")))
         << how;
@@ -231,6 +232,36 @@ TEST_F(HipCommands, ABundleGivesAFamilysCodeOnlyForWantOfTheGpusOwn) {
   EXPECT_THAT(test::error_of(ErrorKind::bad_input,
                              [&] { amd::code_object_for(bundle_of({"amdgcnspirv"}), "gfx942"); }),
               HasSubstr("only for amdgcnspirv"));
+}
+
+TEST_F(HipCommands, EachObjectThatWasLinkedIntoOneKeepsItsKernels) {
+  const Path linked = test::scratch_folder() / "library.co";
+  Words link{"ld.lld-15", "-shared", "-o", linked};
+  for (const std::string name : {"first", "second"}) {
+    const Path source =
+        test::scratch_file("kernel.cl", "kernel void " + name + "(global int* p) { *p = 1; }");
+    link.push_back(source.string() + ".o");
+    ASSERT_THAT(test::run_program({"clang-19", "-c", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx90a",
+                                   "-nogpulib", source, "-o", link.back()}),
+                Ends(0, ""));
+  }
+  ASSERT_THAT(test::run_program(link), Ends(0, ""));
+  const std::string object = amd::code_object_for(read_file(linked), "gfx90a");
+  EXPECT_EQ(amd::kernels_of(object).size(), 2U);
+  EXPECT_EQ(amd::kernel_of(object, "second").arguments.at(0).bytes, 8);
+}
+
+TEST_F(HipCommands, ARuntimeThatCannotReserveAddressesIsNamed) {
+  ASSERT_THAT(extract("shift", program("file")), Ends(0, "sum 24100"));
+  EXPECT_THAT(test::run_program({"env", "STAND_IN_CANNOT_RESERVE=1", built("warpsmith"), "validate", folder}),
+              Ends(3, "install ROCm 6.1"));
+}
+
+TEST_F(HipCommands, KerncapsFlagsAreTakenAndABuiltVariantIsNotOverlooked) {
+  ASSERT_THAT(extract("blend", program("chevrons"), {"--defines", "UNUSED=1"}), Ends(0, "sum 60700"));
+  EXPECT_THAT(read_file(folder / "src/flags.txt"), HasSubstr("-DUNUSED=1"));
+  copy_file(built("captured_hip.co"), folder / "optimized.hsaco");
+  EXPECT_THAT(run({"-v", "validate", folder}, {"-t", "1e-6"}), Ends(0, "this runs the original"));
 }
 
 TEST_F(HipCommands, OfTwoRegistrationsOfAKernelTheFirstIsCaptured) {

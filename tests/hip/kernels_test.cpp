@@ -3,6 +3,7 @@
 #include <warpsmith/dispatcher.hpp>
 
 #include "base/arithmetic.hpp"
+#include "base/gpu/architectures.hpp"
 #include "base/process/programs.hpp"
 #include "base/process/rocm_programs.hpp"
 #include "base/text/strings.hpp"
@@ -32,7 +33,7 @@ class AmdKernels : public test::DeviceTest {
  protected:
   void SetUp() override {
     DeviceTest::SetUp();
-    if (!IsSkipped() && !HasFailure() && info().arch != "gfx90a" && info().arch != "gfx942")
+    if (!IsSkipped() && !HasFailure() && !has_mfma_kernels(info().arch))
       GTEST_SKIP() << info().arch << " has no MFMA kernels";
   }
 
@@ -310,8 +311,15 @@ TEST(AmdConfigs, AnInvalidOneIsRefusedWithTheReason) {
   EXPECT_THAT(reason(make_gemm(fp8, 64, 64, 64), usual, card), HasSubstr("8-bit floats"));
   DeviceInfo other = card;
   other.arch = "gfx1100";
-  EXPECT_THAT(reason(gemm, usual, other), HasSubstr("gfx90a or gfx942"));
+  EXPECT_THAT(reason(gemm, usual, other), HasSubstr("gfx90a, gfx942 or gfx950"));
   EXPECT_THAT(ranked_configs({gemm}, other), testing::Each(Not(HasSubstr("mfma"))));
+  other.arch = "gfx950";
+  other.shared_bytes = 160 << 10;
+  EXPECT_THAT(ranked_configs({gemm}, other).front(), testing::StartsWith("mfma_"));
+  EXPECT_GT(plan_problem({gemm}, other, "mfma_128x128x64_w2x2_compv4_intrawave")
+                .launches.front()
+                .shape.shared_bytes,
+            64 << 10);
 }
 
 }  // namespace

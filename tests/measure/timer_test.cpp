@@ -206,6 +206,24 @@ TEST(Roofline, F32IsASixthOfBf16WhereTheTensorCoresComputeIt) {
   EXPECT_EQ(nominal_flops_per_s(gpu, ElementType::f32), 0);
 }
 
+TEST(Roofline, ACardHasItsOwnShareOfItsArchitecturesRate) {
+  const auto tflops = [](const char* name, const char* arch, int units, int mhz, InputType type) {
+    return nominal_flops_per_s({.name = name, .arch = arch, .compute_units = units, .max_clock_mhz = mhz},
+                               type) /
+           1e12;
+  };
+  using enum ElementType;
+  // The data sheets' figures, for sums of 32 bits.
+  EXPECT_NEAR(tflops("NVIDIA H20", "sm_90", 78, 1830, bf16), 148, 2);
+  EXPECT_NEAR(tflops("NVIDIA H200", "sm_90", 132, 1830, bf16), 989, 2);
+  EXPECT_NEAR(tflops("NVIDIA GeForce RTX 4090", "sm_89", 128, 2520, f16), 165, 2);
+  EXPECT_NEAR(tflops("NVIDIA GeForce RTX 4090", "sm_89", 128, 2520, i8), 661, 2);
+  EXPECT_NEAR(tflops("NVIDIA L40", "sm_89", 142, 2490, f16), 181, 2);
+  EXPECT_NEAR(tflops("NVIDIA L40S", "sm_89", 142, 2520, f16), 366, 2);
+  EXPECT_EQ(tflops("Tesla T4", "sm_75", 40, 1590, bf16), 0);
+  EXPECT_EQ(tflops("NVIDIA GeForce GTX 1660", "sm_75", 22, 1785, f16), 0);
+}
+
 TEST(Roofline, TakesTheSlowerOfArithmeticAndMemory) {
   const Ceilings ceilings{1e12, {{"f16", 1e14}}};
   EXPECT_DOUBLE_EQ(floor_ns({make_gemm(ElementType::f16, 1000, 1000, 1000)}, ceilings, false), 20'000);

@@ -21,7 +21,8 @@ endif()
 
 if(TARGET agent_cuda)
   # Stands in for CUPTI and the driver, so that the whole CUDA agent runs with no GPU.
-  add_library(mock_cupti SHARED cuda/mock_cupti.cpp cuda/mock_driver.cpp)
+  add_library(mock_cupti SHARED cuda/mock_cupti.cpp cuda/mock_driver.cpp cuda/mock_machine.cpp)
+  add_dependencies(vendor_test mock_cupti)
   target_link_libraries(mock_cupti PRIVATE warpsmith_base deps::cupti)
   # Its stubs take any arguments.
   target_compile_options(mock_cupti PRIVATE $<$<BOOL:${WARPSMITH_SANITIZE}>:-fno-sanitize=function>)

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Stands in for the ROCm program whose name it is called by, and prints what that program prints.
 # STAND_IN_LOG gets a line for each call. STAND_IN=PROGRAM:FAULT makes one of them misbehave.
-# The times are made up.
+# The times are made up. Asked for rocpd, rocprofv3 gives the database that STAND_IN_ROCPD names.
 name=${0##*/}
 arguments=" $* "
 fault=
@@ -68,8 +68,14 @@ blas_table() {
 
 ck_profiler() {
   if (($# == 1)); then
-    [[ $fault == old ]] || printf '%s\n' "arg4: indexing data type (0: 32-bit, 1: 64-bit)" "arg8: split-K"
+    [[ $fault == old ]] || printf '%s\n' "arg4: indexing data type (0: 32-bit, 1: 64-bit)" "arg8: split-K" \
+      "arg14: split k into" "SplitK (-1, or 'all')"
     exit 1
+  fi
+  if [[ $1 == gemm_universal && $fault == universal ]]; then
+    echo "Perf:       0.01 ms, 8 TFlops, 18 GB/s, Universal<128, 128>, KBatch 2"
+    echo "Best Perf for datatype = f16 KBatch = 2 : 0.01 ms, 8 TFlops, 18 GB/s, Universal<128, 128>"
+    return
   fi
   echo "DeviceXdl<64, 32> does not support this problem"
   if [[ $fault != decline ]]; then
@@ -116,7 +122,7 @@ case $name in
   rocminfo)
     echo "ROCk module is loaded"
     rocminfo_agent 1 "AMD EPYC" CPU-XX "AMD EPYC" CPU 64
-    rocminfo_agent 2 gfx90a "GPU-$STAND_IN_UUID" "AMD Instinct MI210" GPU 104
+    rocminfo_agent 2 "${STAND_IN_ARCH:-gfx90a}" "GPU-$STAND_IN_UUID" "AMD Instinct MI210" GPU 104
     rocminfo_agent 3 gfx1030 GPU-XX "" GPU 60
     ;;
   MIOpenDriver) miopen_driver "$@" ;;
@@ -148,6 +154,7 @@ case $name in
       shift
     done
     export STAND_IN_OUTPUT
+    [[ $(value --output-format) != rocpd ]] || cp "$STAND_IN_ROCPD" "${STAND_IN_OUTPUT//%pid%/$$}_results.db"
     exec "${@:2}"
     ;;
   hip_program) hip_program ;;

@@ -3,6 +3,7 @@ import gc
 import subprocess
 import sys
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -167,6 +168,17 @@ def test_an_array_that_claims_a_gpu_is_not_converted(f32):
     array = SimpleNamespace(__dlpack__=lambda **_: values.__dlpack__(), __dlpack_device__=lambda: (2, 0))
     with pytest.raises(InputError, match="A's elements are not floats"):
         f32.run(array, np.ones((2, 2)))
+
+
+def test_one_configuration_is_set_up_and_cleaned_up_as_in_composable_kernel():
+    setup = warpsmith.setup_gemm_dispatcher(KernelConfig("fp32"), registry_name="one", verbose=False)
+    assert setup.dispatcher.run([[2]], [[3]]).output == 6
+    setup.dispatcher.cycle = setup
+    dispatcher = weakref.ref(setup.dispatcher)
+    del setup
+    warpsmith.cleanup_gemm()
+    assert dispatcher() is None
+    assert "not a type" in warpsmith.setup_gemm_dispatcher(KernelConfig("fp33")).error
 
 
 def test_a_dispatcher_raises_what_a_registry_reports():

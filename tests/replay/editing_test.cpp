@@ -194,6 +194,27 @@ TEST_F(CudaEditing, BuildsDifferOnlyIfTheirCodeDoes) {
   EXPECT_FALSE(is_same_code(reproducer.binary, built_with("-DPICK(a,b)=3")));
 }
 
+TEST_F(CudaEditing, BlackwellsOwnInstructionsBuildInEditsAndCandidates) {
+  const Path plain = test::scratch_file("plain.cu", "extern \"C\" __global__ void k() {}\n");
+  const Path own = test::scratch_file(
+      "own.cu",
+      "extern \"C\" __global__ void k() { asm volatile(\"tcgen05.fence::before_thread_sync;\"); }\n");
+  reproducer = {.runtime = "cuda", .arch = "sm_103", .symbol = "k"};
+  try {
+    reproducer.binary = compile_with_nvcc(plain, {}, "sm_100f");
+  } catch (const Error& error) {
+    GTEST_SKIP() << "it needs nvcc 12.9: " << error.what();
+  }
+  const auto target_of = [&](const Path& variant) {
+    return cubin_target(build_variant(folder, reproducer, variant).binary, reproducer.arch);
+  };
+  EXPECT_EQ(target_of(own), "sm_100f");
+  reproducer.binary = compile_with_nvcc(plain, {}, "sm_103");
+  EXPECT_EQ(target_of(plain), "sm_103");
+  EXPECT_EQ(target_of(own), "sm_103a");
+  EXPECT_THAT(link_with_nvcc(own, {}, "sm_100"), HasSubstr("sm_100a"));
+}
+
 TEST_F(CudaEditing, LineInformationLeadsToTheHeaderItsUnitAndItsFlags) {
   const SourceCopy copy = copy_source(folder, reproducer, {});
   EXPECT_EQ(copy.note, "");

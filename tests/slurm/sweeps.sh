@@ -71,10 +71,12 @@ expect "$(find .. -name hit)" ""
 
 echo "Ctrl-C cancels; after kill -9 the jobs are found; --resume runs only the rest"
 add_problem slow a
+# A user's own filters must hide no job from a listing or a cancellation.
+filters=(SQUEUE_PARTITION=none SQUEUE_ACCOUNT=none SCANCEL_STATE=SUSPENDED SBATCH_WAIT=1)
 add_problem slow b 'touch ../../waiting; until test -e ../../go; do sleep 0.1; done'
 for signal in INT KILL; do
   rm -f slow/waiting
-  env --default-signal=INT "$warpsmith" suite --suite-root slow --slurm 1 --resume 2>log &
+  env --default-signal=INT "${filters[@]}" "$warpsmith" suite --suite-root slow --slurm 1 --resume 2>log &
   submitter=$!
   await test -e slow/waiting
   kill -s $signal $submitter
@@ -84,7 +86,7 @@ for signal in INT KILL; do
   await is_queue_empty
 done
 rm log
-"$warpsmith" suite --suite-root slow --slurm 1 --resume >/dev/null 2>log &
+env "${filters[@]}" "$warpsmith" suite --suite-root slow --slurm 1 --resume >/dev/null 2>log &
 submitter=$!
 await grep -qs submitted log
 touch slow/go

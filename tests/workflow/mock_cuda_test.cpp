@@ -177,6 +177,18 @@ TEST_F(MockCuda, SwapFollowsTheCallsForAnyKindOfNode) {
             "14831");
 }
 
+TEST_F(MockCuda, SwapFollowsTheVersionsOfThoseCallsThatANewerCudaHas) {
+  variables["MOCK_CUDA_VERSION"] = "13040";
+  EXPECT_EQ(swap("build change_any run"), "14631");
+}
+
+TEST_F(MockCuda, ACuptiThatIsOlderThanThoseCallsStillCapturesAndSwaps) {
+  variables["MOCK_CUDA_VERSION"] = "12010";
+  EXPECT_EQ(capture("step", 1, "launch launch"), "77");
+  EXPECT_THAT(snapshots(), testing::Pair(7, 77));
+  EXPECT_EQ(swap("launch launch"), "88");
+}
+
 TEST_F(MockCuda, SwapLeavesANodeOfAnotherContextAlone) {
   EXPECT_EQ(swap("build elsewhere run"), "1453");
   EXPECT_THAT(outcome.messages.errors, testing::ElementsAre(HasSubstr("context")));

@@ -42,7 +42,7 @@ struct ChangingCall {
   NodeChange (*read)(const CUpti_CallbackData&);
 };
 
-constexpr ChangingCall changing_calls[]{
+constexpr ChangingCall calls_in_headers[]{
     {CUPTI_DRIVER_TRACE_CBID_cuGraphAddKernelNode_v2, change_in<cuGraphAddKernelNode_v2_params>},
     {CUPTI_DRIVER_TRACE_CBID_cuGraphKernelNodeSetParams_v2, change_in<cuGraphKernelNodeSetParams_v2_params>},
     {CUPTI_DRIVER_TRACE_CBID_cuGraphExecKernelNodeSetParams_v2,
@@ -51,6 +51,22 @@ constexpr ChangingCall changing_calls[]{
     {CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode_v2, change_in<cuGraphAddNode_v2_params>},
     {CUPTI_DRIVER_TRACE_CBID_cuGraphNodeSetParams, change_in<cuGraphNodeSetParams_params>},
     {CUPTI_DRIVER_TRACE_CBID_cuGraphExecNodeSetParams, change_in<cuGraphExecNodeSetParams_params>}};
+
+/// CUDA 13.4 has new versions of two calls, with the same parameters. Their ids are found by their names.
+const std::vector<ChangingCall>& changing_calls() {
+  static const auto& calls = *new std::vector<ChangingCall>([] {
+    std::vector<ChangingCall> all(std::begin(calls_in_headers), std::end(calls_in_headers));
+    for (CUpti_CallbackId id = CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode_v2; id < callback_id_limit; ++id) {
+      const char* found = nullptr;
+      if (cupti().cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &found) != CUPTI_SUCCESS) continue;
+      const std::string_view name = found != nullptr ? found : "";
+      if (name == "cuGraphAddNode_v3") all.push_back({id, change_in<cuGraphAddNode_v2_params>});
+      if (name == "cuGraphNodeSetParams_v2") all.push_back({id, change_in<cuGraphNodeSetParams_params>});
+    }
+    return all;
+  }());
+  return calls;
+}
 
 }  // namespace
 
@@ -104,13 +120,13 @@ std::string KernelNode::symbol() {
 
 std::vector<CUpti_CallbackId> node_change_ids() {
   std::vector<CUpti_CallbackId> ids;
-  for (const ChangingCall& changing : changing_calls) ids.push_back(changing.id);
+  for (const ChangingCall& changing : changing_calls()) ids.push_back(changing.id);
   return ids;
 }
 
 std::optional<NodeChange> as_node_change(CUpti_CallbackId id, const CUpti_CallbackData& call) {
-  const auto* changing = std::ranges::find(changing_calls, id, &ChangingCall::id);
-  if (changing == std::end(changing_calls)) return std::nullopt;
+  const auto changing = std::ranges::find(changing_calls(), id, &ChangingCall::id);
+  if (changing == changing_calls().end()) return std::nullopt;
   return changing->read(call);
 }
 

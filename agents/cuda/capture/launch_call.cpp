@@ -59,8 +59,11 @@ std::string_view packed_arguments(void** extra) {
 
 void enable_driver_callbacks(CUpti_SubscriberHandle subscriber, const std::vector<CUpti_CallbackId>& ids) {
   for (const CUpti_CallbackId id : ids) {
-    check(cupti().cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id),
-          "watch the driver's calls");
+    const CUptiResult result = cupti().cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    // A program may bring a CUPTI that is older than a call, as PyTorch 2.4 does. Its CUDA is as old, and so
+    // does not make that call. Ids grow with each release, and this one is from CUDA 12.2.
+    const bool may_be_unknown = id >= CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode;
+    if (result != CUPTI_ERROR_INVALID_PARAMETER || !may_be_unknown) check(result, "watch the driver's calls");
   }
 }
 

@@ -20,8 +20,6 @@ namespace {
 constexpr std::chrono::milliseconds flush_period{200};
 /// For work that was launched in the window to end. The runner waits longer than this and a flush.
 constexpr std::int64_t settling_ns = 750'000'000;
-/// Above the callback ids of any release so far. A newer library than our headers has more of them.
-constexpr CUpti_CallbackId callback_id_limit = 2048;
 constexpr int unanswered_probes_for_alarm = 3;
 
 constexpr std::initializer_list<CUpti_ActivityKind> work_kinds = {

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 
 from .. import _core
+from .._errors import MissingError
 
 
 class Gpu:
@@ -36,4 +37,8 @@ class Gpu:
 
 
 def open_gpu(device: torch.device, tuning_db: str) -> Gpu | None:
-    return Gpu(device, tuning_db) if device.type == "cuda" else None
+    if device.type != "cuda":
+        return None
+    if torch.version.hip:  # PyTorch for ROCm calls its devices "cuda" too.
+        raise MissingError("it is an AMD GPU, where 'warpsmith tune' cannot race the vendor's library")
+    return Gpu(device, tuning_db)

@@ -88,8 +88,10 @@ void find_no_tensor_cores(const Context& context, Findings& findings) {
                             ? fmt::format(", whose peak here is 1/{:.0f} of that of the {}.",
                                           ceilings.tensor_flops_per_s / ceilings.f32_flops_per_s, cores)
                             : ".";
-    finding.suggestion = "Use bf16 or f16 inputs with f32 accumulation, if the results allow it.";
-    finding.actions = {"In PyTorch: torch.autocast(\"cuda\", torch.bfloat16), or convert the model."};
+    finding.suggestion = fmt::format("Use {} inputs with f32 accumulation, if the results allow it.",
+                                     ceilings.lacks_bf16 ? "f16" : "bf16 or f16");
+    finding.actions = {fmt::format("In PyTorch: torch.autocast(\"cuda\", torch.{}), or convert the model.",
+                                   ceilings.lacks_bf16 ? "float16" : "bfloat16")};
     if (ceilings.has_tf32) {
       finding.actions.push_back(
           "To keep f32 storage, for the low end of the range: " +
@@ -98,7 +100,8 @@ void find_no_tensor_cores(const Context& context, Findings& findings) {
     }
   }
   if (const auto shape = product_shape(context, *slow[0])) {
-    finding.commands.push_back(bench_command("Time that product in bf16", "bf16", *shape));
+    const std::string type = ceilings.lacks_bf16 ? "f16" : "bf16";
+    finding.commands.push_back(bench_command("Time that product in " + type, type, *shape));
   }
   finding.commands.push_back(confirm_command(context));
   findings.push_back(std::move(finding));

@@ -28,14 +28,17 @@ constexpr std::uint32_t metadata_note = 32;
 constexpr std::uint64_t most_bundle_bytes = most_binary_bytes;
 constexpr std::int64_t most_argument_bytes = mebibyte;
 
-std::string_view metadata_of(std::string_view object) {
+/// There is one for each object that was linked into this one, as Tensile links thousands.
+std::vector<std::string_view> metadata_notes_of(std::string_view object) {
+  std::vector<std::string_view> found;
   for (Cursor notes{elf::sections_of(object)[".note"]}; !notes.rest.empty();) {
     const auto note = notes.take<Elf64_Nhdr>();
     const std::string_view content = part(notes.rest, round_up(note.n_namesz, 4));
-    if (note.n_type == metadata_note && notes.text() == "AMDGPU") return part(content, 0, note.n_descsz);
+    if (note.n_type == metadata_note && notes.text() == "AMDGPU")
+      found.push_back(part(content, 0, note.n_descsz));
     notes.rest = part(content, round_up(note.n_descsz, 4));
   }
-  return {};
+  return found;
 }
 
 KernelMetadata read_kernel(const SortedJson& entry) {
@@ -156,13 +159,16 @@ std::string_view target_in(std::string_view triple) {
   return {};
 }
 
-/// Calls `read` on the object's metadata.
+/// Calls `read` on each of the object's metadata notes.
 template <typename Reader>
 void read_metadata(std::string_view object, const Reader& read) {
+  constexpr const char* fault = "the code object's metadata is missing or damaged; is the file whole?";
+  const std::vector<std::string_view> notes = metadata_notes_of(object);
+  if (notes.empty()) fail(ErrorKind::bad_input, "{}", fault);
   try {
-    read(SortedJson::from_msgpack(metadata_of(object), false));
+    for (const std::string_view note : notes) read(SortedJson::from_msgpack(note, false));
   } catch (const SortedJson::exception&) {
-    fail(ErrorKind::bad_input, "the code object's metadata is missing or damaged; is the file whole?");
+    fail(ErrorKind::bad_input, "{}", fault);
   }
 }
 

@@ -1,6 +1,7 @@
 // Opens GPU and vendor libraries at run time, so that one binary works with or without them.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -9,10 +10,15 @@ namespace warpsmith {
 /// A shared library. It stays loaded: GPU runtimes do not survive being unloaded.
 class Library {
  public:
-  /// Opens the first of `file_names` found in `WARPSMITH_LIBRARY_PATH`, on the loader's path, in a CUDA
-  /// toolkit, in ROCm or in NVIDIA's wheels. Otherwise throws `missing`, with `remedy` saying what to
-  /// install.
-  Library(const std::vector<std::string>& file_names, const std::string& remedy);
+  /// Why a library will not do, to follow its path, as in "is too old"; empty if it will. The library is then
+  /// unloaded, so this must not start it.
+  using Objection = std::function<std::string(const Library&)>;
+
+  /// Opens the first of `file_names` that meets no `objection`, from `WARPSMITH_LIBRARY_PATH`, the loader's
+  /// path, a CUDA toolkit, ROCm, or the wheels of either. Otherwise throws `missing`, with `remedy` saying
+  /// what to install.
+  Library(const std::vector<std::string>& file_names, const std::string& remedy,
+          const Objection& objection = {});
 
   /// Null if the library has no such symbol.
   void* find(const char* symbol) const noexcept;

@@ -4,11 +4,13 @@
 
 #include "base/error.hpp"
 #include "base/process/programs.hpp"
+#include "base/process/python_packages.hpp"
 
 namespace warpsmith {
 namespace {
 
 constexpr int search_levels = 3;
+constexpr const char* rocm_package = "_rocm_sdk_core";
 
 Path search_root() {
   std::error_code ignored;
@@ -35,13 +37,29 @@ void search(const Path& folder, const std::string& program, int levels, std::vec
   }
 }
 
+/// Takes the folders of pip's package of ROCm. pip puts a script for each program in the environment's bin.
+Path find_in_packages(const std::vector<Path>& packages, const std::string& name) {
+  for (const Path& package : packages) {
+    for (const Path& prefix : {(package / "../../../..").lexically_normal(), package}) {
+      if (Path program = if_program(prefix / "bin" / name); !program.empty()) return program;
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Path find_rocm_program(const std::string& name) {
   const Path named = environment("ROCM_PATH");
   const Path installed = if_program((named.empty() ? "/opt/rocm" : named) / "bin" / name);
   const Path on_path = find_on_path(name);
+  if (installed.empty() && on_path.empty())
+    return find_in_packages(in_python_environments(rocm_package), name);
   return on_path.empty() || (!named.empty() && !installed.empty()) ? installed : on_path;
+}
+
+Path find_rocm_program_beside(const Path& program, const std::string& name) {
+  return find_in_packages(in_python_environment(program.parent_path().parent_path(), rocm_package), name);
 }
 
 Path require_rocm_program(const std::string& name, const std::string& package) {

@@ -9,10 +9,13 @@
 namespace warpsmith {
 
 /// Looks in `$ROCM_PATH/bin` and then on the PATH; without that variable, on the PATH and then in
-/// /opt/rocm/bin. Empty if it is in neither.
+/// /opt/rocm/bin. ROCm from pip comes last. Empty if it is in none.
 Path find_rocm_program(const std::string& name);
 
-/// The same, but throws `missing`, which names the `package` to install.
+/// Looks only in the ROCm that pip has installed into the environment of `program`, such as its Python.
+Path find_rocm_program_beside(const Path& program, const std::string& name);
+
+/// As `find_rocm_program`, but throws `missing`, which names the `package` to install.
 Path require_rocm_program(const std::string& name, const std::string& package);
 
 /// The folders that have `bin/PROGRAM`, looked for as rocMLIR's perfRunner does: the current one if it has;

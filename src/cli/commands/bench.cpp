@@ -84,7 +84,13 @@ BenchSettings bench_settings(const Arguments& arguments, const std::optional<Per
     settings.providers = mode->providers;
     settings.providers_if_any.clear();
   }
-  if (std::ranges::count(settings.providers, "rocmlir") == 0) {
+  // As in perfRunner, only the mode that compares also runs what is not tuned.
+  if (arguments.providers.empty())
+    add_tuned_rocmlir(settings.providers, drivers, mode && mode->providers.size() > 1);
+  if (std::ranges::none_of(settings.providers,
+                           [](const std::string& name) { return name.starts_with("rocmlir"); })) {
+    if (!drivers.tuned_configs.empty() || !drivers.quick_configs.empty())
+      warn("rocMLIR's tuning database has no effect: rocMLIR is not run; --mlir-build-dir names its build");
     if (!drivers.rocmlir_gen_flags.empty()) warn("--rocmlir_gen_flags has no effect: rocmlir-gen is not run");
     if (!drivers.mlir_build.empty() && !mode)
       warn("--mlir-build-dir has no effect: rocmlir is not among the providers");
@@ -118,10 +124,10 @@ int run_tuning_mode(const Arguments& arguments) {
 
 /// Where a mode's CSV goes without `-o`; empty otherwise.
 std::string perfrunner_file(const Arguments& arguments, const DeviceInfo& device,
-                            const std::vector<CountedProblem>& cases) {
+                            const std::vector<CountedProblem>& cases, const DriverSettings& drivers) {
   const std::optional<PerfRunnerMode> mode = arguments.perfrunner.mode();
   if (!mode || mode->tunes() || arguments.output.is_named()) return {};
-  std::string file = mode->file_name(device.arch, cases);
+  std::string file = mode->file_name(device.arch, cases, drivers.gemm_library);
   require_writable(file);
   for (const std::string& list : arguments.cases.files())
     require_different_files("the results", file, "-c", list);
@@ -132,10 +138,15 @@ std::string perfrunner_file(const Arguments& arguments, const DeviceInfo& device
 StoredSweep bench_here(const Arguments& arguments, SweepSettings settings, SweepSession& session) {
   const std::vector<DeviceInfo> devices = choose_devices(arguments, settings.bench.providers);
   const DeviceInfo& device = devices.front();
-  const auto [cases, damaged] =
+  const auto [cases, damaged, perf_configs] =
       arguments.cases.read(device, arguments.perfrunner.mode().has_value(), session.task);
   settings.damaged = damaged;
-  const std::string csv_file = perfrunner_file(arguments, device, cases);
+  if (std::ranges::count(settings.bench.providers, "rocmlir") > 0) {
+    settings.drivers.listed_configs = perf_configs;
+  } else if (!perf_configs.empty()) {
+    session.warner()("-perf_config has no effect: it is for the provider rocmlir, which is not run");
+  }
+  const std::string csv_file = perfrunner_file(arguments, device, cases, settings.drivers);
   const BuiltCandidates built = build_candidates(arguments.candidates, arguments.defines, device);
   settings.bench.candidates = built.kernels;
   if (session.task && !settings.bench.tuning_db.empty())

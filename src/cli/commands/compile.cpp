@@ -69,7 +69,7 @@ int run_compile(const Arguments& arguments) {
   if (!arguments.folder.empty() && !target.device.arch.starts_with("sm_"))
     fail(ErrorKind::bad_input, "--export writes CUDA; on {}, call the kernels through the dispatcher",
          target.device.arch);
-  const auto [cases, damaged] = arguments.cases.read(target.device);
+  const auto [cases, damaged, perf_configs] = arguments.cases.read(target.device);
   if (!database.empty()) {
     TunedCard card = find_tuned_card(database, target, cases, arguments.card);
     if (!card.winners.empty()) {

@@ -33,7 +33,7 @@ struct Arguments {
     options.flag("--no-trim", no_trim, "Keep whole allocations, however large");
     options.repeated("--source-dir", "DIR", source_folders,
                      "Where to look for the kernel's source, or the file itself");
-    options.repeated("-D", "NAME[=VALUE]", request.source.defines,
+    options.repeated("-D,--defines", "NAME[=VALUE]", request.source.defines,
                      "Define a macro for building the source's copy");
     options.option("--language", "NAME", language,
                    "cuda, triton, hip or opencl; it is detected, and a difference is a warning");

@@ -24,7 +24,9 @@ bool is_conv_layout(const std::string& layout) { return parse_layout(layout).has
 
 /// What the submitting process hands to Slurm's tasks, which may not see its files.
 std::string handed_text(const ProblemList& list) {
-  Json handed{{"cases", as_text(distinct_cases(list))}};
+  Json handed{{"cases", as_text(distinct_cases(list))}, {"notes", Json::object()}};
+  for (const ProblemList each_case = expanded(list); const ListEntry& entry : each_case.entries)
+    handed["notes"][entry.line] = entry.notes;
   write_damaged_lines(handed, damaged_lines(list, false));
   return to_text(handed);
 }
@@ -38,6 +40,7 @@ ProblemList read_handed_list(const Path& path) {
     const std::size_t gap = line.find(' ');
     list.entries.push_back(entry_of(parse_problem(line.substr(gap + 1))));
     list.entries.back().count = parse_integer(line.substr(0, gap)).value_or(1);
+    list.entries.back().notes = handed.at("notes").value(list.entries.back().line, std::set<std::string>());
   }
   return list;
 }
@@ -97,7 +100,7 @@ CaseList CaseOptions::with_files(ProblemList list, const DeviceInfo& device,
   std::vector<CountedProblem> cases = distinct_cases(list);
   if (cases.empty())
     fail(ErrorKind::bad_input, "found no problems; a line looks like 'gemm -t f16 -m 1024 -n 512 -k 768'");
-  return {std::move(cases), damaged_lines(list, sweep_.skips_damaged())};
+  return {std::move(cases), damaged_lines(list, sweep_.skips_damaged()), perf_configs_in(list)};
 }
 
 std::string subject_of(const std::string& command, const std::vector<CountedProblem>& cases) {

@@ -13,6 +13,7 @@ namespace warpsmith::cli {
 struct CaseList {
   std::vector<CountedProblem> cases;
   DamagedLines damaged;
+  PerfConfigs perf_configs;
 };
 
 /// Declares `-c`, `--suite`, `--size`, the problem after `--`, and the sweep's options.

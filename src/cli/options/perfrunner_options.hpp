@@ -21,7 +21,8 @@ struct PerfRunnerMode {
 
   bool tunes() const { return providers.empty(); }
   /// The name that perfRunner gives this mode's results.
-  std::string file_name(const std::string& chip, const std::vector<CountedProblem>& cases) const;
+  std::string file_name(const std::string& chip, const std::vector<CountedProblem>& cases,
+                        const std::string& gemm_library) const;
 };
 
 /// The parser writes into this object, so it stays where it is made.
@@ -43,6 +44,14 @@ class PerfRunnerOptions {
   std::string mlir_build_;
   std::string miopen_build_;
   std::string gen_flags_;
+  std::string tuned_;
+  std::string quick_;
+  std::string gemm_library_;
+  bool asks_for_defaults_ = false;
 };
+
+/// Puts a provider for each of rocMLIR's tuning databases after "rocmlir", or else in its place.
+void add_tuned_rocmlir(std::vector<std::string>& providers, const DriverSettings& drivers,
+                       bool keeps_untuned);
 
 }  // namespace warpsmith::cli

@@ -26,7 +26,7 @@ ReplayOptions::ReplayOptions(Options& options, bool dumps) : device_(options) {
   options.group("Comparison (BUFFER is an argument's number or name)");
   options.list("--dtype", "[BUFFER=]TYPE", rules_.types,
                "The element type, where the signature does not give it");
-  options.list("--tolerance", "[BUFFER=]X", rules_.tolerances,
+  options.list("-t,--tolerance", "[BUFFER=]X", rules_.tolerances,
                "Absolute tolerance (default: each element has its own, from its rounding)");
   options.list("--rtol", "[BUFFER=]X", rules_.rtols, "Relative tolerance (default: likewise)");
   options.list("--keep-data", "BUFFER", rules_.kept, "Give this buffer no fresh data, as if it held indices");
@@ -39,6 +39,11 @@ ReplayRequest ReplayOptions::request(double timeout_s) const {
   if (folder_.empty())
     fail(ErrorKind::bad_input, "give the reproducer's folder, which 'warpsmith extract' writes");
   if (dump_ && has_reproducer(folder_)) make_writable_folder(Path(folder_) / "output");
+  // kerncap would take such a file unasked, so its user might think that the edit had passed.
+  for (const char* built : {"variant.hsaco", "variant.cubin", "variant.bin", "optimized.hsaco"}) {
+    if (const Path file = Path(folder_) / built; variant_.empty() && is_there(file))
+      warn(fmt::format("this runs the original; to run what you built, give --variant {}", file.string()));
+  }
   return {.settings = ReplaySettings{replay_worker_command(), folder_, device_.request(), rules_, timeout_s,
                                      dump_ ? Path(folder_) / "output" : Path()},
           .variant = {variant_, defines_, parse_grid("--grid", grid_), parse_extents("--block", block_),

@@ -24,6 +24,7 @@ class SweepOptions {
  private:
   std::string operation_;
   std::vector<std::string> types_;
+  std::vector<std::string> perfrunner_types_;
   std::vector<std::string> layouts_;
   std::vector<std::string> directions_;
   bool skips_damaged_ = false;

@@ -5,6 +5,7 @@
 
 #include <string_view>
 
+#include "base/gpu/cuda_release.hpp"
 #include "base/process/library.hpp"
 
 namespace warpsmith::cuda {
@@ -21,7 +22,7 @@ struct Driver {
   WARPSMITH_IMPORT(cuDeviceGetAttribute);
   WARPSMITH_IMPORT(cuDeviceGetCount);
   WARPSMITH_IMPORT(cuDeviceGetName);
-  WARPSMITH_IMPORT(cuDeviceGetUuid);
+  WARPSMITH_IMPORT(cuDeviceGetUuid_v2);  // The first version gives all the MIG slices of a GPU one UUID.
   WARPSMITH_IMPORT(cuDevicePrimaryCtxRelease);
   WARPSMITH_IMPORT(cuDevicePrimaryCtxRetain);
   WARPSMITH_IMPORT(cuDeviceTotalMem);
@@ -78,6 +79,16 @@ struct Driver {
 
 /// Initialised on first use. Throws `missing` if there is no working driver.
 const Driver& driver();
+
+int attribute(CUdevice device, CUdevice_attribute which);
+/// 90 for sm_90.
+int capability(CUdevice device);
+/// 12040 for a driver of CUDA 12.4.
+int driver_version();
+
+/// The newest whose libraries run on the driver and on the GPU of this thread's context, of which either may
+/// be absent.
+CudaRelease current_release();
 
 /// Throws `failed`, naming `action` and the driver's error, unless `result` is success.
 void check(CUresult result, std::string_view action);

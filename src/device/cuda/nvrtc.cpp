@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "base/gpu/cuda_release.hpp"
 #include "base/process/library.hpp"
 #include "base/text/strings.hpp"
 
@@ -24,45 +25,58 @@ struct Api {
   WARPSMITH_IMPORT(nvrtcGetCUBIN);
   WARPSMITH_IMPORT(nvrtcGetCUBINSize);
   WARPSMITH_IMPORT(nvrtcGetErrorString);
-  WARPSMITH_IMPORT(nvrtcGetNumSupportedArchs);
   WARPSMITH_IMPORT(nvrtcGetProgramLog);
   WARPSMITH_IMPORT(nvrtcGetProgramLogSize);
-  WARPSMITH_IMPORT(nvrtcGetSupportedArchs);
-  WARPSMITH_IMPORT(nvrtcVersion);
 };
 
-Library open_nvrtc(int driver_major) {
-  if (driver_major < 13) {
-    return {{"libnvrtc.so.12"},
-            "this driver needs CUDA 12: install that toolkit, or pip install nvidia-cuda-nvrtc-cu12"};
-  }
-  return {{"libnvrtc.so.13", "libnvrtc.so.12"},
-          "run ./dev build, install the CUDA toolkit, or pip install nvidia-cuda-nvrtc"};
+/// Our kernels do not compile before this version.
+constexpr int least_version = 1204;
+
+/// 1204 for NVRTC 12.4.
+int version_of(const Library& library) {
+  WARPSMITH_IMPORT(nvrtcVersion);
+  int major = 0;
+  int minor = 0;
+  nvrtcVersion(&major, &minor);
+  return 100 * major + minor;
+}
+
+std::vector<int> capabilities_of(const Library& library) {
+  WARPSMITH_IMPORT(nvrtcGetNumSupportedArchs);
+  WARPSMITH_IMPORT(nvrtcGetSupportedArchs);
+  int count = 0;
+  nvrtcGetNumSupportedArchs(&count);
+  std::vector<int> capabilities(static_cast<std::size_t>(count));
+  nvrtcGetSupportedArchs(capabilities.data());
+  return capabilities;
+}
+
+/// A machine often has several, such as a toolkit's and PyTorch's.
+Library open_nvrtc(int capability, CudaRelease release, int least) {
+  const auto objection = [&](const Library& library) {
+    const int version = version_of(library);
+    const std::string is = fmt::format("is version {}.{}", version / 100, version % 100);
+    if (version < least) return fmt::format("{}, and {}.{} is needed", is, least / 100, least % 100);
+    return std::ranges::count(capabilities_of(library), capability) > 0
+               ? std::string()
+               : fmt::format("{}, which has no sm_{}", is, capability);
+  };
+  return {release.file_names("libnvrtc"), release.remedy("nvidia-cuda-nvrtc"), objection};
 }
 
 class Nvrtc final : public Compiler {
  public:
-  Nvrtc(int capability, int driver_major)
-      : api_{open_nvrtc(driver_major)},
+  Nvrtc(Library library, int capability)
+      : api_{std::move(library)},
         // wgmma and setmaxnreg exist only in Hopper's own dialect.
         arch_(fmt::format("sm_{}{}", capability, capability == 90 ? "a" : "")) {
-    int major = 0;
-    int minor = 0;
-    check(api_.nvrtcVersion(&major, &minor));
-    version_ = fmt::format("NVRTC {}.{}", major, minor);
-    has_own_cache_ = major * 100 + minor >= 1209;
+    const int version = version_of(api_.library);
+    const std::string number = fmt::format("{}.{}", version / 100, version % 100);
+    version_ = "NVRTC " + number;
+    has_own_cache_ = version >= 1209;
     // NVRTC asks the loader for this by name alone, which does not find the one beside it in a wheel.
-    const std::string builtins = fmt::format("libnvrtc-builtins.so.{}.{}", major, minor);
+    const std::string builtins = "libnvrtc-builtins.so." + number;
     dlopen(std::filesystem::path(api_.library.path()).replace_filename(builtins).c_str(), RTLD_NOW);
-
-    int count = 0;
-    check(api_.nvrtcGetNumSupportedArchs(&count));
-    std::vector<int> supported(static_cast<std::size_t>(count));
-    check(api_.nvrtcGetSupportedArchs(supported.data()));
-    if (std::ranges::find(supported, capability) == supported.end()) {
-      fail(ErrorKind::unsupported, "NVRTC {}.{} has no sm_{}; it covers sm_{} to sm_{}", major, minor,
-           capability, supported.front(), supported.back());
-    }
   }
 
   std::string identity() const override {
@@ -128,15 +142,16 @@ class Nvrtc final : public Compiler {
 
 }  // namespace
 
-std::unique_ptr<Compiler> make_nvrtc(int capability, int driver_major) {
-  return std::make_unique<Nvrtc>(capability, driver_major);
+std::unique_ptr<Compiler> make_nvrtc(int capability, int driver_version) {
+  const CudaRelease release = CudaRelease::newest_for(driver_version, capability);
+  return std::make_unique<Nvrtc>(open_nvrtc(capability, release, least_version), capability);
 }
 
 std::string compile_as_given(const KernelSource& source, const std::vector<std::string>& instances,
                              const std::string& arch, int major_version) {
   int capability = 0;
   if (arch.starts_with("sm_")) std::from_chars(arch.data() + 3, arch.data() + arch.size(), capability);
-  return Nvrtc(capability, major_version)
+  return Nvrtc(open_nvrtc(capability, {major_version}, 0), capability)
       .compile(source, {"--gpu-architecture=" + arch, "--generate-line-info"}, instances,
                ErrorKind::bad_input)
       .image;

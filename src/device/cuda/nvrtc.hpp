@@ -7,9 +7,9 @@
 
 namespace warpsmith::cuda {
 
-/// `capability` is 90 for sm_90. NVRTC must not be of a later major version than the driver, which could
-/// not load its binaries. Throws `missing` without NVRTC, and `unsupported` if it lacks the architecture.
-std::unique_ptr<Compiler> make_nvrtc(int capability, int driver_major = 13);
+/// `capability` is 90 for sm_90. It is the first NVRTC from 12.4 on that has the architecture, and whose
+/// binaries that driver can load. Throws `missing` if there is none.
+std::unique_ptr<Compiler> make_nvrtc(int capability, int driver_version = 13000);
 
 /// A cubin for `arch` of a user's source, with line information and no other options but its own. `instances`
 /// are NVRTC's name expressions. Throws `bad_input` with the compiler's messages.

@@ -1,6 +1,7 @@
 #include "device/cuda/runtime.hpp"
 
 #include <array>
+#include <exception>
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
@@ -12,31 +13,24 @@
 namespace warpsmith::cuda {
 namespace {
 
-int attribute(CUdevice device, CUdevice_attribute which) {
-  int value = 0;
-  check(driver().cuDeviceGetAttribute(&value, which, device), "reading a device attribute");
-  return value;
-}
-
-int capability(CUdevice device) {
-  return 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-         attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-}
-
-int driver_version() {
-  int version = 0;
-  check(driver().cuDriverGetVersion(&version), "reading the driver's version");
-  return version;
-}
-
 CUdevice device_at(int index) {
   CUdevice device = 0;
   check(driver().cuDeviceGet(&device, index), "finding the device");
   return device;
 }
 
-std::unique_ptr<Compiler> compiler_for(CUdevice device) {
-  return make_nvrtc(capability(device), driver_version() / 1000);
+/// Throws the first GPU's error unless one of them has a compiler.
+void require_a_compiler(int count) {
+  std::exception_ptr first;
+  for (int index = 0; index < count; ++index) {
+    try {
+      make_nvrtc(capability(device_at(index)), driver_version());
+      return;
+    } catch (const Error&) {
+      if (!first) first = std::current_exception();
+    }
+  }
+  std::rethrow_exception(first);
 }
 
 DeviceInfo describe_gpu(int index) {
@@ -44,7 +38,7 @@ DeviceInfo describe_gpu(int index) {
   std::array<char, 256> name{};
   check(driver().cuDeviceGetName(name.data(), name.size(), device), "reading the device's name");
   CUuuid uuid{};
-  check(driver().cuDeviceGetUuid(&uuid, device), "reading the device's UUID");
+  check(driver().cuDeviceGetUuid_v2(&uuid, device), "reading the device's UUID");
   std::size_t memory_bytes = 0;
   check(driver().cuDeviceTotalMem(&memory_bytes, device), "reading the device's memory size");
 
@@ -75,10 +69,17 @@ struct TypicalCard {
 };
 
 constexpr std::array typical_cards{
-    TypicalCard{75, "T4", 40, 1590, 16, 4, 64},          TypicalCard{80, "A100", 108, 1410, 80, 40, 163},
-    TypicalCard{86, "RTX 3090", 82, 1695, 24, 6, 99},    TypicalCard{89, "RTX 4090", 128, 2520, 24, 72, 99},
-    TypicalCard{90, "H100 SXM", 132, 1980, 80, 50, 227}, TypicalCard{100, "B200", 148, 1965, 180, 126, 227},
+    TypicalCard{75, "T4", 40, 1590, 16, 4, 64},
+    TypicalCard{80, "A100", 108, 1410, 80, 40, 163},
+    TypicalCard{86, "RTX 3090", 82, 1695, 24, 6, 99},
+    TypicalCard{87, "Jetson AGX Orin", 16, 1300, 64, 4, 163},
+    TypicalCard{89, "RTX 4090", 128, 2520, 24, 72, 99},
+    TypicalCard{90, "H100 SXM", 132, 1980, 80, 50, 227},
+    TypicalCard{100, "B200", 148, 1965, 180, 126, 227},
+    TypicalCard{103, "B300", 148, 2032, 288, 126, 227},
+    TypicalCard{110, "Jetson AGX Thor", 20, 1575, 128, 32, 227},
     TypicalCard{120, "RTX 5090", 170, 2407, 32, 96, 99},
+    TypicalCard{121, "GB10", 48, 2418, 128, 24, 99},
 };
 
 }  // namespace
@@ -88,7 +89,7 @@ std::vector<DeviceInfo> list_devices() {
   check(driver().cuDeviceGetCount(&count), "counting devices");
   if (count == 0)
     fail(ErrorKind::missing, "the driver finds no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
-  compiler_for(device_at(0));
+  require_a_compiler(count);
   std::vector<DeviceInfo> devices;
   devices.reserve(static_cast<std::size_t>(count));
   for (int index = 0; index < count; ++index) devices.push_back(describe_gpu(index));
@@ -96,14 +97,16 @@ std::vector<DeviceInfo> list_devices() {
 }
 
 std::unique_ptr<Device> open_device(int index) {
-  return make_device(device_at(index), describe_gpu(index), compiler_for(device_at(index)));
+  const CUdevice device = device_at(index);
+  return make_device(device, describe_gpu(index), make_nvrtc(capability(device), driver_version()));
 }
 
 Target offline_target(std::string_view arch) {
   std::vector<std::string> known;
   for (const TypicalCard& card : typical_cards) {
     const std::string& name = known.emplace_back(fmt::format("sm_{}", card.capability));
-    if (const std::string asked = to_lower(arch); asked != name && asked != name + "a") continue;
+    if (const std::string asked = to_lower(arch); asked != name && asked != name + "a" && asked != name + "f")
+      continue;
     return {DeviceInfo{.name = card.name,
                        .arch = name,
                        .compute_units = card.compute_units,

@@ -9,10 +9,10 @@
 
 namespace warpsmith::cuda {
 
-/// Throws `missing`, saying why, unless there are a driver, a GPU and a compiler for it.
+/// Throws `missing`, saying why, unless there are a driver, a GPU and a compiler for one of the GPUs.
 std::vector<DeviceInfo> list_devices();
 
-/// Opens `list_devices()[index]`, which exists.
+/// Opens `list_devices()[index]`, which exists. Throws `missing` if no compiler covers that GPU.
 std::unique_ptr<Device> open_device(int index);
 
 Target offline_target(std::string_view arch);

@@ -44,13 +44,15 @@ class FixedMemory {
     for (const AddressRange& range : reserved_) calls_.free_addresses(start_of(range), size_of(range));
   }
 
-  /// False if the addresses are not to be had.
+  /// False if the addresses are not to be had. Throws `missing` if the runtime can reserve none at all.
   bool reserve(std::span<const AddressRange> ranges) {
     return std::ranges::all_of(
         merged_ranges(ranges, Calls::reservation_bytes), [&](const AddressRange& range) {
           Pointer granted{};
-          if (calls_.reserve_addresses(&granted, size_of(range), 0, start_of(range), 0) != Calls::success)
+          if (calls_.reserve_addresses(&granted, size_of(range), 0, start_of(range), 0) != Calls::success) {
+            require_reservations();
             return false;
+          }
           reserved_.push_back({std::bit_cast<std::uint64_t>(granted), range.bytes});
           return granted == start_of(range);
         });
@@ -84,6 +86,17 @@ class FixedMemory {
   }
 
  private:
+  void require_reservations() const {
+    constexpr auto bytes = static_cast<std::size_t>(Calls::reservation_bytes);
+    Pointer anywhere{};
+    if (calls_.reserve_addresses(&anywhere, bytes, 0, Pointer{}, 0) != Calls::success) {
+      fail(ErrorKind::missing,
+           "this runtime cannot reserve addresses, which a replay needs; under HIP, install ROCm 6.1 or "
+           "later");
+    }
+    calls_.free_addresses(anywhere, bytes);
+  }
+
   static Pointer start_of(const AddressRange& range) { return std::bit_cast<Pointer>(range.address); }
 
   const Calls& calls_ = Calls::get();

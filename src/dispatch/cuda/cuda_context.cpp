@@ -118,10 +118,7 @@ class CudaContext final : public CallerContext {
   /// With a null `context`, it holds the device's primary one.
   CudaContext(DeviceInfo info, CUdevice device, CUcontext context)
       : info_(std::move(info)), device_(device), context_(context), holds_primary_(context == nullptr) {
-    int version = 0;
-    check(driver().cuDriverGetVersion(&version), "reading the driver's version");
-    compiler_ =
-        cuda::make_nvrtc(static_cast<int>(parse_integer(info_.arch.substr(3)).value()), version / 1000);
+    compiler_ = cuda::make_nvrtc(cuda::capability(device_), cuda::driver_version());
     if (holds_primary_) check(driver().cuDevicePrimaryCtxRetain(&context_, device_), "opening " + info_.id);
   }
   CudaContext(const CudaContext&) = delete;

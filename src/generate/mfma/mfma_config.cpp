@@ -64,7 +64,7 @@ std::optional<MfmaConfig> parse_mfma_config(std::string_view text) {
 }
 
 std::string mfma_obstacle(const Gemm& gemm, const DeviceInfo& device) {
-  if (!has_mfma_kernels(device.arch)) return "it needs gfx90a or gfx942 under HIP";
+  if (!has_mfma_kernels(device.arch)) return "it needs gfx90a, gfx942 or gfx950 under HIP";
   if (is_8_bit_float(gemm.a_type)) return "these matrix cores do not have OCP's 8-bit floats";
   return common_obstacle(gemm);
 }

@@ -1,4 +1,4 @@
-// Plans kernels/hip/mfma_gemm.hip and mfma_conv.hip, for gfx90a and gfx942.
+// Plans kernels/hip/mfma_gemm.hip and mfma_conv.hip, for gfx90a, gfx942 and gfx950.
 #pragma once
 
 #include "generate/core/family.hpp"

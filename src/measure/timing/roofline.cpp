@@ -9,6 +9,7 @@
 #include "base/arithmetic.hpp"
 #include "base/files/cache.hpp"
 #include "base/gpu/architectures.hpp"
+#include "base/gpu/cards.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text/strings.hpp"
 #include "measure/check/sweep_kernels.hpp"
@@ -98,9 +99,11 @@ Ceilings ceilings_from(const MeasuredRates& rates, const DeviceInfo& info) {
   Ceilings ceilings{.bandwidth_bytes_per_s = rates.bytes_per_s};
   using enum ElementType;
   // No floor is better than one that the device's matrix cores may go below.
-  const bool is_unknown = info.arch.starts_with("gfx") && find_architecture(info.arch) == nullptr;
+  const bool is_nvidia = info.arch.starts_with("sm_");
+  const bool is_unknown =
+      (is_nvidia || info.arch.starts_with("gfx")) && find_architecture(info.arch) == nullptr;
   for (const InputType type : std::to_array<InputType>({f32, f16x3, tf32, f16, bf16, fp8, bf8, i8})) {
-    if (is_unknown && strict_if_f16x3(type) != f32) continue;
+    if (is_unknown && (is_nvidia || strict_if_f16x3(type) != f32)) continue;
     ceilings.peak_flops_per_s[std::string(name(type))] =
         std::max(rates.f32_flops_per_s, nominal_flops_per_s(info, type));
   }
@@ -114,8 +117,8 @@ double nominal_flops_per_s(const DeviceInfo& device, InputType type) {
                           parse_integer(device.arch.substr(3)) >= 80;
   const double by_pieces =
       has_pieces ? peak_flops(device.arch, ElementType::bf16) / (type == f16x3 ? 3.0 : 6.0) : 0;
-  return std::max<double>(peak_flops(device.arch, type), by_pieces) * device.compute_units *
-         device.max_clock_mhz * 1e6;
+  return std::max<double>(peak_flops(device.arch, type), by_pieces) * matrix_rate_share(device.name, type) *
+         device.compute_units * device.max_clock_mhz * 1e6;
 }
 
 KernelSource ceilings_source(const DeviceInfo& device) {

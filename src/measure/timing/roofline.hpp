@@ -21,7 +21,8 @@ double nominal_flops_per_s(const DeviceInfo& device, InputType type);
 KernelSource ceilings_source(const DeviceInfo& device);
 
 /// Measures the memory bandwidth and the f32 rate. Matrix units are taken at their documented rate and the
-/// highest clock; a type with no known unit gets the f32 rate.
+/// highest clock; a type with no known unit gets the f32 rate. On a GPU whose architecture is not known, the
+/// types that matrix units might compute have no ceiling.
 Ceilings measure_ceilings(Device& device);
 
 /// Those of an undisturbed measurement in the last hour, if there was one. On a CPU, measuring takes much

@@ -7,6 +7,7 @@
 #include "base/text/strings.hpp"
 #include "base/text/text_input.hpp"
 #include "device/cuda/nvrtc.hpp"
+#include "device/nvcc_target.hpp"
 #include "replay/editing/cubin.hpp"
 #include "replay/editing/flags.hpp"
 #include "replay/editing/nvcc.hpp"
@@ -136,8 +137,14 @@ Variant build_variant(const Path& folder, const Reproducer& reproducer, const Pa
     return {.binary = amd::code_object_for(compiled_variant(path, copy, recipe, macros, reproducer.arch),
                                            reproducer.arch)};
   if (is_cuda) {
-    return {.binary = compiled_variant(path, copy, recipe, macros,
-                                       cubin_target(reproducer.binary, reproducer.arch))};
+    // The original's target comes first, since a source may choose its code by the target's macros.
+    const std::string target = cubin_target(reproducer.binary, reproducer.arch);
+    try {
+      return {.binary = compiled_variant(path, copy, recipe, macros, target)};
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::bad_input || own_dialect(target) == target) throw;
+      return {.binary = compiled_variant(path, copy, recipe, macros, own_dialect(target))};
+    }
   }
 
   if (!is_inside(path, copy) && (path.extension() == ".cu" || path.extension() == ".hip"))

@@ -88,8 +88,10 @@ std::vector<Path> cubin_source_files(std::string_view cubin) {
 
 std::string cubin_target(std::string_view cubin, const std::string& device_arch) {
   const std::string_view note = sections_of(cubin)[".note.nv.tkinfo"];
-  for (const char* ending : {"a", "f"}) {
-    if (contains(note, "-arch " + device_arch + ending)) return device_arch + ending;
+  if (contains(note, "-arch " + device_arch + "a")) return device_arch + "a";
+  // A family's code also runs on its later members, as that of sm_100f does on sm_103.
+  for (std::string member = device_arch; !member.empty() && member.back() >= '0'; --member.back()) {
+    if (contains(note, "-arch " + member + "f")) return member + "f";
   }
   // Toolkits that write no such note set a flag, in the first layout of the header's flags.
   constexpr unsigned accelerated = 0x800;

@@ -120,7 +120,7 @@ std::string compile_with_nvcc(const Path& unit, const std::vector<std::string>& 
 }
 
 std::string link_with_nvcc(const Path& unit, const std::vector<std::string>& flags, const std::string& arch) {
-  std::vector<std::string> mode = nvcc_target_flags(arch);
+  std::vector<std::string> mode = nvcc_target_flags(own_dialect(arch));
   // Hidden, or two versions of one source would share the static variables of their templates.
   mode.insert(mode.end(), {"-shared", "-std=c++20", "-O2", "-Xcompiler=-fPIC,-fvisibility=hidden"});
   // NVIDIA's wheels keep the runtime in lib, where nvcc does not look.

@@ -214,8 +214,9 @@ Lines totals(const Summary& summary) {
   const auto is_reported = [&](const CaseSummary& each) { return !reporters(summary, each).empty(); };
   if (std::ranges::any_of(summary.cases, is_reported)) {
     lines.push_back(
-        {"A reported time is an external driver's own mean, on warm caches; Warpsmith neither timed nor "
-         "checked it.",
+        {"A reported time is an external driver's own mean, on warm caches unless rocBLAS's or hipBLASLt's "
+         "was "
+         "asked for cold ones; Warpsmith neither timed nor checked it.",
          Tone::caution});
   }
   return lines;

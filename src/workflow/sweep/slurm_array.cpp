@@ -24,10 +24,21 @@ constexpr std::array<std::string_view, 13> reserved_options{
     "-a",         "--array", "-J",     "--job-name", "-o",          "--output", "-M",
     "--clusters", "-W",      "--wait", "--wrap",     "--test-only", "--"};
 
+/// The variables that would filter our tasks out of a listing or a cancellation, or stand for a reserved
+/// option. The others of sbatch's, such as a site's account, are kept.
+std::vector<std::string> interfering_variables() {
+  std::vector<std::string> names{"SBATCH_CLUSTERS", "SBATCH_WAIT"};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view name = split(*entry, '=').front();
+    if (name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_")) names.emplace_back(name);
+  }
+  return names;
+}
+
 std::string run_slurm(const std::vector<std::string>& command, std::string_view input = {}) {
   Captured captured;
   try {
-    captured = run_captured({.command = command}, input, command_timeout_s);
+    captured = run_captured({.command = command, .unset = interfering_variables()}, input, command_timeout_s);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::bad_input) throw;
     fail(ErrorKind::missing, "{}; use --slurm on a machine that submits to Slurm, or else --shard",

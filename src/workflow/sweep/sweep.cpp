@@ -22,7 +22,21 @@ DriverSettings driver_settings(const SweepSettings& settings) {
   drivers.iterations = std::min(stop.samples.value_or(drivers.iterations), most);
   drivers.warmup = std::min(stop.warmup_turns.value_or(drivers.warmup), most);
   drivers.timeout_s = settings.bench.timeout_s;
+  drivers.warm = settings.bench.timing.warm;
   return drivers;
+}
+
+/// Changes with any configuration that rocMLIR may be given.
+std::string perf_configs_hash(const DriverSettings& drivers, const std::string& arch) {
+  std::string text;
+  const auto add = [&](const char* source, const PerfConfigs& configs) {
+    for (const auto& [line, chosen] : configs)
+      text += fmt::format("{} {} {}\n", source, line, join({chosen.begin(), chosen.end()}, " "));
+  };
+  add("listed", drivers.listed_configs);
+  if (drivers.tuned_configs.contains(arch)) add("tuned", drivers.tuned_configs.at(arch));
+  if (drivers.quick_configs.contains(arch)) add("quick", drivers.quick_configs.at(arch));
+  return text.empty() ? "" : content_hash(text).substr(0, 12);
 }
 
 /// Changes with any winner that these problems may use.
@@ -56,6 +70,11 @@ SweepPlan plan_benchmarks(const DeviceInfo& device, const std::vector<CountedPro
   plan.method["tuned winners"] = winners_hash(bench.tuning_db, device, plan);
   plan.method["--no-verify"] = settings.drivers.verify ? "" : "given";
   plan.method["--rocmlir_gen_flags"] = join(settings.drivers.rocmlir_gen_flags, " ");
+  // These two are absent unless given, as they are from the stores of earlier versions.
+  if (const std::string hash = perf_configs_hash(settings.drivers, device.arch); !hash.empty())
+    plan.method["rocMLIR's perf configs"] = hash;
+  if (!settings.drivers.gemm_library.empty())
+    plan.method["--external-gemm-library"] = settings.drivers.gemm_library;
   plan.method["--mlir-build-dir"] = settings.drivers.mlir_build.empty() ? "" : "given";
   plan.method["--miopen-build-dir"] = settings.drivers.miopen_build.empty() ? "" : "given";
   return plan;
@@ -77,12 +96,18 @@ class BenchLane : public Lane {
     for (std::vector<std::string>* names : {&bench.providers, &bench.providers_if_any})
       *names = with_vendors_named(*names, device, problems);
     lock_.emplace(device, warn);
-    if (!drivers_->empty() && bench.providers.empty() && bench.candidates.empty()) return;
+    const bool has_ours = !bench.providers.empty() || !bench.candidates.empty();
+    if (const std::vector<std::string> warm = drivers_->always_warm();
+        !bench.timing.warm && !warm.empty() && (has_ours || warm.size() < drivers_->size())) {
+      warn(
+          fmt::format("{} can be timed only on warm caches, and the rest are on cold ones; --warm compares "
+                      "like with like",
+                      join(warm, ", ")));
+    }
+    if (!drivers_->empty() && !has_ours) return;
     run_ = supervisor_.emplace(bench).run_info();
     require_same_device(device, run_.device);
     std::ranges::for_each(supervisor_->warnings(), warn);
-    if (!drivers_->empty() && !bench.timing.warm)
-      warn("ROCm's drivers time on warm caches, and our timer on cold ones; --warm compares like with like");
   }
 
   RunInfo run_info() const override { return run_; }

@@ -1,4 +1,5 @@
 // captured_hip HOW [CODE_OBJECT]: launches a kernel in one of HIP's ways, and prints the sum of its output.
+#include <dlfcn.h>
 #include <hip/hip_ext.h>
 
 #include <fstream>
@@ -24,6 +25,16 @@ void set_gain(void* address) {
   (void)hipMemcpy(address, &value, sizeof value, hipMemcpyHostToDevice);
 }
 
+/// As Triton finds HIP's functions.
+template <typename... Arguments>
+void call_by_name(const char* name, Arguments... arguments) {
+  const auto find = reinterpret_cast<hipError_t (*)(const char*, void**, int, std::uint64_t, int*)>(
+      dlsym(dlopen("libamdhip64.so.5", RTLD_LAZY), "hipGetProcAddress"));
+  void* function = nullptr;
+  (void)find(name, &function, 600, 0, nullptr);
+  (void)reinterpret_cast<hipError_t (*)(Arguments...)>(function)(arguments...);
+}
+
 void launch_from_module(const std::string& how, const char* path, float* values) {
   hipModule_t module = nullptr;
   if (how == "file") {
@@ -31,7 +42,11 @@ void launch_from_module(const std::string& how, const char* path, float* values)
   } else {
     std::ifstream file(path, std::ios::binary);
     std::string image(std::istreambuf_iterator<char>(file), {});
-    (void)hipModuleLoadData(&module, image.data());
+    if (how == "by_name") {
+      call_by_name("hipModuleLoadFatBinary", &module, image.data());
+    } else {
+      (void)hipModuleLoadData(&module, image.data());
+    }
     image.assign(image.size(), '\0');
   }
   hipFunction_t function = nullptr;
@@ -48,7 +63,14 @@ void launch_from_module(const std::string& how, const char* path, float* values)
   void* each[] = {&packed.amount, &packed.values};
   void* extra[] = {HIP_LAUNCH_PARAM_BUFFER_POINTER, &packed, HIP_LAUNCH_PARAM_BUFFER_SIZE, &bytes,
                    HIP_LAUNCH_PARAM_END};
-  if (how == "threads" || how == "ragged") {
+  if (how == "by_name") {
+    const struct {
+      unsigned sizes[7] = {4, 1, 1, 50, 1, 1, 0};
+      void *stream = nullptr, *attributes = nullptr;
+      unsigned attribute_count = 0;
+    } configuration;
+    call_by_name("hipDrvLaunchKernelEx", &configuration, function, each, nullptr);
+  } else if (how == "threads" || how == "ragged") {
     (void)hipExtModuleLaunchKernel(function, count, 1, 1, how == "ragged" ? 64 : 50, 1, 1, 0, nullptr,
                                    nullptr, extra);
   } else {

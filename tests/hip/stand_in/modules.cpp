@@ -1,4 +1,6 @@
 // The stand-in's modules, registered fat binaries and launches.
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -167,6 +169,29 @@ hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t function, unsigned x, 
                                             unsigned shared_bytes, hipStream_t, void** values) {
   return hipModuleLaunchKernel(function, x, y, z, block_x, block_y, block_z, shared_bytes, nullptr, values,
                                nullptr);
+}
+
+/// These three are newer than Debian's header.
+hipError_t hipModuleLoadFatBinary(hipModule_t* module, const void* image) {
+  *module = load(amd::image_at(image));
+  return hipSuccess;
+}
+
+hipError_t hipGetProcAddress(const char* symbol, void** function, int, std::uint64_t, int*) {
+  // Not dlsym, whose answer would be the agent's already.
+  *function = dlvsym(dlopen("libamdhip64.so.5", RTLD_LAZY | RTLD_NOLOAD), symbol, "hip_4.2");
+  return *function != nullptr ? hipSuccess : refuse(hipErrorInvalidValue);
+}
+
+struct DriverConfiguration {
+  dim3 grid, block;
+  unsigned shared_bytes;
+  hipStream_t stream;
+};
+
+hipError_t hipDrvLaunchKernelEx(const DriverConfiguration* how, hipFunction_t function, void** values,
+                                void** extra) {
+  return launch(function, {how->grid, how->block, how->shared_bytes, how->stream}, values, extra);
 }
 
 FatBinary* __hipRegisterFatBinary(const void* const* wrapper) { return new FatBinary{wrapper[1]}; }

@@ -146,6 +146,7 @@ hipError_t hipFree(void* address) {
 
 hipError_t hipMemAddressReserve(void** address, std::size_t bytes, std::size_t, void* wanted,
                                 unsigned long long) {
+  if (std::getenv("STAND_IN_CANNOT_RESERVE") != nullptr) return refuse(hipErrorOutOfMemory);
   *address = mmap(wanted, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   reservations[*address] = bytes;
   return require(bytes % page_bytes == 0);

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <mutex>
 #include <set>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -41,7 +42,21 @@ CUptiResult set_member(std::set<Value>& members, Value value, bool is_member) {
   return CUPTI_SUCCESS;
 }
 
+int cuda_version() {
+  const char* chosen = std::getenv("MOCK_CUDA_VERSION");
+  return chosen != nullptr ? std::stoi(chosen) : 13000;
+}
+
+constexpr CUpti_CallbackId add_node_v3 = 1900;
+constexpr CUpti_CallbackId set_node_v2 = 1901;
+
 }  // namespace
+
+CUpti_CallbackId mock_id_of(CUpti_CallbackId id) {
+  if (cuda_version() < 13040) return id;
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode_v2) return add_node_v3;
+  return id == CUPTI_DRIVER_TRACE_CBID_cuGraphNodeSetParams ? set_node_v2 : id;
+}
 
 void mock_emit(const void* record, std::size_t bytes) {
   const std::lock_guard lock(state.mutex);
@@ -79,7 +94,7 @@ void mock_inject() {
 CUresult cuDriverGetVersion(int* version) {
   const CUpti_ActivityAPI call{CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_DRIVER_TRACE_CBID_cuDriverGetVersion};
   mock_emit(&call, sizeof call);
-  *version = CUDA_VERSION;
+  *version = cuda_version();
   return CUDA_SUCCESS;
 }
 
@@ -123,6 +138,9 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
     if (id == CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020) *name = "cudaGetDevice_v3020";
   } else if (id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel) {
     *name = "cuLaunchKernel";
+  } else if (cuda_version() >= 13040) {
+    if (id == add_node_v3) *name = "cuGraphAddNode_v3";
+    if (id == set_node_v2) *name = "cuGraphNodeSetParams_v2";
   }
   return *name != nullptr ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
@@ -137,6 +155,9 @@ extern "C" CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t
 }
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
+  if (cuda_version() < 12020 && domain == CUPTI_CB_DOMAIN_DRIVER_API &&
+      id >= CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode)
+    return CUPTI_ERROR_INVALID_PARAMETER;
   return set_member(state.callbacks, {domain, id}, enable != 0);
 }
 CUptiResult cuptiEnableDomain(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain) {

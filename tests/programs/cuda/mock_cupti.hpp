@@ -17,3 +17,6 @@ CUmodule mock_load_library(const void* image);
 extern "C" void mock_inject();
 
 inline constexpr std::size_t mock_parameters = 8;
+
+/// The id under which a call is made. From CUDA 13.4 on, two of them have new versions.
+CUpti_CallbackId mock_id_of(CUpti_CallbackId id);

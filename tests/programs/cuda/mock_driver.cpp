@@ -15,7 +15,7 @@
 
 #include "base/gpu/code_object.hpp"
 #include "base/gpu/elf.hpp"
-#include "base/process/library.hpp"
+#include "mock_answers.hpp"
 #include "mock_cupti.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
@@ -135,6 +135,7 @@ CUresult with_callbacks(CUpti_CallbackId id, const char* name, Parameters parame
                           .functionReturnValue = &result};
   if constexpr (requires { parameters.f; }) call.symbolName = parameters.f->name.c_str();
   const Parameters given = parameters;
+  id = mock_id_of(id);
   mock_callback(CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
   result = work(std::getenv("MOCK_IGNORES_REDIRECTION") != nullptr ? given : parameters);
   call.callbackSite = CUPTI_API_EXIT;
@@ -276,20 +277,11 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
   return TRACED(cuGraphLaunch, run_all(p.hGraph), executable, stream);
 }
 
-CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
-  return give(value, which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 0);
-}
 CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus* status) {
   return give(status, CU_STREAM_CAPTURE_STATUS_NONE);
 }
 
-/// Whatever its parameters, such a function only returns `result`.
-#define ANSWERS(result, name)                                         \
-  extern "C" CUresult answer_##name() __asm__(WARPSMITH_QUOTE(name)); \
-  CUresult answer_##name() { return result; }
-
 ANSWERS(CUDA_SUCCESS, cuCtxGetCurrent)
-ANSWERS(CUDA_SUCCESS, cuCtxGetDevice)
 ANSWERS(CUDA_SUCCESS, cuCtxSetCurrent)
 ANSWERS(CUDA_SUCCESS, cuCtxSynchronize)
 ANSWERS(CUDA_SUCCESS, cuDeviceGetName)

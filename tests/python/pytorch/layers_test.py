@@ -11,7 +11,7 @@ from stand_ins import Literal, install
 from torch import nn
 
 import warpsmith.torch as ours
-from warpsmith.torch import _gpu
+from warpsmith.torch import _choice, _gpu
 
 FIRST = "gemm -t f32 -transA false -transB true -g 1 -m 4 -n 6 -k 8 -bias true"
 PROJECTION = "gemm -t f32 -transA false -transB false -g 1 -m 4 -n 9 -k 5"
@@ -99,3 +99,9 @@ def test_a_program_that_sets_up_no_logging_is_told():
     ran = subprocess.run([sys.executable, "-B", "-c", program], capture_output=True, text=True, check=True)
     assert "changed 0 of 1" in ran.stderr
     assert "not on a GPU yet" in ran.stderr
+
+
+def test_an_amd_gpu_is_left_to_pytorch_with_the_reason(monkeypatch):
+    monkeypatch.setattr(torch.version, "hip", "7.0")
+    with pytest.warns(UserWarning, match="leaves cuda:0 to PyTorch: it is an AMD GPU"):
+        assert _choice.Chooser(torch.device("cuda:0"), "", 0).gpu is None

@@ -96,6 +96,13 @@ def c_type(name: str) -> str:
     return C_TYPES.get(name[1:], "void") + "*" if name.startswith("*") else C_TYPES.get(name, "")
 
 
+def descriptor_flags() -> int:
+    """How many flags follow the strides of a descriptor that is not a TMA's. Triton's releases have added to them."""
+    from triton.tools.tensor_descriptor import TensorDescriptor
+
+    return sum(hasattr(TensorDescriptor, flag) for flag in ("padding", "round_f32_to_tf32"))
+
+
 def parameters_of(compiled: Any) -> Iterator[tuple[str, str]]:
     """The name and C type of each parameter of the machine code, up to those that Triton adds at the end."""
     source = compiled.src
@@ -111,7 +118,7 @@ def parameters_of(compiled: Any) -> Iterator[tuple[str, str]]:
             if getattr(compiled.metadata, "tensordesc_meta", None):
                 yield from [(name, ""), *[("", "")] * sizes_and_strides]
             else:
-                yield from [(name, c_type("*" + descriptor[1])), *[("", "")] * (2 * sizes_and_strides + 1)]
+                yield from [(name, c_type("*" + descriptor[1])), *[("", "")] * (2 * sizes_and_strides + descriptor_flags())]
         else:
             yield name, c_type(kind)
 
