@@ -32,12 +32,11 @@ class Installations : public testing::Test {
 
 TEST_F(Installations, ALibraryThatMeetsAnObjectionIsPassedOverAndNamed) {
   const Path first = put_library(packages / "nvidia/a/lib/libwanted.so.1");
-  const Path second = put_library(packages / "nvidia/b/lib/libwanted.so.1");
   const auto too_old = [&](const Library& library) { return library.path() == first ? "is too old" : ""; };
-  EXPECT_EQ(Library({"libwanted.so.1"}, "", too_old).path(), second);
-  remove(second);
   EXPECT_THAT(test::error_of(ErrorKind::missing, [&] { Library({"libwanted.so.1"}, "upgrade", too_old); }),
               HasSubstr(first.string() + " is too old; upgrade"));
+  const Path second = put_library(packages / "nvidia/b/lib/libwanted.so.1");
+  EXPECT_EQ(Library({"libwanted.so.1"}, "", too_old).path(), second);
 }
 
 TEST_F(Installations, RocmsLibrariesAreFoundInItsWheelsAndInPyTorchs) {

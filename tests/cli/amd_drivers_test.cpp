@@ -278,17 +278,17 @@ TEST_F(AmdDrivers, TheVendorIsMiopenAndHipblasltOrElseRocblas) {
 
 TEST_F(AmdDrivers, RunOnTheGpuThatHipWouldNumberSo) {
   const auto device = [&](const char* id) {
-    return json::parse(
-        bench({"--provider", "ck", "--device", id, "--format", "json"}, small_gemm).out)["run"]["device"];
+    return json::parse(bench({"--provider", "rocblas", "--device", id, "--format", "json"}, small_gemm)
+                           .out)["run"]["device"];
   };
   EXPECT_EQ(device("hip:1")["name"], "gfx1030");
-  EXPECT_THAT(calls("ckProfiler"), ElementsAre(HasSubstr("HIP_VISIBLE_DEVICES=1 ")));
+  EXPECT_THAT(calls("rocblas-bench"), ElementsAre(HasSubstr("HIP_VISIBLE_DEVICES=1 ")));
   variables = {"HIP_VISIBLE_DEVICES=1,0"};
   const json second = device("hip:1");
   EXPECT_EQ(second["name"], "AMD Instinct MI210");
   EXPECT_EQ(second["arch"], "gfx90a");
   EXPECT_EQ(second["compute_units"], 104);
-  EXPECT_THAT(calls("ckProfiler"), ElementsAre(HasSubstr("HIP_VISIBLE_DEVICES=0 ")));
+  EXPECT_THAT(calls("rocblas-bench"), ElementsAre(HasSubstr("HIP_VISIBLE_DEVICES=0 ")));
 }
 
 TEST_F(AmdDrivers, WhatIsMissingIsToldBeforeAnyCase) {
