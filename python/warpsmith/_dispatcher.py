@@ -192,7 +192,10 @@ class Registry:
 
 
 def setup_gemm_dispatcher(
-    config: KernelConfig, registry_name: str = "gemm_registry", verbose: bool = True, auto_rebuild: bool = True
+    config: KernelConfig,
+    registry_name: str = "gemm_registry",
+    verbose: bool = True,
+    auto_rebuild: bool = True,
 ) -> BuildResult:
     """Build one configuration on the default device, as a `Registry` does.
 

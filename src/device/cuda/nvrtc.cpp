@@ -25,39 +25,40 @@ struct Api {
   WARPSMITH_IMPORT(nvrtcGetCUBIN);
   WARPSMITH_IMPORT(nvrtcGetCUBINSize);
   WARPSMITH_IMPORT(nvrtcGetErrorString);
+  WARPSMITH_IMPORT(nvrtcGetNumSupportedArchs);
   WARPSMITH_IMPORT(nvrtcGetProgramLog);
   WARPSMITH_IMPORT(nvrtcGetProgramLogSize);
+  WARPSMITH_IMPORT(nvrtcGetSupportedArchs);
+  WARPSMITH_IMPORT(nvrtcVersion);
 };
 
 /// Our kernels do not compile before this version.
 constexpr int least_version = 1204;
 
 /// 1204 for NVRTC 12.4.
-int version_of(const Library& library) {
-  WARPSMITH_IMPORT(nvrtcVersion);
+int version_of(const Api& api) {
   int major = 0;
   int minor = 0;
-  nvrtcVersion(&major, &minor);
+  api.nvrtcVersion(&major, &minor);
   return 100 * major + minor;
 }
 
-std::vector<int> capabilities_of(const Library& library) {
-  WARPSMITH_IMPORT(nvrtcGetNumSupportedArchs);
-  WARPSMITH_IMPORT(nvrtcGetSupportedArchs);
+std::vector<int> capabilities_of(const Api& api) {
   int count = 0;
-  nvrtcGetNumSupportedArchs(&count);
+  api.nvrtcGetNumSupportedArchs(&count);
   std::vector<int> capabilities(static_cast<std::size_t>(count));
-  nvrtcGetSupportedArchs(capabilities.data());
+  api.nvrtcGetSupportedArchs(capabilities.data());
   return capabilities;
 }
 
 /// A machine often has several, such as a toolkit's and PyTorch's.
 Library open_nvrtc(int capability, CudaRelease release, int least) {
   const auto objection = [&](const Library& library) {
-    const int version = version_of(library);
+    const Api api{library};
+    const int version = version_of(api);
     const std::string is = fmt::format("is version {}.{}", version / 100, version % 100);
     if (version < least) return fmt::format("{}, and {}.{} is needed", is, least / 100, least % 100);
-    return std::ranges::count(capabilities_of(library), capability) > 0
+    return std::ranges::count(capabilities_of(api), capability) > 0
                ? std::string()
                : fmt::format("{}, which has no sm_{}", is, capability);
   };
@@ -70,7 +71,7 @@ class Nvrtc final : public Compiler {
       : api_{std::move(library)},
         // wgmma and setmaxnreg exist only in Hopper's own dialect.
         arch_(fmt::format("sm_{}{}", capability, capability == 90 ? "a" : "")) {
-    const int version = version_of(api_.library);
+    const int version = version_of(api_);
     const std::string number = fmt::format("{}.{}", version / 100, version % 100);
     version_ = "NVRTC " + number;
     has_own_cache_ = version >= 1209;

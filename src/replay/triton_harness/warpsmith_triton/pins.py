@@ -118,7 +118,10 @@ def parameters_of(compiled: Any) -> Iterator[tuple[str, str]]:
             if getattr(compiled.metadata, "tensordesc_meta", None):
                 yield from [(name, ""), *[("", "")] * sizes_and_strides]
             else:
-                yield from [(name, c_type("*" + descriptor[1])), *[("", "")] * (2 * sizes_and_strides + descriptor_flags())]
+                yield from [
+                    (name, c_type("*" + descriptor[1])),
+                    *[("", "")] * (2 * sizes_and_strides + descriptor_flags()),
+                ]
         else:
             yield name, c_type(kind)
 
