@@ -20,8 +20,16 @@ using LineReader = ListEntry (*)(const std::string& verb, Flags flags, const Swe
 std::map<std::string_view, LineReader>& line_readers();
 
 /// Takes the flags by which rocMLIR names a GPU and a tuned configuration, neither of which changes the work.
-inline void ignore_rocmlir_tuning(Flags& flags) {
+/// Returns the line's entry, with no case yet, and with the configuration as a note that `bench` gives to
+/// rocMLIR.
+inline ListEntry read_rocmlir_tuning_flags(Flags& flags) {
+  ListEntry entry{.count = 1};
+  flags.ignore_if_bare({"perf_config"});
+  for (const std::string& config : flags.all({"perf_config"})) {
+    if (!config.empty()) entry.notes.insert("-perf_config " + config);
+  }
   flags.ignore({"perf_config", "perf_priority", "supportssplitk", "arch", "num_cu", "num_chiplets"});
+  return entry;
 }
 
 /// Takes the number of times that a line stands for, which is 1 if it has none of these flags.

@@ -361,6 +361,8 @@ TEST_F(AmdDrivers, RocmlirGetsTheConfigurationThatALineNames) {
   EXPECT_THAT(results({"-b", "--mlir-build-dir", mlir}, line + "v3:1\n" + line + "v3:2\n", 1)[0]["reason"],
               HasSubstr("several -perf_config"));
   EXPECT_THAT(bench({"--provider", "ck"}, line + "v3:1").err, HasSubstr("-perf_config has no effect"));
+  const std::string layer = std::string(trim(conv())) + " -perf_config v3:8,8";
+  EXPECT_EQ(results({"-b", "--mlir-build-dir", mlir}, layer)[0]["config"], "v3:8,8");
 }
 
 TEST_F(AmdDrivers, RocmlirsTuningDatabasesOfEachGenerationAreRead) {

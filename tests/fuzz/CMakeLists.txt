@@ -4,6 +4,7 @@ if(WARPSMITH_FUZZER)
   # Of these folders only the parsers, since the rest would double the build.
   set(parsers replay/editing/compile_commands replay/editing/cubin replay/editing/definition replay/editing/flags
     replay/editing/own_launch replay/editing/recipe replay/value_type vendor/amd/gpus
+    vendor/amd/perf_configs
     workflow/reproducer/sweep_points workflow/reproducer/variant_request workflow/sweep/slurm_array
     analyze/kernel_kinds analyze/operators/attention_problems analyze/operators/operator_inputs
     analyze/operators/operator_problems workflow/lists/blas_profile workflow/tracing/trace_problems)

@@ -37,6 +37,7 @@
 #include "trace/read.hpp"
 #include "tuning/tuning_db.hpp"
 #include "vendor/amd/gpus.hpp"
+#include "vendor/amd/perf_configs.hpp"
 #include "workflow/lists/blas_profile.hpp"
 #include "workflow/reproducer/sweep_points.hpp"
 #include "workflow/sweep/slurm_array.hpp"
@@ -199,7 +200,8 @@ void tools(std::string_view bytes) {
   parse_rank(bytes);
   parse_bytes(bytes);
   parse_squeue(bytes);
-  each([&] { parse_resources(bytes); }, [&] { parse_shard(bytes); });
+  each([&] { parse_resources(bytes); }, [&] { parse_shard(bytes); },
+       [&] { read_rocmlir_tuning(file_of("tuning.tsv", bytes)); });
 }
 
 /// A grid, a block, the end of a Triton binary and the axes of a sweep, a line each.

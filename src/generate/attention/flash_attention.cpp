@@ -32,9 +32,9 @@ std::int64_t rows_of(const TensorSpec& tensor) {
 TensorSpec dense_like(TensorSpec tensor, std::int64_t channels) {
   tensor.axes[3].extent = channels;
   std::int64_t stride = 1;
-  for (auto axis = tensor.axes.rbegin(); axis != tensor.axes.rend(); ++axis) {
-    axis->stride = stride;
-    stride *= axis->extent;
+  for (std::size_t i = tensor.axes.size(); i-- > 0;) {
+    tensor.axes[i].stride = stride;
+    stride *= tensor.axes[i].extent;
   }
   return tensor;
 }

@@ -33,6 +33,6 @@ struct FlashConfig {
 };
 
 std::string name(const FlashConfig& config);
-std::optional<FlashConfig> parse_flash_config(std::string_view name);
+std::optional<FlashConfig> parse_flash_config(std::string_view text);
 
 }  // namespace warpsmith

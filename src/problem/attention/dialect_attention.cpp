@@ -52,7 +52,7 @@ ListEntry read_attention(Flags flags, const Sweep& sweep) {
   }
   if (const std::int64_t splits = flags.integer({"split_kv"}).value_or(1); splits != 1)
     flags.add_extra(fmt::format("split_kv={}", splits));
-  ignore_rocmlir_tuning(flags);
+  ListEntry entry = read_rocmlir_tuning_flags(flags);
   flags.ignore_if_off(
       {"with-attn-scale", "transbias", "sliding_window_look_back", "sliding_window_size", "dropout"});
 
@@ -64,7 +64,6 @@ ListEntry read_attention(Flags flags, const Sweep& sweep) {
   for (const std::string& direction : sweep.directions) directions.insert(direction != "fwd");
   if (is_backward || directions.empty()) directions = {is_backward.value_or(false)};
   attention.extras = flags.take_extras();
-  ListEntry entry{.count = 1};
   for (const InputType each : types) {
     attention.type = each;
     for (const bool direction : directions) {

@@ -181,7 +181,6 @@ void ignore_driver_flags(Flags& flags) {
                 "o", "dump_output", "G", "gpualloc", "C", "verification_cache",
                 "d", "in_data",     "e", "weights",  "a", "in_bias",
                 "D", "dout_data"});
-  ignore_rocmlir_tuning(flags);
   flags.ignore_if_off({"b", "bias", "r", "pad_val", "Z", "tensor_vect", "U", "in_cast_type", "T",
                        "out_cast_type", "R", "wei_cast_type"});
   if (const std::int64_t length = flags.integer({"L", "vector_length"}).value_or(1); length != 1) {
@@ -214,6 +213,7 @@ ListEntry read_conv(std::string_view verb, Flags flags, const Sweep& sweep, std:
   const std::optional<ConvLayout> in = read_layout(flags, {"I", "in_layout"}, conv);
   const std::optional<ConvLayout> filter = read_layout(flags, {"f", "fil_layout"}, conv);
   const std::optional<ConvLayout> out = read_layout(flags, {"O", "out_layout"}, conv);
+  ListEntry entry = read_rocmlir_tuning_flags(flags);
   ignore_driver_flags(flags);
   const EpilogueFlags epilogue(flags);
   conv.extras = flags.take_extras();
@@ -235,7 +235,6 @@ ListEntry read_conv(std::string_view verb, Flags flags, const Sweep& sweep, std:
                            .in_layout = sweeps_layouts && !in,
                            .filter_layout = sweeps_layouts && !filter,
                            .out_layout = sweeps_layouts && !out};
-  ListEntry entry{.count = 1};
   for (const Direction direction : {Direction::fwd, Direction::bwd, Direction::wrw}) {
     if ((directions & static_cast<int>(direction)) == 0) continue;
     for (const InputType each : types) {

@@ -71,19 +71,12 @@ ListEntry read_gemm(Flags flags, const Sweep& sweep) {
   }
   const std::optional<std::string> out_type = flags.text({"out_datatype"});
   if (out_type) gemm.out_type = flags.input_type(*out_type).stored;
-  flags.ignore_if_bare({"perf_config"});
-  const std::vector<std::string> perf_configs = flags.all({"perf_config"});
-  ignore_rocmlir_tuning(flags);
+  ListEntry entry = read_rocmlir_tuning_flags(flags);
   flags.ignore_if_off({"transc", "transo", "transscalea", "transscaleb", "scaledgemm"});
   const EpilogueFlags epilogue(flags);
   gemm.extras = flags.take_extras();
 
   const GemmOmissions omit{.type = !type, .out_type = !out_type, .trans_a = !trans_a, .trans_b = !trans_b};
-  ListEntry entry{.count = 1};
-  // It is no part of the problem, but `bench` gives it to rocMLIR.
-  for (const std::string& config : perf_configs) {
-    if (!config.empty()) entry.notes.insert("-perf_config " + config);
-  }
   for (const auto& [a_type, b_type] : types) {
     for (const auto& [swept_a, swept_b] : swept_transposes(sweep)) {
       gemm.a_type = a_type;
