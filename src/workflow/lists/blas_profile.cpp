@@ -53,7 +53,8 @@ std::string as_word(std::string text) {
 std::string rocblas_function_flags(std::string_view name) {
   if (name.starts_with("rocblas_")) name.remove_prefix(8);
   const bool has_precision = !name.empty() && name.substr(1).starts_with("gemm");
-  return has_precision ? fmt::format(" -r={} -f={}", name.front(), name.substr(1)) : fmt::format(" -f={}", name);
+  return has_precision ? fmt::format(" -r={} -f={}", name.front(), name.substr(1))
+                       : fmt::format(" -f={}", name);
 }
 
 /// The driver that runs an item, and its flags. The libraries name an item's keys after those.
@@ -86,7 +87,7 @@ ProblemList parse_list_or_profile(std::string_view text, const std::string& sour
     const std::string_view start = trim(lines[first]);
     if (!start.starts_with("- ") && !start.starts_with('{')) continue;
     while (!start.ends_with('}') && end < lines.size() && is_indented(lines[end])) ++end;
-    const std::string_view item(start.data(), lines[end - 1].data() + lines[end - 1].size());
+    const std::string_view item(start.begin(), lines[end - 1].end());
     if (!contains(item, "function:") && !contains(item, "function\":")) continue;
     std::fill_n(is_item.begin() + static_cast<std::ptrdiff_t>(first), end - first, true);
     try {
@@ -94,14 +95,15 @@ ProblemList parse_list_or_profile(std::string_view text, const std::string& sour
       drivers.insert(driver);
       commands[first] = driver + flags;
     } catch (const Error& error) {
-      damaged.push_back({source_name, static_cast<std::int64_t>(first + 1), std::string(start), error.what(), true});
+      damaged.push_back(
+          {source_name, static_cast<std::int64_t>(first + 1), std::string(start), error.what(), true});
     }
   }
   for (std::size_t i = 0; i < lines.size(); ++i) {
     // A library that logs commands as well has counted them in its profile.
     const auto is_named = [&](const std::string& driver) { return contains(lines[i], driver); };
-    if (!is_item[i] && std::ranges::none_of(drivers, is_named) && !(trim(lines[i]) == "---" && !drivers.empty()))
-      commands[i] = lines[i];
+    const bool starts_document = trim(lines[i]) == "---" && !drivers.empty();
+    if (!is_item[i] && !starts_document && std::ranges::none_of(drivers, is_named)) commands[i] = lines[i];
   }
   ProblemList list = parse_problem_list(join(commands, "\n"), source_name, sweep);
   for (SkippedLine& skipped : list.skipped) {
