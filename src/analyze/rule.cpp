@@ -8,6 +8,7 @@
 #include "analyze/commands.hpp"
 #include "base/text/printable.hpp"
 #include "base/text/quantities.hpp"
+#include "trace/read.hpp"
 
 namespace warpsmith {
 namespace {
@@ -98,7 +99,7 @@ Priority priority_of(double gain) {
 
 /// Said only where there is a steady state to judge, and then only of what a timeline shows.
 void add_all_clear(const Context& context, std::vector<Recommendation>& ranked) {
-  if (context.timelines.empty() || context.groups.empty()) return;
+  if (context.timelines.empty() || context.groups.empty() || has_lost_kernels(context.trace)) return;
   const bool is_lone = context.trace.launches.size() < 3;
   if (!ranked.empty() && ranked[0].priority != Priority::info) return;
   double kernels_ns = 0;

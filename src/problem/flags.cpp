@@ -34,6 +34,10 @@ std::string_view without_comment(std::string_view line) {
   return line;
 }
 
+bool is_redirection(std::string_view word) {
+  return word.starts_with('>') || word.starts_with("2>") || word.starts_with("&>") || word == "|";
+}
+
 std::vector<std::string> split_words(std::string_view line) {
   std::string plain(trim(line));
   if (plain.ends_with(';')) plain.pop_back();
@@ -44,9 +48,7 @@ std::vector<std::string> split_words(std::string_view line) {
   std::vector<std::string> words;
   bool has_flags = false;
   for (const std::string_view word : split(plain, ' ')) {
-    if (has_flags &&
-        (word.starts_with('>') || word.starts_with("2>") || word.starts_with("&>") || word == "|"))
-      break;
+    if (has_flags && is_redirection(word)) break;
     if (!word.empty()) words.emplace_back(unquoted(word));
     has_flags = has_flags || is_flag(word);
   }

@@ -17,6 +17,9 @@ namespace warpsmith {
 /// The line without its comment. MIOpenDriver's flag `-#` does not start one.
 std::string_view without_comment(std::string_view line);
 
+/// Or a pipe.
+bool is_redirection(std::string_view word);
+
 /// The words of a line with no comment, unquoted, up to any redirection or pipe.
 std::vector<std::string> split_words(std::string_view line);
 

@@ -62,7 +62,7 @@ bool is_dashes(std::string_view word) { return word.find_first_not_of('-') == st
 
 struct Command : PastedLine {
   std::vector<std::string> words;
-  bool has_comment = false;  ///< So its end was not cut off.
+  bool is_closed = false;  ///< A comment or a redirection follows it, so its end was not cut off.
 };
 
 class Unwrapper {
@@ -71,7 +71,7 @@ class Unwrapper {
 
   /// Adds `next` to `command` if it is the rest of it. `above` is the line between them, as it was written.
   bool absorb(Command& command, std::string_view above, const Command& next) const {
-    if (command.words.empty() || command.has_comment || next.words.empty() || next.has_prompt) return false;
+    if (command.words.empty() || command.is_closed || next.words.empty() || next.has_prompt) return false;
     if (is_bare_log_prefix(command.words)) return absorb_after_prefix(command, above, next);
     if (!may_continue(command, next)) return false;
     const auto first_flag = std::ranges::find_if(next.words, is_flag) - next.words.begin();
@@ -190,9 +190,10 @@ std::vector<PastedLine> pasted_lines(std::string_view text, const CommandSyntax&
       }
       own.words = split_words(own.text);
       own.has_prompt = prompt > 0;
-      own.has_comment = without_comment(span).size() < span.size();
+      own.is_closed = without_comment(span).size() < span.size() ||
+                      std::ranges::any_of(split(own.text, ' '), is_redirection);
       if (++lines_of_last < most_wrapped_lines && unwrapper.absorb(last, above, own)) {
-        last.has_comment = own.has_comment;
+        last.is_closed = own.is_closed;
         continue;
       }
       finish(std::exchange(last, std::move(own)));

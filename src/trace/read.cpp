@@ -318,6 +318,8 @@ bool starts_as_trace(std::string_view head) {
 
 bool is_truncated(const Trace& trace) { return has_warning(trace, truncation_warning); }
 
+bool has_lost_kernels(const Trace& trace) { return has_warning(trace, lost_kernels_warning); }
+
 bool has_abrupt_exit(const Trace& trace) { return has_warning(trace, abrupt_exit_warning); }
 
 }  // namespace warpsmith

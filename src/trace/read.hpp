@@ -26,6 +26,9 @@ bool starts_as_trace(std::string_view head);
 /// that.
 bool is_truncated(const Trace& trace);
 
+/// Whether more than a hundredth of its launch calls have no kernel.
+bool has_lost_kernels(const Trace& trace);
+
 /// The end of the warning about a process that did not run its exit handlers.
 inline constexpr std::string_view abrupt_exit_warning =
     "did not exit in good order, so the work of its last moments may be missing";

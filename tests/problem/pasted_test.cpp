@@ -96,9 +96,11 @@ TEST(PastedCommands, WholeLinesAreNotJoined) {
       4);
 }
 
-TEST(PastedCommands, AreNotJoinedAcrossAComment) {
-  EXPECT_THAT(runnable_lines("gemm -t f16 # To do.\n-m 8 -n 8 -k 8\n"),
-              ElementsAre("gemm -g 1 -m 8 -n 8 -k 8"));
+TEST(PastedCommands, AreNotJoinedAcrossACommentOrARedirection) {
+  for (const std::string end : {"# To do.", "> log", "| tee log"})
+    EXPECT_THAT(runnable_lines("gemm -t f16 " + end + "\n-m 8 -n 8 -k 8\n"),
+                ElementsAre("gemm -g 1 -m 8 -n 8 -k 8"))
+        << end;
 }
 
 TEST(PastedCommands, ThatCannotRunLeaveNoPartThatCan) {

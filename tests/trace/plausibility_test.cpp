@@ -86,6 +86,15 @@ TEST_F(RecordedEvents, LaunchCallsWithNoKernelAreCountedAndPlaced) {
   EXPECT_THAT(read().warnings, ElementsAre(HasSubstr("7 of the 9 launch calls have no kernel")));
 }
 
+TEST_F(RecordedEvents, ATraceIsIncompleteOnceItLacksMoreThanAHundredthOfItsKernels) {
+  launches(3, 101);
+  call(1, 50);
+  EXPECT_THAT(read().warnings, ElementsAre(HasSubstr("1 of the 100 launch calls")));
+  EXPECT_FALSE(has_lost_kernels(read()));
+  call(2, 100);
+  EXPECT_TRUE(has_lost_kernels(read()));
+}
+
 TEST_F(RecordedEvents, AStretchOfARunMayEndWithKernelsStillQueued) {
   kernel(1, 0, 40);
   launches(2, 3);

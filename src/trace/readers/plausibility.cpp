@@ -9,6 +9,7 @@
 #include "base/gpu/kernel_name.hpp"
 #include "base/text/quantities.hpp"
 #include "base/text/strings.hpp"
+#include "trace/readers/recording.hpp"
 
 namespace warpsmith {
 namespace {
@@ -215,12 +216,10 @@ void warn_of_missing_kernels(Trace& trace, std::span<const Index> launch_calls) 
   const char* place = are_first ? ", the first ones," : are_last ? ", the last ones," : "";
   trace.warnings.push_back(fmt::format(
       "{} of the {} launch calls{} {} no kernel in the trace, so the totals cover only {:.1f}% of the "
-      "launches; "
-      "a profiler drops kernels when its buffers fill or it stops before they run, so record a shorter "
-      "stretch "
-      "that ends with a synchronisation",
+      "launches{}",
       missing, asked, missing > 1 ? place : "", missing > 1 ? "have" : "has",
-      std::min(99.9, 100.0 * static_cast<double>(asked - missing) / static_cast<double>(asked))));
+      std::min(99.9, 100.0 * static_cast<double>(asked - missing) / static_cast<double>(asked)),
+      100 * missing > asked ? lost_kernels_warning : ""));
 }
 
 }  // namespace warpsmith

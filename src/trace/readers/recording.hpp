@@ -15,6 +15,11 @@ namespace warpsmith {
 inline constexpr std::string_view truncation_warning =
     " is truncated; the report covers only what comes before the cut";
 
+/// The end of the warning about a trace that lacks the kernels of more than a hundredth of its launch calls.
+inline constexpr std::string_view lost_kernels_warning =
+    "; a profiler drops kernels when its buffers fill or it stops before they run, so record a shorter "
+    "stretch that ends with a synchronisation";
+
 /// A source's number for a call and the work that it asked for. 0 links nothing.
 using Correlation = std::int64_t;
 using Extents = std::array<std::uint32_t, 3>;

@@ -109,6 +109,7 @@ Run run_of_trace(const RankedTrace& ranked, const RankedTrace& other, bool by_st
   const auto& [trace, ranking] = ranked;
   Run run{.format = "trace", .warnings = ranking.warnings, .omissions = trace.failures};
   if (is_truncated(trace)) run.omissions.emplace_back("the trace is truncated; record it again");
+  if (has_lost_kernels(trace)) run.omissions.emplace_back("the profiler lost kernels; record it again");
   if (const auto reason = run.omissions.empty() ? seems_cut_short(ranked, other) : std::nullopt)
     run.omissions.push_back(*reason);
   for (const std::string& device : ranking.devices) add_fact(run, "device", device);
