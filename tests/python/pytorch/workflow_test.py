@@ -84,8 +84,9 @@ def test_the_benchmark_finds_all_of_its_problems_tuned(monkeypatch, name):
     install(monkeypatch, lambda _: gpu)
     assert torch_models.main([*words, "measure"]) == 0
     choices = json.loads(Path("report.json").read_text())["choices"]
+    # `apply` replaces layers, and the model calls PyTorch's function for its attention.
     assert {(choice["problem"], choice["provider"]) for choice in choices} == {
-        (line, "warpsmith") for line in lines
+        (line, "warpsmith") for line in lines if not line.startswith("attention")
     }
 
     monkeypatch.setattr(
