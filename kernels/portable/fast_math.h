@@ -3,7 +3,8 @@
 
 #include "portable/dialect.h"
 
-#if __CUDA_ARCH__ >= 800
+// nvcc also reads device code in its pass for the host, which has no architecture.
+#if __CUDA_ARCH__ >= 800 || (defined(__NVCC__) && !defined(__CUDA_ARCH__))
 FUNCTION float fast_exp2(float a) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(a));
   return a;
