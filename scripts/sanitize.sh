@@ -18,7 +18,7 @@ sanitize() {
   cmake --preset sanitize >/dev/null || die "CMake could not configure the sanitizers' build"
   cmake --build "$folder" --parallel "$jobs"
   mkdir -p build/test-cache
-  ln -sfn ../test-cache "$folder"
+  ln -sfn ../test-cache ../inspection "$folder"
   rm -f "$folder"/report.*
   # Tests crash kernels on purpose, and the drivers leak. The stand-in for HIP is not in this build.
   ASAN_OPTIONS=log_path=$folder/report:abort_on_error=1:detect_leaks=0:handle_segv=0:handle_sigbus=0:allocator_may_return_null=1 \

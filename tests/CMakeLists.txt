@@ -121,11 +121,12 @@ endif()
 # One test for each file of pytest's, and one for all that they mark as needing a GPU.
 if(WARPSMITH_PYTHON)
   set(interpreter ${Python_EXECUTABLE})
+  set(python_settings XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache
+    WARPSMITH_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} WARPSMITH_NVTX_INCLUDE=${WARPSMITH_NVTX_INCLUDE})
   function(warpsmith_pytest name)
     # With 5, pytest says that a file has nothing to run here.
     warpsmith_command_test(Python.${name} COMMAND ${interpreter} -B -m pytest ${ARGN}
-      ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache
-                  WARPSMITH_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} WARPSMITH_NVTX_INCLUDE=${WARPSMITH_NVTX_INCLUDE}
+      ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python ${python_settings}
       PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} SKIP_RETURN_CODE 5)
   endfunction()
   file(GLOB_RECURSE files CONFIGURE_DEPENDS python/*_test.py)
@@ -136,6 +137,11 @@ if(WARPSMITH_PYTHON)
   endforeach()
   warpsmith_command_test(Package.Wheel
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/wheel.sh ${Python_EXECUTABLE} ${PROJECT_BINARY_DIR} PROPERTIES TIMEOUT 3600)
+  if(EXISTS ${PROJECT_BINARY_DIR}/oldest/installed.txt)
+    warpsmith_command_test(Package.Oldest
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/oldest.sh ${PROJECT_BINARY_DIR}/oldest/bin/python ${PROJECT_BINARY_DIR}
+      ENVIRONMENT ${python_settings} PROPERTIES TIMEOUT 3600)
+  endif()
   warpsmith_pytest(Gpu -m gpu --ignore tests/python/pytorch)
   warpsmith_pytest(TorchGpu tests/python/pytorch -m gpu ENVIRONMENT WARPSMITH_REQUIRE_TORCH=0)
 

@@ -29,6 +29,9 @@ std::string_view other_json(std::string_view head) {
       has("\"type\":\"String\"", "\"id\""))
     return "Nsight Systems' export as JSON; give the .nsys-rep, or export it with: nsys export --type sqlite "
            "REPORT";
+  if (has("\"ph\"", "\"CPU functions\""))
+    return "from a PyTorch that was built without Kineto, and has neither kernels nor shapes; use another "
+           "build, or record with 'warpsmith profile'";
   if (has("\"traceEvents\"") || has("\"ph\""))
     return "in Chrome's trace format, but not a trace that PyTorch's profiler wrote; record one with "
            "torch.profiler.profile() and export_chrome_trace(), or with 'warpsmith profile'";

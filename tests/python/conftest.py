@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -9,6 +10,9 @@ import pytest
 
 import warpsmith
 from warpsmith import _core
+
+# The SDK of MCP needs Python 3.11.
+collect_ignore = ["mcp_test.py"] * (sys.version_info < (3, 11))
 
 
 @pytest.fixture(autouse=True)

@@ -64,6 +64,7 @@ TEST(Recognition, NamesOtherFormatsAndWhatToGiveInstead) {
       {R"({"traceEvents":[{"ph":"M","pid":1,"name":"process_name","args":{"name":"/device:GPU:0"}}]})",
        ".xplane.pb"},
       {R"({"schema": "1.1.1-chakra.0.0.4", "nodes": []})", "execution trace"},
+      {R"([{"name": "aten::mm", "ph": "X", "pid": "CPU functions"}])", "built without Kineto"},
       {R"([{"name": "paint", "ph": "B"}])", "Chrome's trace format"},
       {"Time (%),Total Time (ns),Instances,Name\n100,5,1,k\n", "'nsys stats'"},
       {"  k (1, 1, 1)x(32, 1, 1), Context 1, Stream 7, Device 0\n", "ncu --csv"},

@@ -17,6 +17,7 @@ from warpsmith.torch._attention import choice, eager, launch
 
 CPU = torch.device("cpu")
 SHAPE = 2, 4, 40, 16
+GROUPED_HEADS = pytest.mark.skipif(torch.__version__ < "2.5", reason="PyTorch's function has no enable_gqa")
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +51,11 @@ OURS, THEIRS = ["warpsmith"] * 2, ["pytorch"] * 2
     [
         ([SHAPE] * 3, {}),
         ([SHAPE, (2, 4, 56, 16), (2, 4, 56, 8)], {"is_causal": True, "scale": 0.5}),
-        ([SHAPE, (2, 2, 24, 16), (2, 2, 24, 16)], {"enable_gqa": True, "is_causal": True}),
+        pytest.param(
+            [SHAPE, (2, 2, 24, 16), (2, 2, 24, 16)],
+            {"enable_gqa": True, "is_causal": True},
+            marks=GROUPED_HEADS,
+        ),
         ([SHAPE, (2, 1, 24, 16), (2, 1, 24, 16)], {}),
         ([(40, 16)] * 3, {}),
         ([(3, 1, 16), (3, 40, 16), (3, 40, 16)], {}),
@@ -64,6 +69,8 @@ def test_the_output_and_the_gradients_are_pytorchs(device, shapes, keywords):
 @pytest.mark.parametrize("is_bool", [False, True])
 @pytest.mark.parametrize("shape", [(37, 37), (4, 37, 37), (2, 1, 1, 37), (2, 4, 37, 37), (1, 4, 37, 1)])
 def test_a_mask_is_broadcast_and_a_dense_one_needs_tuning(gpu, shape, is_bool):
+    if shape[-1] == 1 and torch.__version__ < "2.5":
+        pytest.skip("PyTorch's own CPU kernel misreads a mask that is broadcast along the keys")
     inputs, mask = randoms(CPU, *[(2, 4, 37, 16)] * 3), torch.randn(shape)
     mask = mask > 0 if is_bool else mask.masked_fill(mask < 0, -torch.inf)
     if shape[-2] > 1:
@@ -85,8 +92,9 @@ def test_views_are_read_in_place_and_the_output_has_pytorchs_layout(device, monk
     inputs = randoms(device, (2, 40, 3, 4, 16))[0].permute(2, 0, 3, 1, 4).unbind()
     assert providers_of(inputs) == OURS
     assert ours(*inputs).stride() == stock(*inputs).stride()
-    inputs = randoms(device, *[SHAPE] * 3, dtype=torch.float32)
-    assert ours(*inputs).stride() == stock(*inputs).stride()
+    if torch.__version__ >= "2.5":  # Before that, its kernels always put the heads inside the positions.
+        inputs = randoms(device, *[SHAPE] * 3, dtype=torch.float32)
+        assert ours(*inputs).stride() == stock(*inputs).stride()
 
 
 @pytest.mark.parametrize(
@@ -202,6 +210,7 @@ def test_flops_are_counted():
 
 
 @pytest.mark.parametrize("dynamic", [False, True])
+@GROUPED_HEADS
 def test_it_compiles_as_one_graph(device, dynamic):
     function = torch.compile(ours, fullgraph=True, dynamic=dynamic)
     for length in 40, 56:

@@ -19,7 +19,9 @@ def test_the_output_and_the_gradients_are_pytorchs():
     keys = torch.arange(90)
     back = torch.arange(70)[:, None] - keys
     mask = bias.where((back >= 0) & (back < 30) & (keys < lengths.view(2, 1, 1, 1)), -torch.inf)
-    right = functional.scaled_dot_product_attention(q, k, v, mask, scale=0.5, enable_gqa=True)
+    right = functional.scaled_dot_product_attention(
+        q, k.repeat_interleave(2, 1), v.repeat_interleave(2, 1), mask, scale=0.5
+    )
 
     line = (
         "attention -t f32 -layout bshd -g 2 -num_heads_q 4 -num_heads_kv 2 -seq_len_q 70 -seq_len_k 90"

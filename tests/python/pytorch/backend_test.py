@@ -4,7 +4,6 @@ import copy
 import operator
 import pathlib
 import re
-import sys
 
 import pytest
 
@@ -15,7 +14,6 @@ from torch.nn import functional
 
 import warpsmith
 import warpsmith.torch
-from warpsmith.torch import _backend
 
 pytestmark = pytest.mark.filterwarnings("error:the warpsmith back end")
 ALWAYS = {"warpsmith.cpu": True, "warpsmith.race": False}
@@ -426,22 +424,6 @@ def test_a_misspelt_option_is_refused():
         warpsmith.InputError, match="no option warpsmith.races; ours are warpsmith.race, warpsmith.cpu"
     ):
         warpsmith.torch.backend(None, [], options={"warpsmith.races": False})
-
-
-def test_other_hooks_give_plain_inductor_and_one_warning(monkeypatch):
-    _backend._hooks.cache_clear()
-    monkeypatch.setitem(sys.modules, "warpsmith.torch._backend.hooks", None)
-    inputs = [torch.randn(16, 16) for _ in range(2)]
-
-    def compile_twice():
-        for _ in range(2):
-            torch.compiler.reset()
-            torch.testing.assert_close(compiled(gated)(*inputs), gated(*inputs))
-
-    with pytest.warns(UserWarning, match="is plain Inductor") as warnings, warpsmith.torch.report() as report:
-        compile_twice()
-    _backend._hooks.cache_clear()
-    assert (sum("plain Inductor" in str(each.message) for each in warnings), report) == (1, [])
 
 
 def test_ddp_averages_the_gradients(device, tmp_path):

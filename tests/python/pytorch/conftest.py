@@ -1,5 +1,6 @@
 """Without PyTorch these files skip themselves, unless WARPSMITH_REQUIRE_TORCH is 1."""
 
+import importlib.metadata
 import importlib.util
 import os
 import sys
@@ -9,6 +10,10 @@ import pytest
 
 if os.environ.get("WARPSMITH_REQUIRE_TORCH") == "1" and not importlib.util.find_spec("torch"):
     raise pytest.UsageError(f"WARPSMITH_REQUIRE_TORCH is 1, but {sys.executable} has no PyTorch")
+
+# With PyTorch 2.4 the back end is plain Inductor, which plain_inductor_test.py checks.
+if importlib.util.find_spec("torch") and importlib.metadata.version("torch").startswith("2.4."):
+    collect_ignore_glob = ["backend_*"]
 
 ROOT = Path(__file__).resolve().parents[3]
 sys.path += [str(ROOT / "src/workflow/suite"), str(ROOT / "benchmarks")]
