@@ -121,12 +121,12 @@ endif()
 # One test for each file of pytest's, and one for all that they mark as needing a GPU.
 if(WARPSMITH_PYTHON)
   set(interpreter ${Python_EXECUTABLE})
-  set(python_settings XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache
+  set(python_settings
     WARPSMITH_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} WARPSMITH_NVTX_INCLUDE=${WARPSMITH_NVTX_INCLUDE})
   function(warpsmith_pytest name)
     # With 5, pytest says that a file has nothing to run here.
     warpsmith_command_test(Python.${name} COMMAND ${interpreter} -B -m pytest ${ARGN}
-      ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python ${python_settings}
+      ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache ${python_settings}
       PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} SKIP_RETURN_CODE 5)
   endfunction()
   file(GLOB_RECURSE files CONFIGURE_DEPENDS python/*_test.py)

@@ -8,6 +8,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 "$checkout/scripts/wheel.sh" "$build" "$python" .
 "$python" -m pip install --quiet --no-deps --target package ./warpsmith-*.whl
-export PYTHONPATH=$PWD/package
+# Only now, since ccache would follow XDG_CACHE_HOME too.
+export PYTHONPATH=$PWD/package XDG_CACHE_HOME=$build/test-cache
 cd "$checkout"
 "$python" -B -m pytest tests/python -m "not gpu"

@@ -48,6 +48,14 @@ TEST(Rocpd, ReadsKernelsRegionsCopiesAndCounters) {
   for (StringId id = 0; id < trace.strings.size(); ++id) EXPECT_NE(trace.strings[id], "secret-host");
 }
 
+TEST(Rocpd, StreamedCountersAreNotAddedToALaunchsTotals) {
+  const std::string streamed =
+      "ALTER TABLE rocpd_pmc_event@ ADD sample_id; INSERT INTO rocpd_pmc_event@ VALUES (2, 1, 50, 7);";
+  const Trace trace = read_traces({database_of(replaced(std::string(rocpd) + streamed, "@", "_a1"))});
+  EXPECT_THAT(counters_of(trace, 0), ElementsAre(Pair("SQ_WAVES", 3)));
+  EXPECT_THAT(trace.warnings, testing::Contains(testing::HasSubstr("streamed counters")));
+}
+
 TEST(Rocpd, AMergedFileHasAClockForEachProcess) {
   const Trace trace = read_traces(
       {database_of(replaced(rocpd, "@", "_a1") + replaced(replaced(rocpd, "@", "_b2"), "(5,", "(6,"))});

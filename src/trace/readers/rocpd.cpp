@@ -147,12 +147,20 @@ class RocpdReader {
 
   void read_counters() {
     FileStrings names(tables_.select("rocpd_info_pmc", {"id", "name"}), out_.trace.strings);
-    for (Rows row = tables_.select("rocpd_pmc_event", {"event_id", "pmc_id", "value"}); row.next();) {
+    bool has_streamed = false;
+    for (Rows row = tables_.select("rocpd_pmc_event", {"event_id", "pmc_id", "value", "sample_id?"});
+         row.next();) {
       const auto launch = launches_.find(row[0]);
       const std::string& name = names.text(row[1]);
-      if (launch != launches_.end())
+      const bool is_streamed = row[3] >= 0;
+      has_streamed = has_streamed || is_streamed;
+      if (launch != launches_.end() && !is_streamed)
         out_.add_counter(launch->second, name, amd_counter_unit(name), row.real(2));
     }
+    if (has_streamed)
+      out_.trace.warnings.emplace_back(
+          "streamed counters are left out, since they are samples in time; collect a launch's totals with "
+          "rocprofv3 --pmc");
   }
 
   Tables& tables_;

@@ -36,7 +36,8 @@ def stock_gradients(call: Call, inputs: Sequence[Tensor], grad: Tensor) -> list[
         # Views keep the gradients apart where Q, K and V are one tensor.
         q, k, v = operands = [each.view_as(each) for each in inputs[:3]]
         bias = inputs[3] if call.has_bias else None
-        output = stock_attention(q, k, v, bias, call.is_causal, call.scale, q.shape[HEAD] != k.shape[HEAD])
+        k, v = (each.repeat_interleave(q.shape[HEAD] // each.shape[HEAD], HEAD) for each in (k, v))
+        output = stock_attention(q, k, v, bias, call.is_causal, call.scale, enable_gqa=False)
         wanted = [each for each in operands if each.requires_grad]
         found = iter(torch.autograd.grad(output, wanted, grad, create_graph=creates_graph))
     return [next(found) if each.requires_grad else None for each in operands]
