@@ -9,7 +9,7 @@
 struct PassMaps {
   const TileMap* resident[2];
   const TileMap* streamed[2];
-  const TileMap* statistics;  ///< Of O, in the pass that finds the deltas.
+  const TileMap* statistics;  ///< The pass that finds the deltas has the map of O here instead.
 };
 
 /// The tiles, and then the barriers that guard them.

@@ -62,8 +62,8 @@ FUNCTION void place_tiles(const AttentionPass& work, const MaskSummary* summarie
   }
 }
 
-/// A head's units differ in size, so a block must not meet the same one of every head. It would leave others
-/// behind, which would then find none of their columns in the L2.
+/// Steps by the grid, and also on to the next of a head's units. A head's last unit is often short, and a
+/// block that always got it would run far ahead of those that share its columns in the L2.
 FUNCTION u32 next_unit(const AttentionPass& work, u32 unit) {
   int place = unit;
   divide(&place, work.rotation);

@@ -59,9 +59,12 @@ class Planner {
     if (attention_.is_backward) add_statistics(passes.front());
     if (summarises_mask(attention_)) add_summaries(passes);
     std::vector<bool> writes_parts;
-    for (const FlashPass& pass : passes) {
-      const bool has_key_rows = pass.kind.has_key_rows;
-      writes_parts.push_back(add_pass(pass, has_key_rows ? keys : queries, has_key_rows ? queries : keys));
+    for (std::size_t i = 0; i < passes.size(); ++i) {
+      const bool has_key_rows = passes[i].kind.has_key_rows;
+      // Of what a backward pass writes, a later one reads only the deltas.
+      const bool is_independent = i > 0 && !passes[i - 1].config.finds_deltas;
+      writes_parts.push_back(
+          add_pass(passes[i], is_independent, has_key_rows ? keys : queries, has_key_rows ? queries : keys));
     }
     plan_.launches.insert(plan_.launches.end(), joins_.begin(), joins_.end());
     plan_.source = flash_source(attention_, passes, writes_parts);
@@ -165,7 +168,7 @@ class Planner {
   }
 
   /// Returns whether it leaves f32 sums for a post-pass.
-  bool add_pass(const FlashPass& pass, const std::array<View, 2>& resident,
+  bool add_pass(const FlashPass& pass, bool is_independent, const std::array<View, 2>& resident,
                 const std::array<View, 2>& streamed) {
     const PassKind& kind = pass.kind;
     const std::array<Attention::Operand, 2> results{kind.has_key_rows ? d_k : d_q,
@@ -176,8 +179,7 @@ class Planner {
     if (writes_parts && kind.is_forward()) statistics_ = plan_.reserve(4 * parts * rows_of(tensors_[o]));
 
     AttentionPass work = pass.work;
-    work.is_independent = kind.has_key_rows && !follows_deltas_ ? 1 : 0;
-    follows_deltas_ = pass.config.finds_deltas;
+    work.is_independent = is_independent ? 1 : 0;
     work.bias = head_strides(tensors_[bias]);
     if (kind.has_key_rows) std::swap(work.bias.position, work.bias.channel);
     std::array<Place, 2> outputs{Place{results[0]}, Place{results[1]}};
@@ -227,7 +229,6 @@ class Planner {
   KernelPlan plan_;
   Place statistics_{lse};
   View o_;                                       ///< For the pass that finds the deltas.
-  bool follows_deltas_ = false;                  ///< Whether that was the last pass added.
   std::map<std::string_view, Place> summaries_;  ///< By the name of the pass.
   std::vector<PlannedLaunch>
       joins_;  ///< They follow all the passes, which then need not wait for each other.

@@ -20,13 +20,12 @@ std::int64_t depth_of(const Attention& attention, std::size_t side) {
   return side == 0 ? attention.key_depth : attention.value_depth;
 }
 
-/// TMA moves a row of a strip at a time, so these are the longest that waste no shared memory, or the longest
-/// of all.
+/// TMA moves one row of a strip at a time, so wider strips load faster. A strip is the widest that wastes no
+/// shared memory, unless the configuration asks for wide ones.
 SideLayout side_layout(std::int64_t depth, const PassConfig& config) {
   const int channels = to_int(round_up(depth, 8));
-  const int span = channels <= 16                                                                  ? 32
-                   : round_up(channels, 32) % 64 == 0 || (config.has_wide_strips && channels > 64) ? 128
-                                                                                                   : 64;
+  const bool is_wide = round_up(channels, 32) % 64 == 0 || (config.has_wide_strips && channels > 64);
+  const int span = channels <= 16 ? 32 : is_wide ? 128 : 64;
   return {channels, span, to_int(ceil_div(2 * std::int64_t{channels}, span))};
 }
 
