@@ -17,7 +17,7 @@ namespace warpsmith {
 /// The line without its comment. MIOpenDriver's flag `-#` does not start one.
 std::string_view without_comment(std::string_view line);
 
-/// Or a pipe.
+/// Whether the word starts a redirection or a pipe, and so ends the command.
 bool is_redirection(std::string_view word);
 
 /// The words of a line with no comment, unquoted, up to any redirection or pipe.

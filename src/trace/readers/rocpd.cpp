@@ -158,7 +158,7 @@ class RocpdReader {
         out_.add_counter(launch->second, name, amd_counter_unit(name), row.real(2));
     }
     if (has_streamed)
-      out_.trace.warnings.emplace_back(
+      out_.warn(
           "streamed counters are left out, since they are samples in time; collect a launch's totals with "
           "rocprofv3 --pmc");
   }
